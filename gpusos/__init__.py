@@ -1,0 +1,28 @@
+"""Second-order similarity: two documents are alike when they resemble the same others."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that importing the package is instant and touches no device.
+_HOMES = {
+    "Collection": "gpusos.collection",
+    "Explanation": "gpusos.results",
+    "Neighbors": "gpusos.results",
+    "Plan": "gpusos.engine.planner",
+    "Similarity": "gpusos.similarity",
+    "Tfidf": "gpusos.vectors.tfidf",
+    "read": "gpusos.io.reading",
+}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'gpusos' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
