@@ -1,0 +1,44 @@
+"""Fixtures and marks for every test. Set GPUSOS_REQUIRE_GPU=1 to make CUDA tests fail, not skip, without a device."""
+
+import os
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "cuda: needs CuPy and a CUDA device")
+    config.addinivalue_line("markers", "nvrtc: compiles kernels with NVRTC; needs no device")
+
+
+@cache
+def why_no_gpu():
+    try:
+        import cupy
+
+        return None if cupy.cuda.runtime.getDeviceCount() else "no CUDA device"
+    except (ImportError, RuntimeError) as error:
+        return f"no usable CuPy: {error}"
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cuda") and (reason := why_no_gpu()):
+        if os.environ.get("GPUSOS_REQUIRE_GPU") == "1":
+            pytest.fail(f"GPUSOS_REQUIRE_GPU=1, but {reason}", pytrace=False)
+        pytest.skip(reason)
+
+
+@pytest.fixture(scope="session", params=["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+def device(request):
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def shared_data():
+    """The folder of test corpora, which are other people's work and so are not in the repository."""
+    if not SHARED_DATA.is_dir():
+        pytest.skip(f"no corpora in {SHARED_DATA}")
+    return SHARED_DATA
