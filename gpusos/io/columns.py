@@ -1,0 +1,76 @@
+"""Which columns hold the id, the title and the text."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpusos.io.source import plain_name
+
+# In order of preference, as `plain_name` spells them.
+ID_NAMES = ("id", "ids", "doc id", "document id")
+TITLE_NAMES = ("title", "titles", "article title", "document title")
+TEXT_NAMES = ("text", "abstract", "abstract note", "full text", "body", "content", "description")
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Names of columns, as the table spells them."""
+
+    id: str | None
+    title: str | None
+    text: list[str]
+
+
+def sought_names(text: Sequence[str], id: str | None) -> frozenset[str]:
+    return frozenset(map(plain_name, (*ID_NAMES, *TITLE_NAMES, *TEXT_NAMES, *text, *([id] if id else []))))
+
+
+def choose_roles(names: Sequence[str], text: Sequence[str], id: str | None) -> Roles:
+    """The columns that the user asked for, else the obvious ones. `text` is empty if none is obvious."""
+    title = _first_present(names, TITLE_NAMES)
+    return Roles(
+        id=_first_present(names, ID_NAMES) if id is None else _require(names, id, "id"),
+        title=title,
+        text=[_require(names, name, "text") for name in text]
+        or [name for name in (title, _first_present(names, TEXT_NAMES)) if name is not None],
+    )
+
+
+def list_columns(names: Sequence[str]) -> str:
+    return f"its columns are {', '.join(repr(name[:40]) for name in names)}" if names else "it has no columns"
+
+
+def as_strings(table: pa.Table, name: str) -> pa.Array:
+    """A column as one array of strings: "" for a missing value, and a list's items with spaces between."""
+    column = table[name]
+    try:
+        if pa.types.is_list(column.type) or pa.types.is_large_list(column.type):
+            lists = column.cast(pa.large_list(pa.large_string())).combine_chunks()
+            items = pa.LargeListArray.from_arrays(lists.offsets, lists.values.fill_null(""))
+            column = pa.chunked_array([pc.binary_join(items, pa.scalar(" ", pa.large_string()))])
+        elif pa.types.is_floating(column.type):
+            column = pc.if_else(pc.is_nan(column), None, column)
+        return column.cast(pa.large_string()).fill_null("").combine_chunks()
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+        raise ValueError(f"column {name!r} holds {table[name].type}, which cannot be read as text") from error
+
+
+def _require(names: Sequence[str], wanted: str, role: str) -> str:
+    name = wanted if names.count(wanted) == 1 else _first_present(names, [plain_name(wanted)])
+    if name is None:
+        raise ValueError(f"has no column {wanted!r} to take the {role} from; {list_columns(names)}")
+    return name
+
+
+def _first_present(names: Sequence[str], candidates: Sequence[str]) -> str | None:
+    for candidate in candidates:
+        matches = [name for name in names if plain_name(name) == candidate]
+        if len(matches) > 1:
+            raise ValueError(
+                f"has {len(matches)} columns named {candidate!r}; rename all but one: {list_columns(names)}"
+            )
+        if matches:
+            return matches[0]
+    return None

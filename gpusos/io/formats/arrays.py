@@ -1,0 +1,63 @@
+"""NumPy and SciPy files, with a row per document. Nothing is ever unpickled."""
+
+import io
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import pyarrow as pa
+
+from gpusos.io.source import Records, Source
+
+
+def read_npy(source: Source) -> Records:
+    data = source.read_bytes()
+    with _loading():
+        array = np.lib.format.read_array(io.BytesIO(data), allow_pickle=False)
+    if not _is_matrix(array):
+        raise ValueError(f"holds {array.dtype} of shape {array.shape}, not a matrix of numbers with a row per document")
+    return Records(pa.table({}), array)
+
+
+def read_npz(source: Source) -> Records:
+    """What `scipy.sparse.save_npz` writes, or one matrix from `numpy.savez` with any per-row arrays as its columns."""
+    data = source.read_bytes()
+    with _loading(), np.lib.npyio.NpzFile(io.BytesIO(data), allow_pickle=False) as archive:
+        if {"format", "shape", "data"} <= set(archive):
+            return _read_sparse(data)
+        arrays = {name: np.asarray(array) for name, array in archive.items()}
+
+    matrices = [name for name, array in arrays.items() if _is_matrix(array)]
+    if len(matrices) != 1:
+        contents = ", ".join(f"{name} {array.shape}" for name, array in arrays.items())
+        raise ValueError(f"must hold exactly one matrix of numbers, but holds: {contents or 'nothing'}")
+    vectors = arrays.pop(matrices[0])
+    columns = {name: a for name, a in arrays.items() if a.shape == (len(vectors),) and a.dtype.kind in "biufUS"}
+    if others := [name for name in arrays if name not in columns]:
+        source.notes.append(f"left out arrays without one value per row: {', '.join(others)}")
+    return Records(pa.table({name: array.tolist() for name, array in columns.items()}), vectors)
+
+
+def _read_sparse(data: bytes) -> Records:
+    from scipy import sparse  # slow to import, and a table does without
+
+    matrix = sparse.load_npz(io.BytesIO(data))
+    if matrix.ndim != 2:
+        raise ValueError(f"shape {matrix.shape} is not a matrix")
+    if matrix.format in ("csr", "csc", "bsr"):
+        matrix.check_format(full_check=True)  # compiled loops trust the indices
+    return Records(pa.table({}), sparse.csr_array(matrix))
+
+
+def _is_matrix(array: np.ndarray) -> bool:
+    return array.ndim == 2 and array.dtype.kind in "biuf"
+
+
+@contextmanager
+def _loading() -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, EOFError, KeyError, zipfile.BadZipFile, zlib.error) as error:
+        raise ValueError(f"is damaged, cut short or not plain NumPy data ({error})") from error

@@ -1,0 +1,164 @@
+"""CSV and TSV. Every cell is a string, so that ids such as 007, 1e5 and NA stay as they are."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import reduce
+from itertools import islice
+from statistics import mode
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from gpusos.io.source import BLOCK_BYTES, Records, Source, counted, first_few
+
+DELIMITERS = ",;\t|"
+_SAMPLE_CHARACTERS = 2**16
+_SAMPLE_ROWS = 50
+_QUOTED_CELL = r'"[^"]*+(?:""[^"]*+)*+"'
+
+
+@dataclass(frozen=True)
+class _Layout:
+    delimiter: str
+    names: list[str]
+    header_line: int  # counted from 1
+    body_start: int  # offset of the character after the header
+    preamble: list[str]  # the rows above the header that are not blank
+    fit: tuple[bool, bool, int]  # the header has a sought name; the rows are as wide as it; its width
+
+
+def read_delimited(source: Source) -> Records:
+    return parse_delimited(source.read_text(), source)
+
+
+def parse_delimited(text: str, source: Source) -> Records:
+    csv.field_size_limit(2**31 - 1)  # the module's default refuses a long article
+    usual = "," if source.suffix == ".csv" else "\t"
+    layouts = [layout for delimiter in usual + DELIMITERS if (layout := _find_layout(text, delimiter, source))]
+    if not layouts:
+        return Records(pa.table({}))
+    layout = max(layouts, key=lambda layout: layout.fit)
+    if layout.preamble:
+        above = counted(len(layout.preamble), "row")
+        source.notes.append(f"left out {above} above the header, from {layout.preamble[0][:40]!r}")
+
+    end, quoting = _check_quotes(text, layout, source)
+    try:
+        table = _parse_even_rows(text[layout.body_start : end], layout, quoting)
+    except pa.ArrowInvalid:
+        table = _parse_uneven_rows(text, end, layout, quoting, source)
+    return Records(_without_filler(table.rename_columns(layout.names), source))
+
+
+def _find_layout(text: str, delimiter: str, source: Source) -> _Layout | None:
+    """Find the header under one delimiter: a spreadsheet may have a title, narrower than the table, above it."""
+    sample = io.StringIO(text[:_SAMPLE_CHARACTERS], newline="")
+    reader = csv.reader(sample, delimiter=delimiter, skipinitialspace=True)
+    filled = ((cells, reader.line_num, sample.tell()) for cells in reader if _width(cells))
+    rows = list(islice(filled, _SAMPLE_ROWS))
+    if not rows:
+        return None
+    widths = [_width(cells) for cells, _, _ in rows]
+    named = [
+        position
+        for position, (cells, _, _) in enumerate(rows)
+        if any(map(source.seeks, cells)) and widths[position] > max(widths[:position], default=0)
+    ]
+    header = named[0] if named else next(position for position, width in enumerate(widths) if width >= mode(widths))
+    names, line, body_start = rows[header]
+    even = mode(len(cells) for cells, _, _ in reversed(rows[header:])) == len(names)
+    preamble = [delimiter.join(cells[: _width(cells)]) for cells, _, _ in rows[:header]]
+    return _Layout(delimiter, names, line, body_start, preamble, (bool(named), even and len(names) > 1, len(names)))
+
+
+def _width(cells: list[str]) -> int:
+    """The number of cells up to the last that holds something."""
+    return max((number for number, cell in enumerate(cells, 1) if cell.strip()), default=0)
+
+
+def _check_quotes(text: str, layout: _Layout, source: Source) -> tuple[int, bool]:
+    """Return where the whole records end, and whether `"` encloses cells.
+
+    Parsers let an unmatched quote swallow the records after it, without an error.
+    """
+    if '"' not in text:
+        return len(text), True
+    delimiter = re.escape(layout.delimiter)
+    cell = rf'(?:{_QUOTED_CELL} *+|(?!")[^{delimiter}\r\n]*+)'
+    whole_rows = re.compile(rf"(?:{cell}(?:{delimiter}{cell})*+(?:[\r\n]|\Z))*+")
+    end = _match_end(whole_rows, text, layout.body_start)
+    if end == len(text):
+        return end, True
+
+    quote = _match_end(re.compile(rf"(?:{cell}{delimiter})*+"), text, end)
+    never_closed = not re.compile(_QUOTED_CELL).match(text, quote)
+    later_lines = text[quote:].splitlines()[1:]
+    line = text.count("\n", 0, end) + 1
+    if never_closed and not (later_lines and later_lines[0].count(layout.delimiter) == len(layout.names) - 1):
+        source.notes.append(f"left out the last record (from line {line}), which is cut off within quotes")
+        return end, True
+    if layout.delimiter == "\t":  # many programs write tabs with no quoting at all
+        source.notes.append(f"quotes are read as plain text, since one on line {line} does not enclose a cell")
+        return len(text), False
+    raise ValueError(
+        f"line {line} has a stray quote, at {text[quote : quote + 40]!r}; "
+        "put the whole cell in quotes and double the quotes within it"
+    )
+
+
+def _match_end(pattern: re.Pattern[str], text: str, start: int) -> int:
+    match = pattern.match(text, start)
+    return match.end() if match else start
+
+
+def _parse_even_rows(body: str, layout: _Layout, quoting: bool) -> pa.Table:
+    names = [str(position) for position in range(len(layout.names))]
+    return pa.csv.read_csv(
+        pa.BufferReader(body.encode()),
+        pa.csv.ReadOptions(column_names=names, block_size=BLOCK_BYTES),
+        pa.csv.ParseOptions(delimiter=layout.delimiter, quote_char='"' if quoting else False, newlines_in_values=True),
+        pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+    )
+
+
+def _parse_uneven_rows(text: str, end: int, layout: _Layout, quoting: bool, source: Source) -> pa.Table:
+    """The slower way, for rows that differ in length from the header."""
+    width = len(layout.names)
+    rows = list(_numbered_rows(text[layout.body_start : end], layout, quoting))
+    for line, cells in rows:
+        if _width(cells) > width:
+            raise ValueError(
+                f"line {line} has {_width(cells)} cells under a header of {width}; "
+                f"put quotes around a cell that holds {layout.delimiter!r}"
+            )
+    if rows and len(rows[-1][1]) < width and text[end - 1] not in "\r\n":
+        source.notes.append(f"left out the last record (line {rows.pop()[0]}), which is cut off")
+    if short := [line for line, cells in rows if len(cells) < width]:
+        source.notes.append(f"missing cells are read as empty in {counted(len(short), 'row')}: line {first_few(short)}")
+    columns = [[cells[position] if position < len(cells) else "" for _, cells in rows] for position in range(width)]
+    return pa.table([pa.array(column, pa.large_string()) for column in columns], names=layout.names)
+
+
+def _numbered_rows(body: str, layout: _Layout, quoting: bool) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(
+        io.StringIO(body, newline=""),
+        delimiter=layout.delimiter,
+        quoting=csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE,
+        skipinitialspace=True,
+    )
+    return ((layout.header_line + reader.line_num, cells) for cells in reader if _width(cells))
+
+
+def _without_filler(table: pa.Table, source: Source) -> pa.Table:
+    """Drop blank rows, and the headers that joining several files leaves behind."""
+    is_blank = reduce(pc.and_, (pc.match_substring_regex(column, r"^\s*$") for column in table.columns))
+    is_header = reduce(pc.and_, map(pc.equal, table.columns, table.column_names))
+    for filler, noun in ((is_blank, "blank row"), (is_header, "repeated header")):
+        if number := pc.sum(filler).as_py():
+            source.notes.append(f"left out {counted(number, noun)}")
+    is_filler = pc.or_(is_blank, is_header)
+    return table.filter(pc.invert(is_filler)) if pc.any(is_filler).as_py() else table

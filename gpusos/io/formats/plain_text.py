@@ -1,0 +1,73 @@
+"""A document per file."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import pyarrow as pa
+
+from gpusos.io.formats.delimited import parse_delimited
+from gpusos.io.source import Records, Source, counted, first_few
+
+TEXT_SUFFIXES = (".txt", ".text", ".md", ".rst")
+
+
+def read_text_file(source: Source) -> Records:
+    text = source.read_text()
+    header = text.partition("\n")[0].split("\t")
+    if len(header) > 1 and any(source.seeks(name.strip('"\r')) for name in header):  # a spreadsheet saved "as text"
+        return parse_delimited(text, source)
+    return Records(
+        pa.table({"id": [_printable(source.path)], "text": pa.array([text], pa.large_string())}), whole_files=True
+    )
+
+
+def read_folder(source: Source) -> Records:
+    """Every text file at any depth, in order of path. The subfolder is a column, since it is often a label."""
+    names, texts, skipped = [], [], []
+    for path in sorted(_visible_files(source.path)):
+        name = path.relative_to(source.path)
+        if not is_document(path):
+            skipped.append(_printable(name))
+            continue
+        try:
+            texts.append(Source(path).read_text())
+        except ValueError as error:
+            raise ValueError(f"{_printable(name)} {error}") from error
+        names.append(name)
+
+    if not names:
+        others = f"; to read other files ({first_few(skipped)}), name them" if skipped else ""
+        raise ValueError(f"holds no text files ({', '.join(TEXT_SUFFIXES)} or no extension){others}")
+    if skipped:
+        source.notes.append(f"left out {counted(len(skipped), 'file')} other than text: {first_few(skipped)}")
+    columns = {
+        "id": [_printable(name) for name in names],
+        "folder": [_printable(name.parent) for name in names],
+        "text": pa.array(texts, pa.large_string()),
+    }
+    return Records(pa.table(columns), whole_files=True)
+
+
+def is_document(path: Path) -> bool:
+    """Whether a folder's reader takes this file. Corpora often number their files: `51060`, `cran.001`."""
+    suffix = Source(path).suffix
+    return path.is_file() and (suffix in TEXT_SUFFIXES or not suffix or suffix[1:].isdigit())
+
+
+def _visible_files(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    real = folder.resolve()
+    if real in above:  # a link back to a folder that is being read
+        return
+    for path in folder.iterdir():
+        if path.name.startswith(".") or path.name == "__MACOSX":
+            continue
+        if path.is_dir():
+            yield from _visible_files(path, above | {real})
+        else:
+            yield path
+
+
+def _printable(path: Path) -> str:
+    """File names need not be valid Unicode, but Arrow's strings must."""
+    return os.fsencode(path.as_posix()).decode(errors="backslashreplace")

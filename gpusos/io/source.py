@@ -1,0 +1,96 @@
+"""What a reader is given, and what it hands back."""
+
+from __future__ import annotations
+
+import bz2
+import gzip
+import lzma
+import zlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import charset_normalizer
+import pyarrow as pa
+
+if TYPE_CHECKING:
+    import numpy as np
+    from scipy import sparse
+
+DECOMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
+    ".gz": gzip.decompress,
+    ".bz2": bz2.decompress,
+    ".xz": lzma.decompress,
+    ".zst": lambda data: pa.input_stream(pa.py_buffer(data), compression="zstd").read(),
+}
+
+# Arrow's parsers fail on a record longer than a block, and give each block to a thread.
+BLOCK_BYTES = 16 * 2**20
+
+
+@dataclass
+class Records:
+    """A table with a row per document, or vectors and a table that may have no columns."""
+
+    table: pa.Table
+    vectors: np.ndarray | sparse.csr_array | None = None
+    whole_files: bool = False  # each record is a file, so the columns are ours and there is no choice to report
+
+    def __len__(self) -> int:
+        return self.table.num_rows if self.vectors is None else self.vectors.shape[0]
+
+    @property
+    def first_number(self) -> int:
+        """People count a table's records from 1, and NumPy counts rows from 0."""
+        return 1 if self.vectors is None else 0
+
+
+@dataclass
+class Source:
+    """One input. Notes and errors about it leave out its name, which `read` adds."""
+
+    path: Path
+    sought: frozenset[str] = frozenset()  # the column names that matter, as `plain_name` spells them
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def suffix(self) -> str:
+        """The extension that tells the format: `.csv` for `papers.CSV.gz`."""
+        last = self.path.suffix.lower()
+        return Path(self.path.stem).suffix.lower() if last in DECOMPRESSORS else last
+
+    def seeks(self, name: str) -> bool:
+        return plain_name(name) in self.sought
+
+    def read_bytes(self) -> bytes:
+        data = self.path.read_bytes()
+        decompress = DECOMPRESSORS.get(self.path.suffix.lower())
+        try:
+            return decompress(data) if decompress else data
+        except (OSError, EOFError, ValueError, lzma.LZMAError, zlib.error) as error:
+            raise ValueError(f"is damaged, cut short or not a {self.path.suffix} file ({error})") from error
+
+    def read_text(self) -> str:
+        # The threshold is lifted because tables and code look like noise to the library, which would refuse them.
+        match = charset_normalizer.from_bytes(
+            self.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=float("inf")
+        ).best()
+        if match is None:
+            raise ValueError("is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
+        if match.encoding != "utf_8":
+            self.notes.append(f"read as {match.encoding.replace('_', '-')}")
+        return str(match)
+
+
+def plain_name(name: str) -> str:
+    """A column's name without the differences that people do not mean: case, and space around or within it."""
+    return " ".join(name.replace("_", " ").split()).casefold()
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def first_few(items: Sequence[object], most: int = 3) -> str:
+    return ", ".join(map(str, items[:most])) + (", ..." if len(items) > most else "")
