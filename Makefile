@@ -1,0 +1,48 @@
+# Each target sets up what it needs in $(VENV). `make test ARGS="-k pairs"` passes arguments on.
+PYTHON ?= python3
+VENV ?= .venv
+ARGS ?=
+
+# CUDA 13 needs driver 580 or newer. `make CUDA=` stays on the CPU whatever the driver.
+DRIVER := $(shell nvidia-smi --query-gpu=driver_version --format=csv,noheader 2>/dev/null | sed -n '1s/^\([0-9][0-9]*\)\..*/\1/p')
+CUDA ?= $(if $(DRIVER),$(shell [ $(DRIVER) -ge 580 ] && echo cuda13 || echo cuda12))
+
+RUN := $(VENV)/bin/python -m
+INSTALLED := $(VENV)/.installed
+
+.PHONY: help demo test lint format clean
+.SECONDARY:
+
+help:
+	@echo "make demo     compare first and second order on a corpus that is already installed"
+	@echo "make test     run the tests; with GPUSOS_REQUIRE_GPU=1 a missing GPU fails them"
+	@echo "make lint     check style and types"
+	@echo "make format   reformat the code"
+	@echo "make clean    remove $(VENV) and the caches"
+
+demo: $(INSTALLED)-base $(CUDA:%=$(INSTALLED)-%)
+	@$(RUN) gpusos demo $(ARGS)
+
+test: $(INSTALLED)-test $(CUDA:%=$(INSTALLED)-%)
+	$(RUN) pytest $(ARGS)
+
+lint: $(INSTALLED)-lint
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	$(RUN) mypy
+
+format: $(INSTALLED)-lint
+	$(RUN) ruff check --fix-only .
+	$(RUN) ruff format .
+
+clean:
+	rm -rf $(VENV) .hypothesis .mypy_cache .pytest_cache .ruff_cache build dist
+
+$(VENV)/bin/pip:
+	@$(PYTHON) -c 'import sys; sys.exit("gpusos needs Python 3.11 or newer: try make PYTHON=python3.12" if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv $(VENV)
+
+# One stamp per extra of pyproject.toml; "base" is the package alone.
+$(INSTALLED)-%: pyproject.toml | $(VENV)/bin/pip
+	$(RUN) pip install --quiet --disable-pip-version-check --editable ".$(filter-out [base],[$*])"
+	@touch $@
