@@ -1,0 +1,109 @@
+"""The commands and their options. Ranges and choices are the library's to check, so each rule has one home."""
+
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from gpusos import __version__
+from gpusos.cli.messages import inert
+
+_TABLE_OUTPUT = "a .csv, .tsv, .jsonl or .parquet file (default: a table on a terminal, CSV in a pipe)"
+
+
+class _Parser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"gpusos: error: {inert(message)} (see '{self.prog} --help')\n")
+
+
+def parse(argv: Sequence[str] | None) -> Namespace:
+    parser = _Parser(
+        prog="gpusos",
+        description="Find similar documents by second-order similarity: two are alike if they resemble the same others.",
+        epilog="Start with 'gpusos demo', then 'gpusos neighbors FILE'. Each command has its own --help.",
+    )
+    parser.add_argument("--version", action="version", version=f"gpusos {__version__}")
+    commands = parser.add_subparsers(dest="command", title="commands", metavar="COMMAND")
+
+    def command(name: str, summary: str) -> ArgumentParser:
+        return commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.", allow_abbrev=False)
+
+    demo = command("demo", "compare first and second order on a corpus that is already installed")
+    _add_machine_options(demo)
+
+    neighbors = command("neighbors", "list the nearest neighbours of every document")
+    neighbors.add_argument("-k", type=int, default=10, help="neighbours per document (default: 10)")
+    neighbors.add_argument("-o", "--output", type=Path, metavar="FILE", help=_TABLE_OUTPUT)
+    _add_job_options(neighbors, queries=True)
+
+    pairs = command("pairs", "list every pair of documents that reaches a score")
+    pairs.add_argument("--min-score", type=float, required=True, metavar="S", help="the least score; above 0")
+    pairs.add_argument("-o", "--output", type=Path, metavar="FILE", help=_TABLE_OUTPUT)
+    _add_job_options(pairs, queries=False)
+
+    matrix = command("matrix", "write the whole similarity matrix")
+    matrix.add_argument("-o", "--output", type=Path, required=True, metavar="FILE", help="a .npy file")
+    _add_job_options(matrix, queries=True)
+
+    command("info", "show versions, devices and memory")
+
+    args = parser.parse_args(argv)
+    if args.command is None:
+        parser.print_help()
+        parser.exit()
+    return args
+
+
+def _add_job_options(parser: ArgumentParser, *, queries: bool) -> None:
+    parser.add_argument("-q", "--quiet", action="store_true", help="no progress and no summary; warnings remain")
+    parser.add_argument("--plan", action="store_true", help="show the device, routes and tile size that were chosen")
+    _add_input_options(parser, queries=queries)
+    _add_method_options(parser)
+    _add_machine_options(parser)
+
+
+def _add_input_options(parser: ArgumentParser, *, queries: bool) -> None:
+    add = parser.add_argument_group("input").add_argument
+    add("inputs", nargs="+", type=Path, metavar="INPUT", help="CSV, TSV, JSON lines, Parquet, folders, .npy or .npz")
+    add("--text", action="append", metavar="COLUMN", help="the column of text; may repeat (default: title and text)")
+    add("--id", metavar="COLUMN", help="the column of ids (default: id)")
+    if queries:
+        add("--queries", action="append", type=Path, metavar="FILE", help="new documents to score; may repeat")
+    else:
+        parser.set_defaults(queries=None)
+
+
+def _add_method_options(parser: ArgumentParser) -> None:
+    # An option that is not given stays out of the namespace, and the library's default holds.
+    add = parser.add_argument_group("method", argument_default=SUPPRESS).add_argument
+    add("--order", type=int, metavar="N", help="1 (plain cosine), 2 (default) or 3")
+    add("--profile", metavar="RULE", help="local (default), global, hybrid, mean, full or pearson")
+    add("--keep", type=_keep, metavar="K", help="values kept per profile: auto (default), a count, or a share (25%%)")
+    add("--diagonal", metavar="RULE", help="a document's score with itself: nearest (default), keep or zero")
+    add("--min-keep", type=int, metavar="N", help="least values per profile under a shared threshold (default: 10)")
+    add("--precomputed", action="store_true", help="the input is a square matrix of first-order scores")
+    add("--paper", action="store_true", default=False, help="start from the settings of Cribbin's paper")
+    add("--seed", type=int, metavar="N", help="for the rows that the hybrid profile samples (default: 0)")
+
+
+def _add_machine_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("machine", argument_default=SUPPRESS).add_argument
+    add("--device", metavar="NAME", help="auto (default), cpu, cuda or cuda:N")
+    add("--memory", type=_memory, metavar="SIZE", help="for working tiles, such as 2GB (default: a share of the free)")
+    add("--threads", type=int, metavar="N", help="CPU threads (default: all cores)")
+    add("--precision", metavar="LEVEL", help="high (default), or fast for a rougher last product")
+
+
+def _keep(text: str) -> str | int | float:
+    if text == "auto":
+        return text
+    try:
+        if text.endswith("%"):
+            return float(text[:-1]) / 100
+        return int(text) if text.isdecimal() else float(text)
+    except ValueError:
+        raise ArgumentTypeError(f"{text!r} is not auto, a count (100) or a share (0.25 or 25%)") from None
+
+
+def _memory(text: str) -> int | str:
+    return int(text) if text.isdecimal() else text

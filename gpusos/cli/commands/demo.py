@@ -1,0 +1,84 @@
+"""`gpusos demo`: first against second order on SciPy's docstrings, with each one's subpackage as its label."""
+
+import inspect
+import time
+from argparse import Namespace
+from importlib import import_module
+
+import numpy as np
+import pyarrow as pa
+
+from gpusos.cli.job import similarity
+from gpusos.cli.terminal import console, draw_table
+
+_SUBPACKAGES = (
+    *("cluster.hierarchy", "fft", "integrate", "interpolate", "io", "linalg", "ndimage"),
+    *("optimize", "signal", "sparse", "spatial", "special", "stats"),
+)
+_EXAMPLES = ("optimize.curve_fit", "interpolate.CubicSpline", "linalg.svd")
+_NEIGHBORS_SHOWN = 5
+_ORDERS = {"first order": 1, "second order": 2}
+
+
+def run(args: Namespace) -> None:
+    say = console().print
+    docstrings = scipy_docstrings()
+    names, texts = list(docstrings), list(docstrings.values())
+    labels = np.array([name.rpartition(".")[0] for name in names])
+
+    models = {title: similarity(args).set_params(order=order).fit(texts) for title, order in _ORDERS.items()}
+    rankings = {title: model.neighbors(k=len(texts) - 1).indices for title, model in models.items()}
+
+    say(f"{len(texts):,} docstrings from {len(_SUBPACKAGES)} of SciPy's subpackages.\n", style="bold")
+    say("First order compares their words; second order, which others they resemble.")
+    for example in filter(docstrings.__contains__, _EXAMPLES):
+        row = names.index(example)
+        say(f"\nNearest to {example}", style="bold")
+        draw_table(
+            pa.table({title: np.take(names, ranks[row, :_NEIGHBORS_SHOWN]) for title, ranks in rankings.items()})
+        )
+
+    say("\nHow well the neighbours of all documents stay within their subpackage", style="bold")
+    first, second = (measures(ranks, labels) for ranks in rankings.values())
+    draw_table(
+        pa.table(
+            {
+                "measure": list(first),
+                "first order": list(first.values()),
+                "second order": list(second.values()),
+                "gain": [second[name] - first[name] for name in first],
+            }
+        )
+    )
+
+    started = time.perf_counter()
+    model = similarity(args).fit(texts)
+    model.neighbors(k=10)
+    seconds = time.perf_counter() - started
+    say(f"\nFrom texts to 10 neighbours each: {seconds:.2f} s on {model.plan.description}.")
+    if model.plan.fallback:
+        say("No GPU is in use; 'gpusos info' says why.")
+    say("Try your own documents: gpusos neighbors FILE.csv")
+
+
+def scipy_docstrings() -> dict[str, str]:
+    """Public functions and classes by name. An alias would be a duplicate, so each text comes once."""
+    names: dict[str, str] = {}
+    for subpackage in _SUBPACKAGES:
+        module = import_module(f"scipy.{subpackage}")
+        for name in module.__all__:
+            member = vars(module).get(name)
+            if callable(member) and (text := inspect.getdoc(member)):
+                names.setdefault(text, f"{subpackage}.{name}")
+    return {name: text for text, name in names.items()}
+
+
+def measures(rankings: np.ndarray, labels: np.ndarray) -> dict[str, float]:
+    """`rankings` is (N, N − 1): for each document, all the others, best first."""
+    hits = labels[rankings] == labels[:, None]
+    precision = hits.cumsum(axis=1) / np.arange(1, hits.shape[1] + 1)
+    return {
+        "precision at 5": hits[:, :5].mean(),
+        "precision at 20": hits[:, :20].mean(),
+        "mean average precision": np.mean((precision * hits).sum(axis=1) / hits.sum(axis=1)),
+    }

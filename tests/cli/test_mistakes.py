@@ -1,0 +1,50 @@
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("command", "status", "cause"),
+    [
+        ("neighbours documents.csv", 2, "neighbors"),
+        ("neighbors", 2, "INPUT"),
+        ("neighbors documents.csv -k many", 2, "'many'"),
+        ("neighbors documents.csv --keep lots", 2, "25%"),
+        ("pairs documents.csv", 2, "--min-score"),
+        ("matrix documents.csv", 2, "--output"),
+        ("neighbors missing.csv", 1, "missing.csv"),
+        ("neighbors documents.csv --queries missing.csv", 1, "missing.csv"),
+        ("neighbors documents.csv -k 0", 1, "k must"),
+        ("neighbors documents.csv --keep 150%", 1, "keep"),
+        ("neighbors documents.csv --profile locl", 1, "pearson"),
+        ("neighbors documents.csv --diagonal one", 1, "nearest"),
+        ("neighbors documents.csv --memory plenty", 1, "memory"),
+        ("neighbors documents.csv --device cuda:99", 1, "cuda:99"),
+        ("neighbors documents.csv --precomputed", 1, "precomputed"),
+        ("neighbors documents.csv --text body", 1, "title"),
+        ("neighbors documents.csv -o out.doc", 1, ".parquet"),
+        ("neighbors documents.csv -o nowhere/out.csv", 1, "nowhere"),
+        ("neighbors documents.csv -o ./documents.csv", 1, "input"),
+        ("neighbors missing.csv --queries documents.csv -o documents.csv", 1, "input"),
+        ("pairs documents.csv --min-score 0", 1, "min_score"),
+        ("matrix documents.csv -o out.csv", 1, ".npy"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_changes_no_file(cli, documents, monkeypatch, command, status, cause):
+    monkeypatch.chdir(documents.parent)
+    before = documents.read_bytes()
+    outcome = cli(*command.split())
+    (line,) = outcome.err.splitlines()
+    assert (outcome.status, outcome.out) == (status, "")
+    assert line.startswith("gpusos: error: ")
+    assert cause in line
+    assert list(documents.parent.iterdir()) == [documents]
+    assert documents.read_bytes() == before
+
+
+def test_a_file_name_in_an_error_cannot_steer_the_terminal(cli):
+    assert "\x1b" not in cli("neighbors", "\x1b[2J.csv").err
+
+
+def test_no_command_lists_the_commands(cli):
+    outcome = cli()
+    assert outcome.status == 0
+    assert all(name in outcome.out for name in ("demo", "neighbors", "pairs", "matrix", "info"))
