@@ -1,0 +1,185 @@
+"""Texts as weighted term counts."""
+
+import os
+from collections.abc import Callable, Collection, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from numbers import Integral, Real
+from typing import Any, Self, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy.sparse import csr_array, vstack
+
+from gpusos.estimator import Estimator
+from gpusos.vectors.buffers import to_arrow, to_numpy
+from gpusos.vectors.counting import Counts, batches, count_terms
+from gpusos.vectors.stop_words import ENGLISH
+from gpusos.vectors.texts import as_texts
+from gpusos.vectors.tokens import tokenize
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_DROPPED = -1  # the column of a term that is not in the vocabulary
+
+
+class Tfidf(Estimator):
+    """Turns texts into float32 sparse rows of unit length, with the weights `(1 + ln tf) · ln((N + 1) / df)`.
+
+    A text without any term of the vocabulary gives an empty row. Columns are in the order of their terms' code points.
+
+    Args:
+        stop_words: "english" drops English function words, None drops nothing, and a list drops its tokens.
+        sublinear_tf: False weighs by `tf` in place of `1 + ln tf`.
+        smooth_idf: False weighs by `ln(N / df)`, and so drops the terms that every document holds.
+        min_df: terms in fewer documents than this are dropped.
+        max_df: terms in more than this share of the documents are dropped.
+        threads: None uses every core. The result is the same for any number.
+    """
+
+    terms_: np.ndarray
+    idf_: np.ndarray
+
+    def __init__(
+        self,
+        *,
+        stop_words: str | Collection[str] | None = "english",
+        sublinear_tf: bool = True,
+        smooth_idf: bool = True,
+        min_df: int = 1,
+        max_df: float = 1.0,
+        threads: int | None = None,
+    ) -> None:
+        self.stop_words = stop_words
+        self.sublinear_tf = sublinear_tf
+        self.smooth_idf = smooth_idf
+        self.min_df = min_df
+        self.max_df = max_df
+        self.threads = threads
+
+    @classmethod
+    def paper(cls, **params: Any) -> Self:
+        """Cribbin's weights: `tf · ln(N / df)`, without the terms of one document or of more than 90% of them."""
+        return cls(sublinear_tf=False, smooth_idf=False, min_df=2, max_df=0.9).set_params(**params)
+
+    def fit(self, texts: Any, y: object = None) -> Self:
+        self._learn(texts)
+        return self
+
+    def fit_transform(self, texts: Any, y: object = None) -> csr_array:
+        return self._weigh(self._learn(texts))
+
+    def transform(self, texts: Any) -> csr_array:
+        """Rows for new texts. Terms that the fitted texts lack are ignored."""
+        self._require_fitted()
+        counts = self._map(count_terms, batches(as_texts(texts)))
+        terms, places = _merge_terms(counts)
+        wanted = np.array(terms.to_pylist(), object)
+        columns = np.searchsorted(self.terms_[:-1], wanted)
+        columns[self.terms_[columns] != wanted] = _DROPPED
+        return self._weigh(self._recount(counts, [columns[place] for place in places], len(self.terms_)))
+
+    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
+        """The term of each column."""
+        self._require_fitted()
+        return self.terms_.copy()
+
+    def _learn(self, texts: Any) -> list[csr_array]:
+        """Sets the vocabulary and its weights, and returns the counts of each batch."""
+        self._check_params()
+        stop_terms = _stop_terms(self.stop_words)
+        texts = as_texts(texts)
+        counts = self._map(count_terms, batches(texts))
+        terms, places = _merge_terms(counts)
+        order = to_numpy(pc.sort_indices(terms), np.int64)
+        order = order[to_numpy(pc.is_in(terms, stop_terms).cast(pa.uint8()), np.uint8)[order] == 0]
+        columns = _columns_of(order, len(terms))
+        matrices = self._recount(counts, [columns[place] for place in places], len(order))
+
+        df = np.bincount(np.concatenate([matrix.indices for matrix in matrices]), minlength=len(order))
+        total = len(texts) + bool(self.smooth_idf)
+        kept = np.flatnonzero((df >= self.min_df) & (df / len(texts) <= self.max_df) & (df < total))
+        if not len(kept):
+            raise ValueError(f"empty vocabulary: {self._why_empty(len(texts), len(terms), len(order))}")
+        self.terms_ = np.array(terms.take(to_arrow(order[kept])).to_pylist(), object)
+        self.idf_ = np.log(total / df[kept])
+        return matrices if len(kept) == len(order) else self._map(lambda matrix: matrix[:, kept], matrices)
+
+    def _recount(self, counts: list[Counts], columns: list[np.ndarray], width: int) -> list[csr_array]:
+        return self._map(lambda batch: _move_columns(counts[batch].matrix, columns[batch], width), range(len(counts)))
+
+    def _weigh(self, counts: list[csr_array]) -> csr_array:
+        parts = self._map(self._unit_rows, counts)
+        return parts[0] if len(parts) == 1 else vstack(parts, format="csr")
+
+    def _unit_rows(self, counts: csr_array) -> csr_array:
+        weights = (1 + np.log(counts.data) if self.sublinear_tf else counts.data) * self.idf_.take(counts.indices)
+        lengths = np.diff(counts.indptr)
+        filled = lengths > 0
+        norms = np.sqrt(np.add.reduceat(weights**2, counts.indptr[:-1][filled]))
+        weights /= np.repeat(norms, lengths[filled])
+        return csr_array((weights.astype(np.float32), counts.indices, counts.indptr), shape=counts.shape)
+
+    def _map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        threads = min(self.threads or os.cpu_count() or 1, len(items))
+        if threads == 1:
+            return [function(item) for item in items]
+        with ThreadPoolExecutor(threads) as pool:
+            return list(pool.map(function, items))
+
+    def _check_params(self) -> None:
+        if not isinstance(self.min_df, Integral) or self.min_df < 1:
+            raise ValueError(f"min_df must be a number of documents, at least 1, not {self.min_df!r}")
+        if not isinstance(self.max_df, Real) or not 0 < self.max_df <= 1:
+            raise ValueError(f"max_df must be a share of the documents, in (0, 1], not {self.max_df!r}")
+        if self.threads is not None and (not isinstance(self.threads, Integral) or self.threads < 1):
+            raise ValueError(f"threads must be a positive integer or None, not {self.threads!r}")
+
+    def _require_fitted(self) -> None:
+        if not hasattr(self, "terms_"):
+            raise ValueError("this Tfidf is not fitted yet: call fit first")
+
+    def _why_empty(self, documents: int, terms: int, content_terms: int) -> str:
+        if not documents:
+            return "there are no texts"
+        if not terms:
+            return "no text holds a word of two or more letters or digits"
+        if not content_terms:
+            return "the texts hold only stop words; stop_words=None keeps them"
+        return f"every term is in too few or too many of the {documents} texts for {self!r}"
+
+
+def _stop_terms(stop_words: str | Collection[str] | None) -> pa.LargeStringArray:
+    if isinstance(stop_words, str):
+        if stop_words != "english":
+            raise ValueError(f'stop_words must be "english", a list of words or None, not {stop_words!r}')
+        stop_words = ENGLISH
+    elif stop_words is None:
+        stop_words = []
+    elif not isinstance(stop_words, Collection) or not all(isinstance(word, str) for word in stop_words):
+        raise TypeError('stop_words must be "english", a list of words or None')
+    return tokenize(list(stop_words))[0]
+
+
+def _merge_terms(counts: list[Counts]) -> tuple[pa.LargeStringArray, list[np.ndarray]]:
+    """The distinct terms of all batches, and for each batch the places of its terms among them."""
+    encoded = pa.concat_arrays([batch.terms for batch in counts]).dictionary_encode()
+    ends = np.cumsum([len(batch.terms) for batch in counts])
+    return encoded.dictionary, np.split(to_numpy(encoded.indices, np.int32), ends[:-1])
+
+
+def _columns_of(order: np.ndarray, terms: int) -> np.ndarray:
+    columns = np.full(terms, _DROPPED, np.int32)
+    columns[order] = np.arange(len(order))
+    return columns
+
+
+def _move_columns(counts: csr_array, columns: np.ndarray, width: int) -> csr_array:
+    """Moves column `i` to `columns[i]`, adding up those that meet. The result has sorted columns."""
+    moved = columns.astype(np.int32).take(counts.indices)
+    kept = np.flatnonzero(moved != _DROPPED)
+    offsets = np.searchsorted(kept, counts.indptr).astype(counts.indptr.dtype)
+    matrix = csr_array((counts.data[kept], moved[kept], offsets), shape=(counts.shape[0], width))
+    matrix.sum_duplicates()
+    return matrix
