@@ -1,0 +1,95 @@
+"""How good the neighbours are: against class labels, and against people's ratings. Prints Markdown tables.
+
+    python -m benchmarks.quality --data DIR
+
+DIR holds the corpora as JSON lines (see docs/quality.md). Those that are missing are skipped, with a note.
+"""
+
+import argparse
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+import gpusos
+
+CORPORA = {"BBC": "bbc.jsonl.xz", "20 Newsgroups": "20newsgroups.jsonl.xz", "Reuters": "reuters21578.jsonl.xz"}
+LEE_TEXTS = ("lee50.jsonl", "lee-background.jsonl")
+LEE_RATINGS = "lee50.ratings.tsv"
+BATCH = 512  # rows ranked at a time
+
+
+class Quality(NamedTuple):
+    precision_at_5: float
+    precision_at_20: float
+    mean_average_precision: float
+
+
+def methods(with_paper: bool) -> Iterator[tuple[str, gpusos.Similarity]]:
+    yield "first order", gpusos.Similarity(order=1)
+    yield "default", gpusos.Similarity()
+    if with_paper:
+        yield "the paper's weights, first order", gpusos.Similarity.paper().set_params(order=1)
+        yield "the paper's setting", gpusos.Similarity.paper()
+
+
+def ranking_quality(model: gpusos.Similarity, labels: Sequence[Sequence[str]]) -> Quality:
+    """Each document ranks all others. Those with the same set of labels are relevant; one with none such is skipped."""
+    _, classes = np.unique([str(sorted(own)) for own in labels], return_inverse=True)
+    askers = np.flatnonzero(np.bincount(classes)[classes] > 1)
+    measures = []
+    for start in range(0, len(askers), BATCH):
+        rows = askers[start : start + BATCH]
+        scores = model.matrix(rows=rows)
+        scores[np.arange(len(rows)), rows] = -np.inf
+        ranking = np.argsort(-scores, axis=1, kind="stable")[:, :-1]
+        relevant = classes[ranking] == classes[rows, None]
+        precision = relevant.cumsum(axis=1) / np.arange(1, len(classes))
+        average = (precision * relevant).sum(axis=1) / relevant.sum(axis=1)
+        measures.append(np.column_stack([precision[:, 4], precision[:, 19], average]))
+    return Quality(*np.concatenate(measures).mean(axis=0))
+
+
+def labelled_quality(model: gpusos.Similarity, corpus: Path) -> Quality:
+    collection = gpusos.read(corpus)
+    return ranking_quality(model.fit(collection), collection.columns["aspects"].to_pylist())
+
+
+def lee_correlation(model: gpusos.Similarity, folder: Path) -> float:
+    """Pearson's r with the mean human rating of each pair, with the unrated background texts in the collection."""
+    collection = gpusos.read([folder / name for name in LEE_TEXTS])
+    scores = model.fit(collection).matrix()
+    position = {name: row for row, name in enumerate(collection.ids)}
+    rated = np.loadtxt(folder / LEE_RATINGS, dtype=str)
+    ours = [scores[position[one], position[other]] for one, other, _ in rated]
+    return float(np.corrcoef(ours, rated[:, 2].astype(float))[0, 1])
+
+
+def is_present(path: Path) -> bool:
+    if not path.exists():
+        print(f"skipped: no {path}", file=sys.stderr)
+    return path.exists()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--data", type=Path, required=True, metavar="DIR")
+    folder = parser.parse_args().data
+
+    print("| Corpus | Method | Precision at 5 | Precision at 20 | MAP |\n|---|---|---|---|---|")
+    for corpus, file in CORPORA.items():
+        if is_present(folder / file):
+            for method, model in methods(with_paper=corpus == "BBC"):
+                figures = " | ".join(f"{figure:.3f}" for figure in labelled_quality(model, folder / file))
+                print(f"| {corpus} | {method} | {figures} |", flush=True)
+
+    if is_present(folder / LEE_RATINGS):
+        print("\n| Method | r with Lee's ratings |\n|---|---|")
+        for method, model in methods(with_paper=True):
+            print(f"| {method} | {lee_correlation(model, folder):.3f} |")
+
+
+if __name__ == "__main__":
+    main()
