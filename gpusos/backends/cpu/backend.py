@@ -1,0 +1,61 @@
+"""Gathers the primitives behind the `Backend` protocol."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from gpusos.backends.cpu import dense, host, sparse
+from gpusos.backends.cpu.selection import CpuSelection
+from gpusos.backends.protocol import Item, Rates, Result, Top
+
+
+class CpuBackend:
+    name = "cpu"
+    xp: ModuleType = np
+    rates = Rates(sparse=0.4, spmm=0.04, gemm=0.012, scan=0.3, mirror=60.0, panel=64, tile_bytes=16 << 20)
+
+    def __init__(self, threads: int | None = None) -> None:
+        if threads is not None and threads < 1:
+            raise ValueError(f"threads must be at least 1, not {threads}")
+        self.workers = threads or host.usable_cores()
+        self.description = "1 thread" if self.workers == 1 else f"{self.workers} threads"
+
+    def active(self) -> AbstractContextManager[object]:
+        return host.serial_blas
+
+    def put(self, array: Any) -> np.ndarray:
+        if hasattr(array, "detach"):  # torch
+            return np.asarray(array.detach().cpu())
+        return np.asarray(array.get() if hasattr(array, "__cuda_array_interface__") else array)
+
+    def get(self, array: np.ndarray) -> np.ndarray:
+        return array
+
+    def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        return host.map_on_threads(work, items, self.workers)
+
+    def product(self, left: np.ndarray, right: np.ndarray, fast: bool) -> np.ndarray:
+        return left @ right.T
+
+    def selection(self, rows: int, k: int) -> CpuSelection:
+        return CpuSelection(rows, k, self.workers)
+
+    def spread(self, top: Top, starts: np.ndarray, members: np.ndarray, k: int) -> Top:
+        selection = self.selection(len(top.columns), k)
+        selection.offer_groups(top, starts, members)
+        return selection.finish()
+
+    free_bytes = staticmethod(host.free_bytes)
+    unit_rows = staticmethod(sparse.unit_rows)
+    postings = staticmethod(sparse.postings)
+    sparse_tile = staticmethod(sparse.sparse_tile)
+    sparse_pairs = staticmethod(sparse.sparse_pairs)
+    sparse_scores = staticmethod(sparse.sparse_scores)
+    sparse_times_dense = staticmethod(dense.sparse_times_dense)
+    transpose = staticmethod(dense.transpose)
+    kth = staticmethod(dense.kth)
+    histogram = staticmethod(dense.histogram)
+    compact = staticmethod(dense.compact)

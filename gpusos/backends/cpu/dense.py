@@ -1,0 +1,140 @@
+"""Loops over dense tiles."""
+
+import numpy as np
+
+from gpusos.backends.cpu.intrinsics import (
+    LANES,
+    SQUARE,
+    above,
+    at_least,
+    bits_of,
+    count_lanes,
+    first_lane,
+    float_of,
+    load,
+    multiply_add,
+    splat,
+    store,
+    transpose_square,
+)
+from gpusos.backends.cpu.jit import Rows, aligned_empty, frozen, helper, kernel, rows_of
+from gpusos.backends.protocol import Csr
+
+_INFINITY_BITS = 0x7F800000
+
+
+def sparse_times_dense(left: Csr, right: np.ndarray) -> np.ndarray:
+    out = aligned_empty((len(left), right.shape[1]))
+    _sparse_times_dense(rows_of(left), frozen(right).ravel(), out)
+    return out
+
+
+@kernel
+def _sparse_times_dense(left: Rows, right: np.ndarray, out: np.ndarray) -> None:
+    """A vector of sums stays in registers for a whole row. `right` is flat, so spare lanes just read the next row."""
+    height, width = out.shape
+    for start in range(0, width, LANES):
+        for row in range(height):
+            sums = splat(0.0)
+            for entry in range(left.indptr[row], left.indptr[row + 1]):
+                sums = multiply_add(splat(left.data[entry]), load(right, left.indices[entry] * width + start), sums)
+            store(out[row], start, sums)
+
+
+def transpose(tile: np.ndarray) -> np.ndarray:
+    out = aligned_empty(tile.shape[::-1])
+    transpose_columns(tile, 0, out)
+    return out
+
+
+def transpose_columns(tile: np.ndarray, first: int, out: np.ndarray) -> None:
+    """Fills the rows of `out` with the tile's columns from `first` on."""
+    _transpose_columns(frozen(tile), first, out)
+
+
+@kernel
+def _transpose_columns(tile: np.ndarray, first: int, out: np.ndarray) -> None:
+    width, height = out.shape
+    if min(width, height) < SQUARE:
+        for column in range(width):
+            for row in range(height):
+                out[column, row] = tile[row, first + column]
+        return
+    stride = tile.shape[1]
+    for band in range(0, height, LANES):
+        for left in range(0, width, SQUARE):
+            column = min(left, width - SQUARE)  # the last square overlaps the one before
+            for top in range(band, min(band + LANES, height), SQUARE):
+                row = min(top, height - SQUARE)
+                transpose_square(tile, row * stride + first + column, stride, out, column * height + row, height)
+
+
+def kth(tile: np.ndarray, k: int) -> np.ndarray:
+    """Row by row, since `np.partition` copies what it is given."""
+    return np.fromiter((np.partition(row, -k)[-k] for row in tile), np.float32, len(tile))
+
+
+def histogram(tile: np.ndarray, prefix: int, known: int, bits: int) -> np.ndarray:
+    counts = np.zeros(1 << bits, np.int64)
+    lowest = max(prefix << (32 - known), 1)
+    highest = min(((prefix + 1) << (32 - known)) - 1, _INFINITY_BITS)
+    if lowest <= highest:
+        _histogram(frozen(tile).ravel(), lowest, highest, 32 - known - bits, counts)
+    return counts
+
+
+@kernel
+def _histogram(values: np.ndarray, lowest: int, highest: int, shift: int, counts: np.ndarray) -> None:
+    """Positive floats are in the order of their patterns, so those with one prefix are a range."""
+    low, high = splat(float_of(lowest)), splat(float_of(highest))
+    for start in range(0, len(values), LANES):
+        vector = load(values, start)
+        mask = at_least(vector, low) & at_least(high, vector)
+        while mask:
+            pattern = bits_of(values[np.uint64(start + first_lane(mask))])
+            counts[np.uint64((pattern >> shift) & (len(counts) - 1))] += 1
+            mask &= mask - 1
+
+
+def compact(tile: np.ndarray, least: np.ndarray) -> Csr:
+    tile, least = frozen(tile), frozen(least)
+    indptr = np.zeros(len(tile) + 1, np.int64)
+    _count_kept(tile, least, indptr)
+    indices, data = np.empty(indptr[-1], np.int32), np.empty(indptr[-1], np.float32)
+    _compact(tile, least, indices, data)
+    return Csr(indptr, indices, data, tile.shape[1])
+
+
+@helper
+def _kept_lanes(values: np.ndarray, start: int, least: float) -> int:
+    vector, zero = load(values, start), splat(0.0)
+    return int(at_least(vector, splat(least)) & (above(vector, zero) | above(zero, vector)))
+
+
+@kernel
+def _count_kept(tile: np.ndarray, least: np.ndarray, indptr: np.ndarray) -> None:
+    count = 0
+    for row in range(len(tile)):
+        for start in range(0, tile.shape[1], LANES):
+            count += count_lanes(_kept_lanes(tile[row], start, least[row]))
+        indptr[row + 1] = count
+
+
+@helper
+def append_kept(values: np.ndarray, least: float, indices: np.ndarray, data: np.ndarray, count: int) -> int:
+    """Writes the values that are at least `least` and not zero from place `count` on, and gives the new count."""
+    for start in range(0, len(values), LANES):
+        mask = _kept_lanes(values, start, least)
+        while mask:
+            column = np.uint64(start + first_lane(mask))
+            indices[np.uint64(count)], data[np.uint64(count)] = column, values[column]
+            count += 1
+            mask &= mask - 1
+    return count
+
+
+@kernel
+def _compact(tile: np.ndarray, least: np.ndarray, indices: np.ndarray, data: np.ndarray) -> None:
+    count = 0
+    for row in range(len(tile)):
+        count = append_kept(tile[row], least[row], indices, data, count)

@@ -1,0 +1,63 @@
+"""How loops are compiled, and how arrays are handed to them.
+
+A new user waits for the compiler, so loops are few and plain. They allocate nothing, and inputs reach them read-only,
+so that a memory-mapped array needs no second specialisation. Numba checks its cache against a kernel's own file only:
+after editing a helper that other files call, delete `__pycache__`.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numba
+import numpy as np
+from numpy.typing import DTypeLike
+
+from gpusos.backends.protocol import Csr
+
+CACHE_LINE = 64
+
+# Without the runtime there are no reference counts, which threads that share an array would fight over.
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(loop: Callable[..., Any]) -> Callable[..., Any]:
+    """A loop that Python calls."""
+    return numba.njit(nogil=True, cache=True, **_OPTIONS)(loop)
+
+
+def helper(loop: Callable[..., Any]) -> Callable[..., Any]:
+    """A loop that only other loops call."""
+    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(loop)
+
+
+def frozen(array: np.ndarray) -> np.ndarray:
+    view = np.ascontiguousarray(array).view()
+    view.flags.writeable = False
+    return view
+
+
+def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> np.ndarray:
+    """Starts on a cache line, which NumPy's arrays do not: a vector that straddles two lines costs two loads."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    raw = np.empty(size + CACHE_LINE, np.uint8)
+    start = -raw.ctypes.data % CACHE_LINE
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> np.ndarray:
+    array = aligned_empty(shape, dtype)
+    array.fill(0)
+    return array
+
+
+class Rows(NamedTuple):
+    """A `Csr` as loops take it. Positions are unsigned, which spares each access a test for a negative index."""
+
+    indptr: np.ndarray
+    indices: np.ndarray
+    data: np.ndarray
+
+
+def rows_of(matrix: Csr) -> Rows:
+    return Rows(frozen(matrix.indptr).view(np.uint64), frozen(matrix.indices).view(np.uint32), frozen(matrix.data))

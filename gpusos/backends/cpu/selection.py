@@ -1,0 +1,134 @@
+"""Feeds a ranking from dense blocks, from sparse products, and from groups of equal columns."""
+
+import numpy as np
+
+from gpusos.backends.cpu.dense import transpose_columns
+from gpusos.backends.cpu.host import map_on_threads
+from gpusos.backends.cpu.intrinsics import LANES
+from gpusos.backends.cpu.jit import Rows, aligned_empty, frozen, helper, kernel, rows_of
+from gpusos.backends.cpu.ranking import (
+    Ranking,
+    Scratch,
+    key_of,
+    new_ranking,
+    new_scratch,
+    offer_column,
+    offer_one,
+    offer_row,
+    read_best,
+)
+from gpusos.backends.cpu.sparse import Postings, accumulate, new_sums, score_of, score_row
+from gpusos.backends.protocol import Csr, Top
+
+MIRROR_WORK = 50  # multiply-adds that a row must have, per place selected, for one triangle to pay
+_SCAN_PER_VISIT = 32  # scores that can be scanned in the time of one more visit to a posting
+_PIECE = 1 << 17  # values handled at once, so that they stay in the cache
+_LEAST_POSITIVE = np.float32(2.0**-60)  # in fixed point
+
+
+class CpuSelection:
+    def __init__(self, rows: int, k: int, threads: int) -> None:
+        self._ranking = new_ranking(rows, k)
+        self._threads = threads
+
+    def offer(self, block: np.ndarray, first_row: int, first_column: int) -> None:
+        scratch = new_scratch(self._ranking.k)
+        if block.flags.c_contiguous:
+            _offer_block(self._ranking, frozen(block), first_row, first_column, scratch)
+            return
+        height, width = block.shape
+        step = max(_PIECE // width // LANES, 1) * LANES
+        turned = aligned_empty((min(step, height), width))
+        for start in range(0, height, step):
+            piece = turned[: height - start]
+            transpose_columns(block.T, start, piece)
+            _offer_block(self._ranking, frozen(piece), first_row + start, first_column, scratch)
+
+    def offer_product(self, left: Csr, right: Postings, first_row: int, mirror: bool) -> None:
+        k = self._ranking.k
+        triangle = mirror and right.work >= MIRROR_WORK * k  # the same answer for every tile
+        sums, scores = new_sums(right), aligned_empty((right.width,))
+        _offer_product(self._ranking, rows_of(left), right, first_row, triangle, sums, scores, new_scratch(k))
+
+    def finish(self) -> Top:
+        rows, k = len(self._ranking.keys), self._ranking.k
+        top = Top(np.empty((rows, k), np.int32), np.empty((rows, k), np.float32))
+        step = max(_PIECE // k, 1)
+
+        def read(start: int) -> None:
+            read_best(self._ranking, start, top.columns[start : start + step], top.scores[start : start + step])
+
+        list(map_on_threads(read, range(0, rows, step), self._threads))
+        return top
+
+    def offer_groups(self, top: Top, starts: np.ndarray, members: np.ndarray) -> None:
+        """Offers the members of the groups that `top` ranks, each with its group's score."""
+        _offer_groups(self._ranking, frozen(top.columns), frozen(top.scores), frozen(starts), frozen(members))
+
+
+@kernel
+def _offer_block(ranking: Ranking, block: np.ndarray, first_row: int, first_column: int, scratch: Scratch) -> None:
+    for row in range(len(block)):
+        offer_row(ranking, first_row + row, block[row], first_column, np.float32(-np.inf), scratch)
+
+
+@helper
+def _has_few_postings(left: Rows, row: int, right: Postings) -> bool:
+    visits = 0
+    for entry in range(left.indptr[row], left.indptr[row + 1]):
+        feature = left.indices[entry]
+        visits += np.int64(right.starts[feature + 1] - right.starts[feature])
+        if right.slots[feature] >= 0 or visits * _SCAN_PER_VISIT > right.width:
+            return False
+    return True
+
+
+@kernel
+def _offer_product(
+    ranking: Ranking,
+    left: Rows,
+    right: Postings,
+    first_row: int,
+    triangle: bool,
+    sums: np.ndarray,
+    scores: np.ndarray,
+    scratch: Scratch,
+) -> None:
+    """The triangle is the lower one, so a row has a floor from its own scores before later rows offer it theirs."""
+    for row in range(len(left.indptr) - 1):
+        own = first_row + row
+        stop = own + 1 if triangle else right.width
+        if not _has_few_postings(left, row, right):
+            score_row(left, row, right, sums, scores[:stop])
+            offer_row(ranking, own, scores[:stop], np.int64(0), _LEAST_POSITIVE, scratch)
+            if triangle:
+                offer_column(ranking, own, scores[:own])
+            continue
+
+        # Nearly all sums are zero, and the postings know the others.
+        accumulate(left, row, right, stop, sums)
+        for entry in range(left.indptr[row], left.indptr[row + 1]):
+            feature = left.indices[entry]
+            for place in range(right.starts[feature], right.starts[feature + 1]):
+                column = np.int64(right.columns[place])
+                total, sums[column] = sums[column], 0
+                if total > 0:
+                    score = score_of(total, right.one)
+                    offer_one(ranking, own, key_of(score, column))
+                    if triangle and column != own:
+                        offer_one(ranking, column, key_of(score, own))
+
+
+@kernel
+def _offer_groups(
+    ranking: Ranking, groups: np.ndarray, scores: np.ndarray, starts: np.ndarray, members: np.ndarray
+) -> None:
+    for row in range(len(groups)):
+        offered = 0
+        for place in range(groups.shape[1]):
+            if offered >= ranking.k and scores[row, place] < scores[row, place - 1]:
+                break
+            group = groups[row, place]
+            for member in range(starts[group], min(starts[group + 1], starts[group] + ranking.k)):
+                offer_one(ranking, row, key_of(scores[row, place], np.int64(members[member])))
+                offered += 1
