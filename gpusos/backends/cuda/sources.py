@@ -1,0 +1,37 @@
+"""The kernels' source files, and the variants in which they are compiled."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+_PACKAGE = Path(__file__).resolve().parents[2]
+FOLDER = _PACKAGE / "kernels" if (_PACKAGE / "kernels").is_dir() else _PACKAGE.parent / "kernels"  # or a checkout
+BLOCK_SIZES = (256, 512, 1024)
+
+
+class Program(NamedTuple):
+    """One source file, as compiled for one size of block."""
+
+    file: str
+    threads: int = 256
+    wide: bool = False
+
+    @property
+    def options(self) -> tuple[str, ...]:
+        return "-std=c++17", f"-DTHREADS={self.threads}", f"-DWIDE={self.wide:d}"
+
+    def source(self) -> str:
+        """With our headers pasted in, because CuPy's cache of compiled kernels would not notice a change in one."""
+        text = (FOLDER / self.file).read_text(encoding="utf-8")
+        return re.sub(r'#include "(.+)"', lambda include: Program(include[1]).source(), text)
+
+
+CSR = Program("csr.cu")
+RADIX = Program("radix.cu", 1024)
+TILES = Program("tiles.cu")
+TOP = Program("top.cu")
+SELECT = {threads: Program("select.cu", threads) for threads in BLOCK_SIZES}
+PRODUCTS = {
+    (threads, wide): Program("products.cu", threads, wide) for threads in BLOCK_SIZES[1:] for wide in (False, True)
+}
+PROGRAMS = (CSR, RADIX, TILES, TOP, *SELECT.values(), *PRODUCTS.values())

@@ -1,0 +1,38 @@
+// What all kernels share. THREADS, the size of a block, is a power of two given at compilation.
+// CuPy has the compiler flush subnormal floats to zero, so scores are compared by their bits.
+
+#define KERNEL extern "C" __global__ void __launch_bounds__(THREADS)
+
+typedef long long Index;  // a tile can hold more than 2^31 values
+constexpr int WARP = 32;
+constexpr unsigned ALL_LANES = ~0u;
+
+__device__ inline Index thread_index() { return (Index)blockIdx.x * THREADS + threadIdx.x; }
+__device__ inline Index warp_index() { return thread_index() / WARP; }
+__device__ inline int lane_index() { return threadIdx.x % WARP; }
+
+// An integer that sorts as the float does. -0.0 ties with 0.0.
+__device__ inline unsigned ordered(float score) {
+    unsigned bits = __float_as_uint(score);
+    return bits >> 31 ? 0u - bits : bits | 0x80000000u;
+}
+__device__ inline float unordered(unsigned order) {
+    return __uint_as_float(order >> 31 ? order & 0x7fffffffu : 0u - order);
+}
+
+// A score and its column: larger is better, no two in a row are equal, and 0 marks a place not filled.
+typedef unsigned long long Key;
+constexpr Key LEAST_KEY = 1;
+constexpr Key LEAST_POSITIVE_KEY = 0x80000001ull << 32;
+__device__ inline Key key_of(unsigned order, int column) { return (Key)order << 32 | ~(unsigned)column; }
+
+// How many of n ascending values are below `value`.
+__device__ inline int count_below(const int* values, int n, int value) {
+    int low = 0;
+    for (int high = n; low < high;) {
+        int middle = low + (high - low) / 2;
+        if (values[middle] < value) low = middle + 1;
+        else high = middle;
+    }
+    return low;
+}

@@ -1,0 +1,24 @@
+// Keeps the best k keys of dense rows, in one pass.
+
+#include "common.cuh"
+#include "best.cuh"
+
+struct Floats {
+    static __device__ unsigned read(float score) { return ordered(score); }
+    static __device__ unsigned order(unsigned read) { return read; }
+};
+
+// One block offers a row of the tile to that row's k ordered keys.
+KERNEL offer_rows(const float* tile, int n, int first_column, Key* keys, int k) {
+    __shared__ Best best;
+    const float* row = tile + (Index)blockIdx.x * n;
+    Key* stored = keys + (Index)blockIdx.x * k;
+    load(best, stored, k, LEAST_KEY);
+    // Each span is as long as all before it, so about k of its values reach the bar.
+    for (int done = 0; done < n;) {
+        int span = min(max(done, 16 * THREADS), n - done);
+        offer<Floats>(best, row + done, span, first_column + done, k);
+        done += span;
+    }
+    store(best, stored, k);
+}
