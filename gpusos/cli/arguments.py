@@ -19,7 +19,7 @@ class _Parser(ArgumentParser):
 def parse(argv: Sequence[str] | None) -> Namespace:
     parser = _Parser(
         prog="gpusos",
-        description="Find similar documents by second-order similarity: two are alike if they resemble the same others.",
+        description="Second-order similarity: two documents are alike when they resemble the same others.",
         epilog="Start with 'gpusos demo', then 'gpusos neighbors FILE'. Each command has its own --help.",
     )
     parser.add_argument("--version", action="version", version=f"gpusos {__version__}")

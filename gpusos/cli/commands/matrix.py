@@ -26,7 +26,7 @@ def run(args: Namespace) -> None:
 def _check_room(path: Path, shape: tuple[int, int]) -> None:
     """A mapped file that meets a full disk kills the process instead of raising an error."""
     needed = shape[0] * shape[1] * np.dtype(np.float32).itemsize
-    free = shutil.disk_usage(path.parent).free
+    free = shutil.disk_usage(path.expanduser().resolve().parent).free
     if needed > free:
         raise OSError(
             f"a {shape[0]:,} × {shape[1]:,} matrix needs {needed / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB are free "
