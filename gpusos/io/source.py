@@ -72,9 +72,15 @@ class Source:
             raise ValueError(f"is damaged, cut short or not a {self.path.suffix} file ({error})") from error
 
     def read_text(self) -> str:
-        # The threshold is lifted because tables and code look like noise to the library, which would refuse them.
+        # With next to no sample, the library goes by which encoding is valid, UTF-8 first. Left to judge by looks,
+        # it takes a UTF-8 "€3" for cp1252, and refuses tables and code as noise.
         match = charset_normalizer.from_bytes(
-            self.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=float("inf")
+            self.read_bytes(),
+            cp_isolation=["utf_8", "utf_16", "cp1252"],
+            steps=1,
+            chunk_size=1,
+            threshold=float("inf"),
+            preemptive_behaviour=False,
         ).best()
         if match is None:
             raise ValueError("is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")

@@ -28,7 +28,7 @@ class _Layout:
     header_line: int  # counted from 1
     body_start: int  # offset of the character after the header
     preamble: list[str]  # the rows above the header that are not blank
-    fit: tuple[bool, bool, int]  # the header has a sought name; the rows are as wide as it; its width
+    fit: tuple[int, bool, int]  # the sought names in the header; whether the rows are as wide as it; its width
 
 
 def read_delimited(source: Source) -> Records:
@@ -55,24 +55,29 @@ def parse_delimited(text: str, source: Source) -> Records:
 
 
 def _find_layout(text: str, delimiter: str, source: Source) -> _Layout | None:
-    """Find the header under one delimiter: a spreadsheet may have a title, narrower than the table, above it."""
+    """How the file starts if this is its delimiter, or None if it is blank."""
     sample = io.StringIO(text[:_SAMPLE_CHARACTERS], newline="")
     reader = csv.reader(sample, delimiter=delimiter, skipinitialspace=True)
     filled = ((cells, reader.line_num, sample.tell()) for cells in reader if _width(cells))
     rows = list(islice(filled, _SAMPLE_ROWS))
     if not rows:
         return None
-    widths = [_width(cells) for cells, _, _ in rows]
-    named = [
-        position
-        for position, (cells, _, _) in enumerate(rows)
-        if any(map(source.seeks, cells)) and widths[position] > max(widths[:position], default=0)
-    ]
-    header = named[0] if named else next(position for position, width in enumerate(widths) if width >= mode(widths))
+    header = _header_position([cells for cells, _, _ in rows], source)
     names, line, body_start = rows[header]
-    even = mode(len(cells) for cells, _, _ in reversed(rows[header:])) == len(names)
     preamble = [delimiter.join(cells[: _width(cells)]) for cells, _, _ in rows[:header]]
-    return _Layout(delimiter, names, line, body_start, preamble, (bool(named), even and len(names) > 1, len(names)))
+    sought = sum(map(source.seeks, names))
+    even = mode(len(cells) for cells, _, _ in reversed(rows[header:])) == len(names)
+    # Under a wrong delimiter too the rows are even, at one cell each.
+    fit = (sought, even and (sought > 0 or len(names) > 1), len(names))
+    return _Layout(delimiter, names, line, body_start, preamble, fit)
+
+
+def _header_position(rows: list[list[str]], source: Source) -> int:
+    """A spreadsheet may have a title and remarks above its header, but they are narrower than the table."""
+    widths = [_width(cells) for cells in rows]
+    candidates = [position for position, width in enumerate(widths) if width > max(widths[:position], default=0)]
+    sought, position = max((sum(map(source.seeks, rows[position])), position) for position in candidates)
+    return position if sought else next(position for position in candidates if widths[position] >= mode(widths))
 
 
 def _width(cells: list[str]) -> int:
@@ -96,10 +101,11 @@ def _check_quotes(text: str, layout: _Layout, source: Source) -> tuple[int, bool
 
     quote = _match_end(re.compile(rf"(?:{cell}{delimiter})*+"), text, end)
     never_closed = not re.compile(_QUOTED_CELL).match(text, quote)
-    later_lines = text[quote:].splitlines()[1:]
+    later_lines = [line for line in text[quote:].splitlines()[1:] if line]
+    records_follow = bool(later_lines) and later_lines[0].count(layout.delimiter) == len(layout.names) - 1
     line = text.count("\n", 0, end) + 1
-    if never_closed and not (later_lines and later_lines[0].count(layout.delimiter) == len(layout.names) - 1):
-        source.notes.append(f"left out the last record (from line {line}), which is cut off within quotes")
+    if never_closed and not records_follow:
+        source.notes.append(f"left out line {line} and all after it: the record there is cut off within quotes")
         return end, True
     if layout.delimiter == "\t":  # many programs write tabs with no quoting at all
         source.notes.append(f"quotes are read as plain text, since one on line {line} does not enclose a cell")
@@ -135,7 +141,8 @@ def _parse_uneven_rows(text: str, end: int, layout: _Layout, quoting: bool, sour
                 f"line {line} has {_width(cells)} cells under a header of {width}; "
                 f"put quotes around a cell that holds {layout.delimiter!r}"
             )
-    if rows and len(rows[-1][1]) < width and text[end - 1] not in "\r\n":
+    whole = min(width, len(rows[-2][1])) if len(rows) > 1 else width
+    if rows and len(rows[-1][1]) < whole and text[end - 1] not in "\r\n":
         source.notes.append(f"left out the last record (line {rows.pop()[0]}), which is cut off")
     if short := [line for line, cells in rows if len(cells) < width]:
         source.notes.append(f"missing cells are read as empty in {counted(len(short), 'row')}: line {first_few(short)}")

@@ -34,7 +34,7 @@ class _Float(float):
 def _read_line_by_line(text: str, source: Source) -> Records:
     # NaN is how Python's json module writes a missing value from pandas.
     decoder = json.JSONDecoder(parse_float=_Float, parse_constant=lambda _: None, strict=False)
-    lines = text.rstrip().split("\n")
+    lines = text.split("\n")
     records: list[dict[str, Any]] = []
     for number, line in enumerate(lines, 1):
         if not (line := line.strip().lstrip("\ufeff")):
@@ -42,11 +42,11 @@ def _read_line_by_line(text: str, source: Source) -> Records:
         try:
             record = decoder.decode(line)
         except json.JSONDecodeError as error:
-            if number < len(lines) or not records:
+            if number < len(lines) or not records:  # only a line without its line break can have been cut off
                 raise ValueError(
                     f"line {number} is not a whole JSON object ({error.msg}: column {error.colno}); write one per line"
                 ) from error
-            source.notes.append(f"left out the last record (line {number}), which is cut off or not JSON")
+            source.notes.append(f"left out the last record (line {number}), which is cut off")
             break
         if not isinstance(record, dict):
             raise ValueError(f'line {number} is not a JSON object; write one per line, such as {{"text": "..."}}')

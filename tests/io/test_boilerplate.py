@@ -1,0 +1,55 @@
+import pyarrow as pa
+import pytest
+
+from gpusos import read
+from gpusos.io.boilerplate import without_boilerplate
+from tests.io.files import save
+
+
+def cleaned(*texts):
+    result, changed = without_boilerplate(pa.array(texts, pa.large_string()))
+    return result.to_pylist(), changed
+
+
+@pytest.mark.parametrize(
+    "notice",
+    [
+        "© 2019 Elsevier B.V. All rights reserved.",
+        "(C) 2014 Elsevier Ltd. All rights reserved.",
+        "Copyright © 2015 John Wiley & Sons, Ltd.",
+        "Copyright 2003 Wiley-Liss, Inc.",
+        "Crown Copyright (C) 2013 Published by Elsevier Ltd.",
+        "© The Author(s), under exclusive licence to Springer Nature 2025.",
+        "Published by Elsevier Inc.",
+        "(PsycINFO Database Record (c) 2016 APA, all rights reserved)",
+    ],
+)
+@pytest.mark.parametrize("abstract", ["It works.", "Ça marche très bien. " * 40 + "(It does.)"], ids=["short", "long"])
+def test_a_closing_notice_is_cut(abstract, notice):
+    assert cleaned("Other.", f"{abstract} {notice}") == (["Other.", abstract], 1)
+
+
+@pytest.mark.parametrize("text", ["[No abstract available]", "No abstract available.", " [no abstract] ", "N/A"])
+def test_a_placeholder_is_empty(text):
+    assert cleaned(text) == ([""], 1)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "We study law. Copyright protects authors.",
+        "Three steps. (c) The last is hardest.",
+        "We analysed it in MATLAB© and found nothing.",
+        "© 2019 Elsevier.\nThe text itself follows.",
+        "No abstract algebra is needed.",
+    ],
+)
+def test_prose_stays(text):
+    assert cleaned(text) == ([text], 0)
+
+
+def test_reading_leaves_it_out_of_the_texts_only():
+    collection = read(save("a.csv", "title,abstract\nAnts,[No abstract available]\nBees,They fly. © 2020 IEEE.\n"))
+    assert collection.texts.to_pylist() == ["Ants ", "Bees They fly."]
+    assert collection.columns["abstract"][1].as_py() == "They fly. © 2020 IEEE."
+    assert collection.notes[1] == "a.csv: ignored a copyright line or a placeholder in 2 texts"

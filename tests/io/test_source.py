@@ -1,0 +1,46 @@
+import bz2
+import gzip
+import lzma
+
+import pyarrow as pa
+import pytest
+
+from gpusos import read
+from gpusos.io.source import Source
+from tests.io.files import documents, save
+
+COMPRESSORS = {
+    "gz": gzip.compress,
+    "bz2": bz2.compress,
+    "xz": lzma.compress,
+    "zst": lambda data: pa.compress(data, "zstd", asbytes=True),
+}
+CONTENTS = {"csv": b"id,text\n07,one\n", "tsv": b"id\ttext\n07\tone\n", "jsonl": b'{"id": "07", "text": "one"}\n'}
+
+
+@pytest.mark.parametrize("compression", COMPRESSORS)
+@pytest.mark.parametrize("kind", CONTENTS)
+def test_compressed_files(kind, compression):
+    path = save(f"a.{kind}.{compression}", COMPRESSORS[compression](CONTENTS[kind]))
+    assert documents(read(path)) == [("07", "one")]
+
+
+@pytest.mark.parametrize("compression", COMPRESSORS)
+def test_a_compressed_file_cut_short(compression):
+    with pytest.raises(ValueError, match="cut short"):
+        read(save(f"a.csv.{compression}", COMPRESSORS[compression](CONTENTS["csv"])[:-5]))
+
+
+@pytest.mark.parametrize("text", ["½", "€3 naïve µm", "©", "### ==== \x0c |-|-| é", "charset=windows-1252 é"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_short_or_noisy_text_is_not_taken_for_another_encoding(text, encoding):
+    assert Source(save("a.txt", text, encoding)).read_text() == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_an_accent_far_into_a_large_file(encoding):
+    assert Source(save("a.txt", "plain " * 2_000_000 + "café.", encoding)).read_text()[-5:] == "café."
+
+
+def test_an_encoding_other_than_utf8_is_noted():
+    assert read(save("a.csv", "text\ncafé au lait\n", "cp1252")).notes[1] == "a.csv: read as cp1252"
