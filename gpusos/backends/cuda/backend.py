@@ -7,8 +7,9 @@ from typing import Any
 
 import cupy as cp
 
-from gpusos.backends.cuda import gemm, pairs, selection, sparse, tiles
+from gpusos.backends.cuda import gemm, pairs, sparse, tiles
 from gpusos.backends.cuda.launch import shared_limit
+from gpusos.backends.cuda.selection import KeySelection, spread
 from gpusos.backends.protocol import Array, Csr, Item, Rates, Result, Selection
 
 
@@ -65,14 +66,14 @@ class CudaBackend:
         return gemm.product(left, right, method)
 
     def selection(self, rows: int, k: int) -> Selection:
-        return selection.KeySelection(rows, k)
+        return KeySelection(rows, k)
 
     unit_rows = staticmethod(sparse.unit_rows)
     sparse_tile = staticmethod(sparse.sparse_tile)
     sparse_pairs = staticmethod(pairs.sparse_pairs)
     sparse_scores = staticmethod(sparse.sparse_scores)
     sparse_times_dense = staticmethod(sparse.sparse_times_dense)
-    spread = staticmethod(selection.spread)
+    spread = staticmethod(spread)
     transpose = staticmethod(tiles.transpose)
     kth = staticmethod(tiles.kth)
     histogram = staticmethod(tiles.histogram)

@@ -19,7 +19,7 @@ from gpusos.backends.cuda.sparse import Postings, sparse_scores, sparse_tile
 from gpusos.backends.cuda.tiles import compact
 from gpusos.backends.protocol import Array, Csr
 
-CHUNK_PRODUCTS = 1 << 23  # multiply-adds in one SpGEMM: some hundred megabytes, and far below where it goes wrong
+CHUNK_PRODUCTS = 1 << 24  # multiply-adds in one SpGEMM: some hundred megabytes, and far below where it goes wrong
 CELLS_PER_PRODUCT = 16  # a multiply-add of SpGEMM costs about as much as this many cells of a tile
 MOST_ENTRIES = 2**31 - 1  # of an operand of cuSPARSE
 
@@ -49,17 +49,22 @@ def sparse_pairs(left: Csr, right: Postings, least: float) -> Csr:
 
 def _chunks(left: Csr, right: Postings) -> Iterator[tuple[slice, bool]]:
     """Runs of rows, and whether SpGEMM is both safe and worth while on each."""
-    if not len(left.data) or not 0 < len(right.matrix.data) <= MOST_ENTRIES:
+    before = _products_before(left, right)
+    cells = len(left) * len(right.matrix)
+    if not 0 < CELLS_PER_PRODUCT * before[-1] <= cells or len(right.matrix.data) > MOST_ENTRIES:
         yield slice(None), False
         return
-    frequencies = cp.diff(right.starts).reshape(right.bands, -1).sum(axis=0)
-    before = _running_sums(frequencies[left.indices], np.int64)[left.indptr].get()  # waits for the GPU
     start = 0
     while start < len(left):
         stop = max(start + 1, int(np.searchsorted(before, before[start] + CHUNK_PRODUCTS, side="right")) - 1)
-        products, cells = before[stop] - before[start], (stop - start) * len(right.matrix)
-        yield slice(start, stop), 0 < products <= min(CHUNK_PRODUCTS, cells // CELLS_PER_PRODUCT)
+        yield slice(start, stop), 0 < before[stop] - before[start] <= CHUNK_PRODUCTS
         start = stop
+
+
+def _products_before(left: Csr, right: Postings) -> np.ndarray:
+    """The multiply-adds that come before each row of the product, and then all of them."""
+    frequencies = cp.diff(right.starts).reshape(right.bands, right.matrix.width).sum(axis=0)
+    return _running_sums(frequencies[left.indices], np.int64)[left.indptr].get()  # waits for the GPU
 
 
 def _by_tiles(left: Csr, right: Postings, least: float) -> Iterator[Csr]:
@@ -87,14 +92,12 @@ def _by_spgemm(left: Csr, right: Postings, least: float) -> Csr | None:
     columns = rough.indices[places].astype(np.int32, copy=False)
     scores = sparse_scores(left, operand.rows, rows, columns, right.wide)
     kept = cp.flatnonzero(scores >= np.float32(least))
-    indptr = _running_sums(scores >= np.float32(least), np.int64)[
-        cp.searchsorted(places, rough.indptr.astype(np.int64))
-    ]
+    indptr = cp.searchsorted(rows[kept], cp.arange(len(left) + 1, dtype=np.int32))
     return Csr(indptr, columns[kept], scores[kept], len(right.matrix))
 
 
 def _is_complete(product: Any, left: Csr, right: _Operand) -> bool:
-    """Whether the row sums of A B are A (B 1). Signed sums can cancel, so rows that must have entries are checked too."""
+    """Whether the row sums of A B are A (B 1). Signed sums can cancel, so no row may be empty without cause either."""
     expected = _row_sums(left.data * right.sums[left.indices], left.indptr)
     magnitudes = _row_sums(abs(left.data) * right.magnitudes[left.indices], left.indptr)
     agree = abs(_row_sums(product.data, product.indptr) - expected) <= 1e-5 * magnitudes + 1e-7
