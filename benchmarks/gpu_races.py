@@ -1,0 +1,80 @@
+"""gpusos beside PyTorch on a GPU. PyTorch is imported when a row runs, so the rows can be listed without it."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import gpusos
+from benchmarks.case import NEIGHBORS, Bench, Case, Result
+from benchmarks.peers.cpu import sklearn_tfidf
+from benchmarks.races import STOP_WORDS, Work, race
+
+
+def torch_race(bench: Bench, documents: Any, ours: Work, name: str, peer: Callable[..., Any], k: int) -> Result:
+    from benchmarks.peers import pytorch
+
+    try:
+        return race(bench, documents, ours, {name: partial(peer, k=k, device=bench.device)})
+    finally:
+        pytorch.release_memory()
+
+
+def default(bench: Bench, *, size: int | None) -> Result:
+    from benchmarks.peers.pytorch import sparse_second_order
+
+    name = "PyTorch SpMM and topk, twice"
+    return torch_race(bench, bench.data.vectors(size), bench.neighbors(), name, sparse_second_order, NEIGHBORS)
+
+
+def first_order(bench: Bench, *, k: int) -> Result:
+    from benchmarks.peers.pytorch import sparse_first_order
+
+    ours = bench.neighbors(k, order=1)
+    return torch_race(bench, bench.data.vectors(100_000), ours, "PyTorch SpMM and topk", sparse_first_order, k)
+
+
+def dense_profiles(bench: Bench, *, profile: str, fast: bool) -> Result:
+    from benchmarks.peers.pytorch import dense_second_order
+
+    ours = bench.neighbors(profile=profile, precision="fast" if fast else "high")
+    peer = partial(dense_second_order, profile=profile, tf32=fast)
+    return torch_race(bench, bench.data.vectors(), ours, f"PyTorch {'TF32' if fast else 'fp32'}", peer, NEIGHBORS)
+
+
+def embeddings(bench: Bench, *, fast: bool) -> Result:
+    from benchmarks.peers.pytorch import dense_first_order
+
+    ours = bench.neighbors(order=1, precision="fast" if fast else "high")
+    name, peer = f"PyTorch {'fp16' if fast else 'fp32'}", partial(dense_first_order, half=fast)
+    return torch_race(bench, bench.data.embeddings(200_000), ours, name, peer, NEIGHBORS)
+
+
+def raw_texts(bench: Bench) -> Result:
+    from benchmarks.peers.pytorch import sparse_second_order
+
+    def peer(texts: list[str], k: int, device: str) -> Any:
+        return sparse_second_order(sklearn_tfidf(texts, STOP_WORDS), k, device)
+
+    ours = bench.neighbors(vectorizer=gpusos.Tfidf(stop_words=STOP_WORDS))
+    return torch_race(bench, bench.data.texts(), ours, "scikit-learn, then PyTorch", peer, NEIGHBORS)
+
+
+def million(bench: Bench) -> Result:
+    return race(bench, bench.data.vectors(1_000_000), bench.neighbors(), peers={})
+
+
+def cases() -> list[Case]:
+    rows: list[tuple[str, str, Callable[[Bench], Result], str]] = [
+        ("default", "Default method", partial(default, size=None), "10×"),
+        ("default-100000", "Default method, 100,000 documents", partial(default, size=100_000), "25×"),
+        ("first-order", "First order, top 100, 100,000 documents", partial(first_order, k=100), "15×"),
+        ("full", "Full profiles", partial(dense_profiles, profile="full", fast=False), "6×"),
+        ("full-fast", "Full profiles, fast", partial(dense_profiles, profile="full", fast=True), "6×"),
+        ("hybrid", "Hybrid 25% cut", partial(dense_profiles, profile="hybrid", fast=False), "5×"),
+        ("hybrid-fast", "Hybrid 25% cut, fast", partial(dense_profiles, profile="hybrid", fast=True), "6×"),
+        ("embeddings", "200,000 embeddings, first order", partial(embeddings, fast=False), "4×"),
+        ("embeddings-fast", "200,000 embeddings, first order, fast", partial(embeddings, fast=True), "2.5×"),
+        ("texts", "Raw texts to neighbours", raw_texts, "10×"),
+        ("million", "Default method, a million documents", million, "8 s"),
+    ]
+    return [Case(name, "peers", title, run, target) for name, title, run, target in rows]

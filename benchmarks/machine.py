@@ -1,0 +1,44 @@
+"""The hardware and versions that a time was measured on."""
+
+import platform
+from importlib.metadata import version
+from pathlib import Path
+
+import psutil
+from threadpoolctl import threadpool_info
+
+PACKAGES = ("gpusos", "numpy", "scipy", "numba", "pyarrow", "scikit-learn")
+PEERS = {"cpu": ("sparse_dot_topn", "faiss-cpu"), "cuda": ("torch",)}
+
+
+def describe(device: str, threads: int) -> str:
+    memory = psutil.virtual_memory().total / 2**30
+    hardware = f"{_processor()}, {threads} threads, {memory:.0f} GiB, {platform.system()} {platform.machine()}"
+    versions = ", ".join(f"{name} {version(name)}" for name in PACKAGES + PEERS[device])
+    gpu = f"{_gpu()}. " if device == "cuda" else ""
+    return f"{gpu}{hardware}. Python {platform.python_version()}, {versions}. BLAS: {_blas()}."
+
+
+def _processor() -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
+    return next((line.partition(": ")[2] for line in lines if line.startswith("model name")), platform.processor())
+
+
+def _blas() -> str:
+    """Each loaded BLAS with the kernel that it chose, which can halve or double the time of a dense product."""
+    libraries = {
+        f"{pool['internal_api']} {pool['version']} with its {pool.get('architecture', 'default')} kernel "
+        f"({Path(pool['filepath']).parent.name.removesuffix('.libs')})"
+        for pool in threadpool_info()
+        if pool["user_api"] == "blas"
+    }
+    return ", ".join(sorted(libraries)) or "the system's"
+
+
+def _gpu() -> str:
+    import cupy
+    import torch
+
+    card = torch.cuda.get_device_properties(0)
+    return f"{card.name}, {card.total_memory / 2**30:.0f} GiB, CUDA {torch.version.cuda}, CuPy {cupy.__version__}"
