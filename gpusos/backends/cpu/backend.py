@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from gpusos.backends.cpu import dense, host, sparse
+from gpusos.backends.cpu.intrinsics import LANES
 from gpusos.backends.cpu.selection import CpuSelection
 from gpusos.backends.protocol import Item, Rates, Result, Top
 
@@ -15,7 +16,8 @@ from gpusos.backends.protocol import Item, Rates, Result, Top
 class CpuBackend:
     name = "cpu"
     xp: ModuleType = np
-    rates = Rates(sparse=0.4, spmm=0.04, gemm=0.012, scan=0.3, mirror=60.0, panel=64, tile_bytes=16 << 20)
+    # Mirroring costs the planner nothing, as `offer_product` declines it where it does not pay.
+    rates = Rates(sparse=0.3, spmm=0.04, gemm=0.01, scan=0.4, mirror=0.0, panel=LANES, tile_bytes=8 << 20)
 
     def __init__(self, threads: int | None = None) -> None:
         if threads is not None and threads < 1:

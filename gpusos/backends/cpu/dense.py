@@ -13,13 +13,15 @@ from gpusos.backends.cpu.intrinsics import (
     float_of,
     load,
     multiply_add,
+    prefetch,
     splat,
     store,
     transpose_square,
 )
-from gpusos.backends.cpu.jit import Rows, aligned_empty, frozen, helper, kernel, rows_of
+from gpusos.backends.cpu.jit import CACHE_LINE, Rows, aligned_empty, frozen, helper, kernel, rows_of
 from gpusos.backends.protocol import Csr
 
+_AHEAD = 24  # entries between a prefetch and its use
 _INFINITY_BITS = 0x7F800000
 
 
@@ -33,10 +35,14 @@ def sparse_times_dense(left: Csr, right: np.ndarray) -> np.ndarray:
 def _sparse_times_dense(left: Rows, right: np.ndarray, out: np.ndarray) -> None:
     """A vector of sums stays in registers for a whole row. `right` is flat, so spare lanes just read the next row."""
     height, width = out.shape
+    last = np.uint64(len(left.indices) - 1)
     for start in range(0, width, LANES):
         for row in range(height):
             sums = splat(0.0)
             for entry in range(left.indptr[row], left.indptr[row + 1]):
+                coming = left.indices[min(entry + np.uint64(_AHEAD), last)] * width + start
+                for lane in range(0, LANES, CACHE_LINE // 4):
+                    prefetch(right, coming + lane)
                 sums = multiply_add(splat(left.data[entry]), load(right, left.indices[entry] * width + start), sums)
             store(out[row], start, sums)
 

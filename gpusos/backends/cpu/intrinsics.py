@@ -9,7 +9,9 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
+
+from gpusos.backends.cpu.jit import intrinsic
 
 LANES = 64
 SQUARE = 16  # the side of the block that `transpose_square` turns

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numba
 import numpy as np
+from numba import extending
 from numpy.typing import DTypeLike
 
 from gpusos.backends.protocol import Csr
@@ -28,7 +29,12 @@ def kernel(loop: Callable[..., Any]) -> Callable[..., Any]:
 
 def helper(loop: Callable[..., Any]) -> Callable[..., Any]:
     """A loop that only other loops call."""
-    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(loop)
+    return numba.njit(forceinline=True, **_OPTIONS | {"no_cpython_wrapper": True})(loop)
+
+
+def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
+    """An operation written in LLVM's own instructions. Loops call it without its first argument."""
+    return extending.intrinsic(definition)
 
 
 def frozen(array: np.ndarray) -> np.ndarray:

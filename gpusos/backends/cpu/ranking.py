@@ -90,15 +90,14 @@ def _partition(keys: np.ndarray, count: int, k: int) -> int:
         chosen = low + ((high - low + 1) * random >> 31)
         pivot = keys[chosen]
         keys[chosen] = keys[high]
-        larger = np.uint64(low)
+        rank = low
         for place in range(np.uint64(low), np.uint64(high)):
             key = keys[place]
-            keys[place] = keys[larger]
-            keys[larger] = key
-            larger += np.uint64(key > pivot)
-        keys[high] = keys[larger]
-        keys[larger] = pivot
-        rank = np.int64(larger)
+            keys[place] = keys[np.uint64(rank)]
+            keys[np.uint64(rank)] = key
+            rank += key > pivot
+        keys[high] = keys[rank]
+        keys[rank] = pivot
         if rank < k:
             low = rank + 1
         if rank >= k - 1:

@@ -77,7 +77,7 @@ def _has_few_postings(left: Rows, row: int, right: Postings) -> bool:
     visits = 0
     for entry in range(left.indptr[row], left.indptr[row + 1]):
         feature = left.indices[entry]
-        visits += np.int64(right.starts[feature + 1] - right.starts[feature])
+        visits += right.starts[feature + 1] - right.starts[feature]
         if right.slots[feature] >= 0 or visits * _SCAN_PER_VISIT > right.width:
             return False
     return True

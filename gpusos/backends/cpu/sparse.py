@@ -47,10 +47,11 @@ def postings(right: Csr, wide: bool) -> Postings:
     _count_features(rows.indices, counts)
     work = float(np.square(counts, dtype=np.float64).sum()) / max(width, 1)
 
-    common = np.flatnonzero(counts > DENSE_SHARE * width)
+    padded = width + -width % LANES
+    common = np.flatnonzero(counts > DENSE_SHARE * padded)
     slots = np.full(right.width, -1, np.int32)
     slots[common] = np.arange(len(common))
-    vectors = aligned_zeros((len(common), width + -width % LANES))
+    vectors = aligned_zeros((len(common), padded))
     counts[common] = 0
 
     starts = np.zeros(right.width + 1, np.int64)
