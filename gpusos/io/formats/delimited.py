@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
 from itertools import islice
-from statistics import mode
+from statistics import fmean, mode
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -26,9 +26,10 @@ class _Layout:
     delimiter: str
     names: list[str]
     header_line: int  # counted from 1
+    header_start: int  # offset of the character after the preamble
     body_start: int  # offset of the character after the header
     preamble: list[str]  # the rows above the header that are not blank
-    fit: tuple[int, bool, int]  # the sought names in the header; whether the rows are as wide as it; its width
+    fit: tuple[int, float, int]  # the sought names in the header; the share of rows as wide as it; its width
 
 
 def read_delimited(source: Source) -> Records:
@@ -66,10 +67,11 @@ def _find_layout(text: str, delimiter: str, source: Source) -> _Layout | None:
     names, line, body_start = rows[header]
     preamble = [delimiter.join(cells[: _width(cells)]) for cells, _, _ in rows[:header]]
     sought = sum(map(source.seeks, names))
-    even = mode(len(cells) for cells, _, _ in reversed(rows[header:])) == len(names)
+    even = fmean(len(cells) == len(names) for cells, _, _ in rows[header:])
     # Under a wrong delimiter too the rows are even, at one cell each.
-    fit = (sought, even and (sought > 0 or len(names) > 1), len(names))
-    return _Layout(delimiter, names, line, body_start, preamble, fit)
+    fit = (sought, even if sought or len(names) > 1 else 0, len(names))
+    header_start = rows[header - 1][2] if header else 0
+    return _Layout(delimiter, names, line, header_start, body_start, preamble, fit)
 
 
 def _header_position(rows: list[list[str]], source: Source) -> int:
@@ -95,7 +97,7 @@ def _check_quotes(text: str, layout: _Layout, source: Source) -> tuple[int, bool
     delimiter = re.escape(layout.delimiter)
     cell = rf'(?:{_QUOTED_CELL} *+|(?!")[^{delimiter}\r\n]*+)'
     whole_rows = re.compile(rf"(?:{cell}(?:{delimiter}{cell})*+(?:[\r\n]|\Z))*+")
-    end = _match_end(whole_rows, text, layout.body_start)
+    end = _match_end(whole_rows, text, layout.header_start)
     if end == len(text):
         return end, True
 
@@ -104,10 +106,11 @@ def _check_quotes(text: str, layout: _Layout, source: Source) -> tuple[int, bool
     later_lines = [line for line in text[quote:].splitlines()[1:] if line]
     records_follow = bool(later_lines) and later_lines[0].count(layout.delimiter) == len(layout.names) - 1
     line = text.count("\n", 0, end) + 1
-    if never_closed and not records_follow:
+    in_body = end >= layout.body_start
+    if in_body and never_closed and not records_follow:
         source.notes.append(f"left out line {line} and all after it: the record there is cut off within quotes")
         return end, True
-    if layout.delimiter == "\t":  # many programs write tabs with no quoting at all
+    if in_body and layout.delimiter == "\t":  # many programs write tabs with no quoting at all
         source.notes.append(f"quotes are read as plain text, since one on line {line} does not enclose a cell")
         return len(text), False
     raise ValueError(

@@ -103,6 +103,11 @@ def test_a_stray_quote_does_not_swallow_records(last):
         read(save("a.csv", f'id,text\n1,"one\n2,two\n3,{last}\n'))
 
 
+def test_a_stray_quote_in_the_header_does_not_swallow_records():
+    with pytest.raises(ValueError, match="line 1 has a stray quote"):
+        read(save("a.tsv", 'id\ttext\t"year\n1\tone\t2020\n2\t"two"\t2021\n3\tthree\t2022\n'))
+
+
 def test_tabs_without_quoting_keep_their_quotes():
     collection = read(save("a.tsv", 'id\ttext\n1\t"one\n2\t"two" words\n3\t5" disk\n'))
     assert documents(collection) == [("1", '"one'), ("2", '"two" words'), ("3", '5" disk')]
