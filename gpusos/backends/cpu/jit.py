@@ -20,6 +20,7 @@ CACHE_LINE = 64
 
 # Without the runtime there are no reference counts, which threads that share an array would fight over.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_HELPER_OPTIONS: dict[str, Any] = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
 
 
 def kernel(loop: Callable[..., Any]) -> Callable[..., Any]:
@@ -29,7 +30,7 @@ def kernel(loop: Callable[..., Any]) -> Callable[..., Any]:
 
 def helper(loop: Callable[..., Any]) -> Callable[..., Any]:
     """A loop that only other loops call."""
-    return numba.njit(forceinline=True, **_OPTIONS | {"no_cpython_wrapper": True})(loop)
+    return numba.njit(**_HELPER_OPTIONS)(loop)
 
 
 def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
