@@ -5,7 +5,7 @@
 
 typedef long long Index;  // a tile can hold more than 2^31 values
 constexpr int WARP = 32;
-constexpr unsigned ALL_LANES = ~0u;
+[[maybe_unused]] constexpr unsigned ALL_LANES = ~0u;
 
 __device__ inline Index thread_index() { return (Index)blockIdx.x * THREADS + threadIdx.x; }
 __device__ inline Index warp_index() { return thread_index() / WARP; }
@@ -22,8 +22,8 @@ __device__ inline float unordered(unsigned order) {
 
 // A score and its column: larger is better, no two in a row are equal, and 0 marks a place not filled.
 typedef unsigned long long Key;
-constexpr Key LEAST_KEY = 1;
-constexpr Key LEAST_POSITIVE_KEY = 0x80000001ull << 32;
+[[maybe_unused]] constexpr Key LEAST_KEY = 1;
+[[maybe_unused]] constexpr Key LEAST_POSITIVE_KEY = 0x80000001ull << 32;
 __device__ inline Key key_of(unsigned order, int column) { return (Key)order << 32 | ~(unsigned)column; }
 
 // How many of n ascending values are below `value`.

@@ -7,6 +7,7 @@ from typing import NamedTuple
 _PACKAGE = Path(__file__).resolve().parents[2]
 FOLDER = _PACKAGE / "kernels" if (_PACKAGE / "kernels").is_dir() else _PACKAGE.parent / "kernels"  # or a checkout
 BLOCK_SIZES = (256, 512, 1024)
+STATIC_SHARED_BYTES = 17 << 10  # no kernel declares more shared memory; a band of sums may have the rest
 
 
 class Program(NamedTuple):

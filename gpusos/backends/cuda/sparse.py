@@ -4,10 +4,9 @@ import cupy as cp
 import numpy as np
 
 from gpusos.backends.cuda.launch import WARP, ceil_div, per_block, per_warp
-from gpusos.backends.cuda.sources import CSR, PRODUCTS
+from gpusos.backends.cuda.sources import CSR, PRODUCTS, STATIC_SHARED_BYTES
 from gpusos.backends.protocol import Array, Csr
 
-RESERVED_BYTES = 17 << 10  # of shared memory, for the selection of the largest block
 BAND_BYTES = 48 << 10  # lets several blocks share a multiprocessor
 MANY_ROWS = 400_000  # from here on, bands and blocks of twice the size are faster
 STRIP = 4 * WARP  # columns that one warp of `sparse_times_dense` computes
@@ -20,7 +19,7 @@ class Postings:
         self.matrix, self.wide = matrix, wide
         rows, sum_bytes = len(matrix), 8 if wide else 4
         self.threads = 1024 if rows >= MANY_ROWS else 512
-        room = (shared_limit - RESERVED_BYTES) // sum_bytes
+        room = (shared_limit - STATIC_SHARED_BYTES) // sum_bytes
         usual = BAND_BYTES // sum_bytes
         longest = min(room, 2 * usual if rows <= 2 * usual or rows >= MANY_ROWS else usual)
         self.bands = ceil_div(rows, longest)

@@ -1,0 +1,43 @@
+"""Every kernel compiles with NVIDIA's compiler, and fits the smallest card. Needs the `nvrtc` extra, but no GPU."""
+
+import importlib
+import os
+import re
+
+import pytest
+
+from gpusos.backends.cuda.sources import FOLDER, PROGRAMS, STATIC_SHARED_BYTES
+
+
+@pytest.fixture(scope="module")
+def compile_for():
+    load = importlib.import_module if os.environ.get("GPUSOS_REQUIRE_NVRTC") == "1" else pytest.importorskip
+    nvrtc = load("cuda.bindings.nvrtc")
+    headers = load("cuda.pathfinder").find_nvidia_header_directory("cudart")
+
+    def compile_for(program, architecture):
+        options = [*program.options, f"-arch={architecture}", f"-I{headers}", "-ftz=true", "--ptxas-options=-v"]
+        _, handle = nvrtc.nvrtcCreateProgram(program.source().encode(), program.file.encode(), 0, [], [])
+        (status,) = nvrtc.nvrtcCompileProgram(handle, len(options), [option.encode() for option in options])
+        log = bytearray(nvrtc.nvrtcGetProgramLogSize(handle)[1])
+        nvrtc.nvrtcGetProgramLog(handle, log)
+        nvrtc.nvrtcDestroyProgram(handle)
+        assert status == nvrtc.nvrtcResult.NVRTC_SUCCESS, log.decode()
+        return log.decode()
+
+    return compile_for
+
+
+@pytest.mark.nvrtc
+@pytest.mark.parametrize("architecture", ["sm_75", "sm_86", "sm_90"])
+@pytest.mark.parametrize("program", PROGRAMS, ids=lambda program: "-".join(map(str, program)))
+def test_kernels_compile_without_warnings_or_spills(compile_for, program, architecture):
+    log = compile_for(program, architecture)
+    assert "warning" not in log, log
+    assert set(re.findall(r"entry function '(\w+)'", log)) == set(re.findall(r"KERNEL (\w+)\(", program.source()))
+    assert set(re.findall(r"(\d+) bytes spill", log)) == {"0"}, log
+    assert all(int(size) <= STATIC_SHARED_BYTES for size in re.findall(r"(\d+) bytes smem", log)), log
+
+
+def test_every_source_file_is_a_program():
+    assert {path.name for path in FOLDER.glob("*.cu")} == {program.file for program in PROGRAMS}
