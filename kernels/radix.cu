@@ -53,7 +53,7 @@ KERNEL offer_rows_unordered(const float* tile, int n, int first_column, bool pos
     Key bar = kth_largest<Key>([=](int j) { return j < k ? stored[j] : offered(j - k); }, k + n, k, false);
     if (bar == 0) bar = LEAST_KEY;
 
-    // Stored keys move only to places that have been read. The keys that stay never become fewer, so no stale one is left.
+    // Stored keys move only to places that have been read. Keys never become fewer, so no stale one is left.
     for (int start = 0; start < k; start += THREADS) {
         int j = start + threadIdx.x;
         Key key = j < k ? stored[j] : 0;

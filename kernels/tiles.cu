@@ -61,5 +61,6 @@ KERNEL to_halves(const float* matrix, Index rows, Index stride, int first, int w
     if (row >= rows) return;
     float value = column < width ? matrix[row * stride + first + column] * scale : 0.f;
     __half high = __float2half_rn(value), low = __float2half_rn(value - __half2float(high));
-    for (int part = 0; part < parts; ++part) halves[(row * parts + part) * padded + column] = part == low_part ? low : high;
+    for (int part = 0; part < parts; ++part)
+        halves[(row * parts + part) * padded + column] = part == low_part ? low : high;
 }
