@@ -1,0 +1,23 @@
+"""The method, written once for every device.
+
+A similarity matrix is a `Rows`: something that produces its rows a tile at a time, and may know a shortcut to their
+best `k`. First order is the cosine of the input's rows. A `Step` turns any `Rows` into profiles and gives their
+cosines, which are `Rows` again; so second order is one step, third order is two, and nothing N×N exists unless it pays.
+
+Read in this order; each file imports only those above it.
+
+    sparse, dense   small operations on the two kinds of matrix
+    planner         routes and tile sizes, from counts alone
+    workspace       a backend, a memory budget, and the map over tiles
+    rows            `Rows`, its three consumers (top, fill, pairs), and stored matrices
+    blocks          `Rows` that come in blocks, of which one triangle is enough
+    products        `left @ right.T`: sparse in fixed point, dense, or by panels
+    copies          identical rows, worked once
+    cosines         picks among those for a set of unit vectors
+    profiles        the definitions: diagonal rules, cuts and centring
+    thresholds      the global, hybrid and mean thresholds
+    factored        full and Pearson similarity without storing the profiles
+    steps           one step up, fitted
+    model           first order and its steps, for the collection and for new documents
+    answers         neighbours and pairs, without the document itself
+"""

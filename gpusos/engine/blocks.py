@@ -1,0 +1,116 @@
+"""Floating-point products, which come in blocks.
+
+Of the collection against itself only the lower triangle is computed. That halves the work, and as every consumer reads
+the same blocks, the matrix is exactly symmetric and the neighbours are exactly its best entries.
+"""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import scipy.sparse as sp
+
+from gpusos.backends.protocol import Array, Csr, Result, Top
+from gpusos.engine import sparse
+from gpusos.engine.planner import BYTES_PER_SCORE
+from gpusos.engine.rows import Rows
+from gpusos.engine.workspace import slices
+
+ALWAYS_MIRRORED = 64  # up to this k, a selection of all rows is about the size of the result
+
+
+class Blocks(Rows):
+    # A column for each row, and its score, which is known better than the product gives it: 1 on the diagonal.
+    pinned: tuple[Array, Array] | None = None
+
+    @abstractmethod
+    def block_shape(self) -> tuple[int, int]: ...
+
+    @abstractmethod
+    def products(self, rows: slice, columns: list[slice]) -> Iterator[Array]:
+        """The raw product of these rows and each slice of columns: C-contiguous, or the `.T` of one that is."""
+
+    def _pinned_of(self, positions: Array) -> tuple[Array, Array] | None:
+        return self.pinned and (self.pinned[0][positions], self.pinned[1][positions])
+
+    def _blocks(self, rows: slice, columns: list[slice]) -> Iterator[tuple[slice, Array]]:
+        xp = self.backend.xp
+        if self.pinned:
+            at, score = self.pinned[0][rows], self.pinned[1][rows]
+            first, last = int(at.min()), int(at.max())  # waits for a GPU
+        for span, block in zip(columns, self.products(rows, columns), strict=True):
+            if self.pinned and first < span.stop and last >= span.start:
+                inside = xp.flatnonzero((at >= span.start) & (at < span.stop))
+                block[inside, at[inside] - span.start] = score[inside]
+            yield span, xp.clip(block, -1, 1, out=block)
+
+    def _strip(self, rows: slice, triangle: bool) -> Iterator[tuple[slice, Array]]:
+        """The blocks of these rows; of a `triangle`, those up to the diagonal, which comes last."""
+        width = self.block_shape()[1]
+        columns = [*slices(rows.start, width), rows] if triangle else slices(self.shape[1], width)
+        for span, block in self._blocks(rows, columns):
+            yield span, self.backend.xp.maximum(block, block.T) if triangle and span == rows else block
+
+    def _strips(self) -> list[slice]:
+        return slices(len(self), self.block_shape()[0])
+
+    def _upright(self, block: Array) -> Array:
+        return block if block.flags.c_contiguous else self.backend.transpose(block.T)
+
+    def tiles(self) -> list[slice]:
+        row_bytes = BYTES_PER_SCORE * self.shape[1]
+        return slices(len(self), self.space.tile_rows(len(self), row_bytes, min(256, self.block_shape()[0])))
+
+    def tile(self, rows: slice) -> Array:
+        return self._upright(next(self._blocks(rows, [slice(0, self.shape[1])]))[1])
+
+    def top(self, k: int, then: Callable[[slice, Top], Result], stage: str) -> Iterator[Result]:
+        if self.whole and (k <= ALWAYS_MIRRORED or len(self) * (16 * k + 256) <= self.space.memory // 2):
+            return self._top_of(self._mirrored_top(k, stage), then)
+
+        def work(rows: slice) -> Result:
+            selection = self.backend.selection(rows.stop - rows.start, k)
+            for span, block in self._strip(rows, triangle=False):
+                selection.offer(block, 0, span.start)
+            return then(rows, selection.finish())
+
+        return self.space.map(work, self._strips(), stage)
+
+    def _mirrored_top(self, k: int, stage: str) -> Top:
+        selection = self.backend.selection(len(self), k)
+
+        def work(rows: slice) -> None:
+            for span, block in self._strip(rows, triangle=True):
+                selection.offer(block, rows.start, span.start)
+                if span != rows:
+                    selection.offer(block.T, span.start, rows.start)
+
+        self.space.run(work, scrambled(self._strips()), stage)
+        return selection.finish()
+
+    def fill(self, out: Array, stage: str) -> None:
+        def work(rows: slice) -> None:
+            for span, block in self._strip(rows, self.whole):
+                self._write(out, (rows, span), self._upright(block))
+                if self.whole and span != rows:
+                    self._write(out, (span, rows), self._upright(block.T))
+
+        self.space.run(work, self._strips(), stage)
+
+    def pairs(self, least: float, stage: str) -> sp.csr_array:
+        xp = self.backend.xp
+
+        def work(rows: slice) -> Csr:
+            found = []
+            for span, block in self._strip(rows, self.whole):
+                lower = xp.tril(block) if self.whole and span == rows else block
+                found.append((span, sparse.from_dense(self.backend, self._upright(lower), least)))
+            return sparse.side_by_side(xp, found, self.shape[1])
+
+        found = self._collect(self.space.map(work, self._strips(), stage), copies=5 if self.whole else 2)
+        return found.maximum(found.T) if self.whole else found
+
+
+def scrambled(tiles: list[slice]) -> list[slice]:
+    """An order in which sorted data cannot make every tile beat all before it, and progress is even."""
+    return [tiles[place] for place in np.random.default_rng(0).permutation(len(tiles))]

@@ -1,0 +1,139 @@
+"""Identical rows are worked once. That saves time, and gives copies the very same scores, so that they tie."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.sparse as sp
+
+from gpusos.backends.cpu.host import free_bytes as free_host_bytes
+from gpusos.backends.protocol import Array, Csr, Result, Top
+from gpusos.engine import dense, sparse
+from gpusos.engine.planner import BYTES_PER_SCORE
+from gpusos.engine.rows import Matrix, Rows, require_room_for_pairs
+from gpusos.engine.workspace import Workspace, slices
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Identical rows, numbered in the order of their first members."""
+
+    of_row: Array
+    firsts: Array
+    starts: Array
+    members: Array
+
+
+def find_copies(space: Workspace, vectors: Matrix) -> Groups | None:
+    xp, count = space.backend.xp, len(vectors)
+    width = len(vectors.data) // count if isinstance(vectors, Csr) else vectors.shape[1]
+    prints = xp.concatenate(
+        list(space.map(lambda rows: _fingerprints(space, vectors[rows]), space.tiles(count, width)))
+    )
+    _, seen_at, inverse = xp.unique(prints, return_index=True, return_inverse=True)
+    if len(seen_at) == count:
+        return None
+    positions, first = xp.arange(count), seen_at[inverse]
+    later = xp.flatnonzero(first != positions)
+    same = space.map(lambda at: _equal(space, vectors, later[at], first[later[at]]), space.tiles(len(later), width))
+    first[later] = xp.where(xp.concatenate(list(same)), first[later], later)
+    firsts = xp.flatnonzero(first == positions)
+    of_row = xp.searchsorted(firsts, first)
+    members = xp.argsort(of_row * count + positions).astype(np.int32)
+    return Groups(of_row, firsts, sparse.offsets(xp, sparse.counts(xp, of_row, len(firsts))), members)
+
+
+def _fingerprints(space: Workspace, vectors: Matrix) -> Array:
+    """Sums that wrap around, and so do not depend on the order of addition."""
+    xp = space.backend.xp
+    if isinstance(vectors, Csr):
+        terms = _scattered(vectors.indices.astype(np.uint64))
+        terms *= vectors.data.view(np.uint32)
+        return sparse.row_sums(xp, vectors.indptr, terms)
+    return (vectors.view(np.uint32) * _scattered(xp.arange(vectors.shape[1], dtype=np.uint64))).sum(axis=1)
+
+
+def _scattered(columns: Array) -> Array:
+    columns += np.uint64(1)
+    columns *= np.uint64(0x9E3779B97F4A7C15)
+    columns ^= columns >> np.uint64(29)
+    return columns
+
+
+def _equal(space: Workspace, vectors: Matrix, these: Array, those: Array) -> Array:
+    xp = space.backend.xp
+    if not isinstance(vectors, Csr):
+        return (vectors[these] == vectors[those]).all(axis=1)
+    equal = vectors.indptr[these + 1] - vectors.indptr[these] == vectors.indptr[those + 1] - vectors.indptr[those]
+    a, b = sparse.take(xp, vectors, these[equal]), sparse.take(xp, vectors, those[equal])
+    differences = ((a.indices != b.indices) | (a.data != b.data)).astype(np.int64)
+    equal[xp.flatnonzero(equal)] = sparse.row_sums(xp, a.indptr, differences) == 0
+    return equal
+
+
+def distinct_rows(space: Workspace, vectors: Matrix, groups: Groups) -> Matrix:
+    """The first row of each group. Dense rows move up in place, as they may be N×N."""
+    if isinstance(vectors, Csr):
+        return sparse.take(space.backend.xp, vectors, groups.firsts)
+    for rows in space.tiles(len(groups.firsts), vectors.shape[1]):
+        vectors[rows] = vectors[groups.firsts[rows]]
+    return vectors[: len(groups.firsts)]
+
+
+class Repeated(Rows):
+    """All documents, from the scores of one per group. If `inner` is not whole, its rows are ours one for one."""
+
+    def __init__(self, inner: Rows, groups: Groups, own: Array | None = None) -> None:
+        count = len(groups.of_row)
+        super().__init__(inner.space, (count if inner.whole else len(inner), count), inner.whole)
+        self.inner, self.groups = inner, groups
+        self.route, self.time_per_score = inner.route, inner.time_per_score
+        if not inner.whole:
+            self.own = own
+
+    def take(self, positions: Array) -> "Repeated":
+        inner = self.inner.take(self.groups.of_row[positions] if self.whole else positions)
+        return Repeated(inner, self.groups, self.own_of(positions))
+
+    def tiles(self) -> list[slice]:
+        height = self.inner.tiles()[0].stop * self.inner.shape[1] // self.shape[1]
+        return slices(len(self), max(height, self.space.tile_rows(len(self), BYTES_PER_SCORE * self.shape[1])))
+
+    def tile(self, rows: slice) -> Array:
+        xp = self.backend.xp
+        if not self.whole:
+            return xp.take(self.inner.tile(rows), self.groups.of_row, axis=1)
+        distinct, inverse = xp.unique(self.groups.of_row[rows], return_inverse=True)
+        return xp.take(self.inner.take(distinct).tile(slice(0, len(distinct))), self.groups.of_row, axis=1)[inverse]
+
+    def top(self, k: int, then: Callable[[slice, Top], Result], stage: str) -> Iterator[Result]:
+        groups, places = self.groups, min(k, self.inner.shape[1])
+
+        def spread(top: Top) -> Top:
+            return self.backend.spread(top, groups.starts, groups.members, k)
+
+        if not self.whole:
+            return self.inner.top(places, lambda rows, top: then(rows, spread(top)), stage)
+        columns, scores = dense.join(self.backend.xp, self.inner.top(places, lambda _, top: spread(top), stage))
+        return self.space.map(
+            lambda rows: then(rows, Top(columns[groups.of_row[rows]], scores[groups.of_row[rows]])), self._top_tiles(k)
+        )
+
+    def fill(self, out: Array, stage: str) -> None:
+        height, width = self.inner.shape
+        self.inner.fill(out[:height, :width], stage)
+        of_row = self.backend.get(self.groups.of_row) if isinstance(out, np.ndarray) else self.groups.of_row
+        for rows in reversed(self.space.tiles(*self.shape)):  # in place: no group is numbered above its members
+            out[rows] = out[of_row[rows] if self.whole else rows, :width].take(of_row, axis=1)
+
+    def pairs(self, least: float, stage: str) -> sp.csr_array:
+        found, of_row = self.inner.pairs(least, stage), self.backend.get(self.groups.of_row)
+        sizes = np.bincount(of_row)
+        per_row = sparse.row_sums(np, found.indptr, sizes[found.indices])
+        require_room_for_pairs(2 * int(per_row @ sizes if self.whole else per_row.sum()), free_host_bytes())
+        found = found[:, of_row].sorted_indices()
+        return found[of_row] if self.whole else found
+
+
+def repeated(inner: Rows, groups: Groups | None) -> Rows:
+    return inner if groups is None else Repeated(inner, groups)

@@ -1,0 +1,208 @@
+"""Full and Pearson similarity without storing the N×N profiles.
+
+The profiles are `P = B + D - m 1ᵀ`: `D` is what the diagonal rule adds, and `m` the row means (0 for "full"). Since
+`B = X Xᵀ`, a product with `P` is a product with `X`. Both routes here take differences of large terms, so each reports
+whether it is `accurate` for the data at hand; if not, the step stores its profiles.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from types import ModuleType
+
+import numpy as np
+
+from gpusos.backends.protocol import Array, Csr
+from gpusos.engine import dense, profiles, sparse
+from gpusos.engine.copies import Groups, repeated
+from gpusos.engine.products import DenseProduct, PanelProduct
+from gpusos.engine.profiles import Rule
+from gpusos.engine.rows import Rows
+
+MOST_GAIN = 100  # the factor by which a route may magnify float32 rounding
+
+
+class Unstored(Rows):
+    """Unit profiles, made again from the scores below whenever they are read."""
+
+    def __init__(self, below: Rows, rule: Rule) -> None:
+        super().__init__(below.space, below.shape, whole=False)
+        self.below, self.rule = below, rule
+
+    def take(self, positions: Array) -> "Unstored":
+        return Unstored(self.below.take(positions), self.rule)
+
+    def tiles(self) -> list[slice]:
+        return self.below.tiles()
+
+    def tile(self, rows: slice) -> Array:
+        tile = self.rule.cut(self.backend, self.below.tile(rows), self.below.own_of(rows))
+        return dense.normalize(self.backend.xp, tile)
+
+
+class Measured(Rows):
+    """`Unstored` for the collection, with each row's diagonal, mean and scale found once."""
+
+    def __init__(self, below: Rows, rule: Rule, stage: str) -> None:
+        super().__init__(below.space, below.shape, whole=True)
+        xp, self.below, self.centred = self.backend.xp, below, rule.profile == "pearson"
+
+        def measure(rows: slice, tile: Array) -> Array:
+            _, diagonal = rule.set_diagonal(xp, tile, below.own_of(rows))
+            if self.centred:
+                means, squares = profiles.centre(xp, tile)
+            else:
+                means, squares = xp.zeros(len(tile)), dense.squared_lengths(xp, tile)
+            return xp.stack([diagonal.astype(np.float64), means, dense.inverse_lengths(xp, squares)])
+
+        self.diagonal, self.means, self.scales = xp.hstack(list(below.each_tile(measure, stage))).astype(np.float32)
+
+    def take(self, positions: Array) -> "Measured":
+        parts = {name: getattr(self, name)[positions] for name in ("diagonal", "means", "scales")}
+        return self._with(len(positions), self.own_of(positions), below=self.below.take(positions), **parts)
+
+    def tile(self, rows: slice) -> Array:
+        tile = self.below.tile(rows)
+        tile[self.backend.xp.arange(len(tile)), self.own_of(rows)] = self.diagonal[rows]
+        if self.centred:
+            tile -= self.means[rows, None]
+        tile *= self.scales[rows, None]
+        return tile
+
+
+@dataclass(frozen=True)
+class Factors:
+    """Sparse matrices with `outer @ inner` equal to `B` off the diagonal. No `inner` stands for the identity."""
+
+    outer: Csr
+    inner: Csr | None
+    diagonal: Array
+
+
+def factors_of_vectors(xp: ModuleType, vectors: Csr) -> Factors:
+    """A feature of one document adds to the diagonal alone, so it is left out."""
+    shared = sparse.counts(xp, vectors.indices, vectors.width) > 1
+    shared[0] = True  # never none
+    outer = sparse.keep_columns(xp, vectors, xp.flatnonzero(shared))
+    diagonal = sparse.row_sums(xp, outer.indptr, xp.square(outer.data, dtype=np.float64))
+    return Factors(outer, sparse.transpose(xp, outer), diagonal)
+
+
+def factors_of_scores(xp: ModuleType, scores: Csr) -> Factors:
+    elsewhere = scores.indices != sparse.row_of_entries(xp, scores.indptr)
+    return Factors(
+        Csr(scores.indptr, scores.indices, scores.data * elsewhere, scores.width), None, xp.zeros(len(scores))
+    )
+
+
+class FactoredProduct(PanelProduct):
+    """`P Tᵀ = X (Xᵀ Tᵀ) + D Tᵀ` for a panel `T` of profiles. The means drop out, as a centred row adds up to 0."""
+
+    def __init__(self, measured: Measured, factors: Factors, documents: Array) -> None:
+        xp, left = measured.backend.xp, measured.take(documents)
+        outer = sparse.take(xp, factors.outer, documents)
+        scaled = outer.data * left.scales[sparse.row_of_entries(xp, outer.indptr)]
+        super().__init__(measured.space, left, Csr(outer.indptr, outer.indices, scaled, outer.width), left.scales > 0)
+        self.inner, self.documents = factors.inner, documents
+        self.shifts = ((left.diagonal - factors.diagonal[documents]) * left.scales).astype(np.float32)
+        self.time_per_score *= 2
+
+    def products(self, rows: slice, columns: list[slice]) -> Iterator[Array]:
+        panel = self.backend.transpose(self.left.tile(rows))
+        features = panel if self.inner is None else self.backend.sparse_times_dense(self.inner, panel)
+        for span in columns:
+            block = self.backend.sparse_times_dense(self.right[span], features)
+            shifted = panel[self.documents[span]]
+            shifted *= self.shifts[span, None]
+            block += shifted
+            yield block.T
+
+
+class SparseFactored:
+    """Second order on sparse input: N² time, and no N² memory."""
+
+    def __init__(self, below: Rows, rule: Rule, factors: Factors, groups: Groups | None, stage: str) -> None:
+        xp, measured = below.backend.xp, Measured(below, rule, stage)
+        self.rule, self.groups = rule, groups
+        scales = measured.scales.astype(np.float64)
+        gain = xp.maximum(factors.diagonal * scales, len(below) * (measured.means * scales) ** 2)
+        self.accurate = bool(gain.max() <= MOST_GAIN)
+        self.product = FactoredProduct(measured, factors, groups.firsts if groups else below.own)
+        self.rows = repeated(self.product, groups)
+
+    def against(self, below: Rows, vectors: Array) -> Rows:
+        return repeated(self.product.against(Unstored(below, self.rule)), self.groups)
+
+
+class Gram:
+    """Second order on dense vectors, at about the cost of first order.
+
+    With `Y` the vectors less their mean (for "full", as they are), `P = X Yᵀ + D - d 1ᵀ/N`. In the eigenbasis of
+    `YᵀY = diag(λ)`, and with `b = d y`, the product of two different profiles is `Σ (λ x x' + x b' + b x') - d d'/N`.
+    That equals `Σ (p q' + q p') - d d'/N` for `p = t x` and `q = (λ x / 2 + b) / t`: one GEMM of twice the width.
+    With `t² = λ / 2` neither is large. All but that GEMM is in float64.
+    """
+
+    def __init__(self, below: Rows, rule: Rule, vectors: Array, groups: Groups | None, fast: bool, stage: str) -> None:
+        xp, space, count = below.backend.xp, below.space, len(vectors)
+        self.rule, self.groups, self.vectors, self.space = rule, groups, vectors, space
+        self.centring = 1 / count if rule.profile == "pearson" else 0.0
+        self.mean = vectors.sum(axis=0, dtype=np.float64) * self.centring
+        centred = (vectors[rows] - self.mean for rows in space.tiles(*vectors.shape))
+        spectrum, self.basis = xp.linalg.eigh(sum(part.T @ part for part in centred))
+        self.spectrum = xp.maximum(spectrum, 0)
+
+        _, self.shifts = self._diagonal_change(below, stage)
+        self.shifted = rule.diagonal != "keep"
+        self.balance = xp.sqrt(self.spectrum / 2 + 1e-12 * self.spectrum.max() + 1e-60)
+        documents = groups.firsts if groups else below.own
+        left, self.scales = self._operand(vectors[documents], documents, self.shifts[documents])
+        self.accurate = bool(dense.squared_lengths(xp, left).max() <= MOST_GAIN)
+        width = vectors.shape[1]
+        right = xp.hstack([left[:, width:-1], left[:, :width], -left[:, -1:]]) if self.shifted else left
+        self.product = DenseProduct(space, left, right, self.scales > 0, fast)
+        self.product.route = "factored"
+        self.rows = repeated(self.product, groups)
+
+    def _diagonal_change(self, below: Rows, stage: str) -> tuple[Array, Array]:
+        """The column that the diagonal rule concerns in each row, and what it adds there."""
+        xp, own = below.backend.xp, below.own
+        if not self.rule.touches(own):
+            return xp.zeros(len(below), np.int64), xp.zeros(len(below))
+        if own is not None:
+            old = nearest = self.vectors.any(axis=1).astype(np.float32)
+        if self.rule.diagonal == "nearest":
+            top = dense.join(xp, below.top(2, lambda _, top: top, stage))
+            if own is None:
+                old = top.scores[:, 0]
+            column = top.columns[:, 0] if own is None else own
+            nearest = dense.without(xp, top, column).scores[:, 0]
+        new = self.rule.new_diagonal(xp, old, nearest, own is None)
+        return top.columns[:, 0] if own is None else own, new.astype(np.float64) - old
+
+    def _operand(self, vectors: Array, columns: Array, shifts: Array) -> tuple[Array, Array]:
+        """The GEMM's left operand for these vectors, and the scales that give their profiles unit length."""
+        xp = self.space.backend.xp
+
+        def work(rows: slice) -> tuple[Array, Array]:
+            x, d = vectors[rows].astype(np.float64) @ self.basis, shifts[rows]
+            squares, parts = xp.square(x) @ self.spectrum, [x * xp.sqrt(self.spectrum)]
+            if self.shifted:
+                b = d[:, None] * ((self.vectors[columns[rows]] - self.mean) @ self.basis)
+                squares += 2 * (x * b).sum(axis=1) + d * d * (1 - self.centring)
+                parts = [x * self.balance, (x * self.spectrum / 2 + b) / self.balance, d[:, None] * self.centring**0.5]
+            constant = profiles.is_constant(squares, x @ (self.mean @ self.basis), len(self.vectors))
+            scales = dense.inverse_lengths(xp, squares * ~constant)
+            return (xp.hstack(parts) * scales[:, None]).astype(np.float32), scales
+
+        operands, scales = zip(*self.space.map(work, self.space.tiles(len(vectors), 4 * len(self.mean))), strict=True)
+        return xp.concatenate(operands), xp.concatenate(scales)
+
+    def against(self, below: Rows, vectors: Array) -> Rows:
+        xp = below.backend.xp
+        columns, shifts = self._diagonal_change(below, "")
+        left, scales = self._operand(vectors, columns, shifts)
+        # Where a new document and its nearest change the same column, their product has one term more.
+        nearest = self.groups.of_row[columns] if self.groups else columns
+        score = (left.astype(np.float64) * self.product.right[nearest]).sum(axis=1)
+        score += shifts * scales * self.shifts[columns] * self.scales[nearest]
+        return repeated(self.product.against(left, (nearest, xp.asarray(score, np.float32))), self.groups)

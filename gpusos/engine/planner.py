@@ -1,0 +1,102 @@
+"""Chooses routes and tile sizes from counts alone, so that it is tested without a device."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+from gpusos.backends.protocol import Rates
+from gpusos.sizes import format_size
+
+Route = Literal["stored", "sparse", "dense", "factored"]
+
+BYTES_PER_SCORE = 20  # a float32 in a tile, with the masks and float64 temporaries of a cut
+BYTES_PER_ENTRY = 24  # a sparse entry, its posting, and the copy made while parts are joined
+FEWEST_SHARED_ROWS = 256  # smaller tiles cost more to hand to a thread than they save
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How a fitted model works. `routes` has one entry per order; `kept` and `thresholds` have one per step up."""
+
+    device: str
+    description: str
+    fallback: str | None
+    documents: int
+    empty: int
+    routes: tuple[Route, ...]
+    memory: int
+    tile_rows: int
+    kept: tuple[float, ...]
+    thresholds: tuple[float | None, ...]
+
+    def __str__(self) -> str:
+        lines = {
+            "device": f"{self.device} ({self.description})" + (f"; no GPU: {self.fallback}" if self.fallback else ""),
+            "documents": f"{self.documents:,}" + (f", {self.empty:,} of them empty" if self.empty else ""),
+            "routes": ", then ".join(self.routes),
+            "tiles": f"{self.tile_rows:,} rows, within {format_size(self.memory)}",
+            "kept": ", then ".join(f"{share:.2%}" for share in self.kept),
+        }
+        return "\n".join(f"{name:<10} {value}" for name, value in lines.items() if value)
+
+
+@dataclass(frozen=True)
+class Option:
+    """A route's time, in nanoseconds per score of the whole matrix, and what it stores."""
+
+    time: float
+    bytes: int
+
+
+def product_options(rates: Rates, rows: int, width: int, entries: int, products: float) -> dict[Route, Option]:
+    """The ways to the cosines of `rows` vectors. `products` is Σ df², the work of the sparse route."""
+    return {
+        "sparse": Option(rates.sparse * products / rows**2, BYTES_PER_ENTRY * entries),
+        "dense": Option(rates.gemm * width / 2 + rates.scan, 4 * rows * width),
+        "factored": Option(rates.spmm * entries / rows / 2 + rates.scan * (2 + width / rows), 16 * entries),
+    }
+
+
+def factored_time(rates: Rates, rows: int, entries: int) -> float:
+    """Full or Pearson order from sparse vectors: one product with them, and one with a triangle."""
+    return 1.5 * rates.spmm * entries / rows + 6 * rates.scan
+
+
+def gram_time(rates: Rates, rows: int, width: int) -> float:
+    """The same from dense vectors: a triangle of twice the width, a change of basis, and one eigendecomposition."""
+    return rates.gemm * (width + 8 * width**2 / rows + 20 * width**3 / rows**2) + 2 * rates.scan
+
+
+def whole_profile_options(rates: Rates, rows: int, factored: float) -> dict[Route, Option]:
+    """The ways to the cosines of full or Pearson profiles."""
+    return {"dense": Option(rates.gemm * rows / 2 + 4 * rates.scan, 4 * rows**2), "factored": Option(factored, 0)}
+
+
+def choose(options: dict[Route, Option], memory: int, forced: Route | None = None) -> Route:
+    """The fastest route that stores no more than `memory`, or else the one that stores least."""
+    if forced in options:
+        return forced
+    allowed = max(memory, min(option.bytes for option in options.values()))
+    return min((route for route in options if options[route].bytes <= allowed), key=lambda route: options[route].time)
+
+
+def tile_rows(rates: Rates, memory: int, workers: int, rows: int, row_bytes: int, at_least: int = 1) -> int:
+    """Rows per tile: what suits the device, or `at_least`; few enough to share among workers; never above budget."""
+    suited = rates.tile_bytes * BYTES_PER_SCORE // 4 // row_bytes
+    if workers > 1:
+        suited = min(suited, max(FEWEST_SHARED_ROWS, rows // (16 * workers)))
+    return max(1, min(rows, max(suited, at_least), memory // (workers + 1) // row_bytes))
+
+
+def block_side(rates: Rates, memory: int, workers: int, rows: int, width: int) -> int:
+    """The side of the square blocks of a dense product. Wide operands repay larger blocks."""
+    suited = max(math.isqrt(rates.tile_bytes // 4), min(width // 8, 2048))
+    if workers > 1:
+        suited = min(suited, max(FEWEST_SHARED_ROWS, rows // (4 * workers)))
+    side = min(suited, math.isqrt(memory // (workers + 1) // BYTES_PER_SCORE))
+    return max(1, side - side % 16 if side > 16 else side)
+
+
+def mirror_pays(rates: Rates, memory: int, rows: int, k: int, time_per_score: float) -> bool:
+    """Whether to select from one triangle of a sparse product, which holds the best k of all rows at once."""
+    return rates.mirror * k < time_per_score and rows * (16 * k + 256) <= memory // 2

@@ -1,0 +1,141 @@
+"""`left @ right.T`, by three routes."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import scipy.sparse as sp
+
+from gpusos.backends.protocol import Array, Csr, Result, Top
+from gpusos.engine import dense, planner, sparse
+from gpusos.engine.blocks import Blocks, scrambled
+from gpusos.engine.rows import Matrix, Rows, Stored, as_dense, as_sparse
+from gpusos.engine.workspace import Workspace
+
+ALWAYS_NARROW = 1024  # entries of a row: each rounds by at most 2^-31, so these stay within 5e-7
+NEVER_NARROW = 65536
+
+
+class SparseProduct(Rows):
+    """Sparse unit rows, in fixed point: the bits depend on neither tiles nor threads nor the device."""
+
+    route = "sparse"
+
+    def __init__(self, space: Workspace, vectors: Csr, wide: bool) -> None:
+        super().__init__(space, (len(vectors), len(vectors)), whole=True)
+        self.left = self.right = vectors
+        self.wide = wide
+        self.postings = self.backend.postings(vectors, wide)
+        self.signed = self.right_is_signed = _has_negatives(vectors)
+
+    def against(self, vectors: Matrix) -> "SparseProduct":
+        left = as_sparse(self.space, vectors)
+        return self._with(len(left), None, left=left, signed=self.right_is_signed or _has_negatives(left))
+
+    def take(self, positions: Array) -> "SparseProduct":
+        left = sparse.take(self.backend.xp, self.left, positions)
+        return self._with(len(left), self.own_of(positions), left=left)
+
+    def tile(self, rows: slice) -> Array:
+        return self.backend.sparse_tile(self.left[rows], self.postings)
+
+    def top(self, k: int, then: Callable[[slice, Top], Result], stage: str) -> Iterator[Result]:
+        if self.signed:  # the fused product offers positive scores only
+            return super().top(k, then, stage)
+        backend, tiles = self.backend, self._top_tiles(k)
+
+        def complete(rows: slice, top: Top) -> Result:
+            return then(rows, dense.fill_with_zeros(backend.xp, top))
+
+        if self.whole and planner.mirror_pays(backend.rates, self.space.memory, len(self), k, self.time_per_score):
+            selection = backend.selection(len(self), k)
+            self.space.run(
+                lambda rows: selection.offer_product(self.left[rows], self.postings, rows.start, True),
+                scrambled(tiles),
+                stage,
+            )
+            return self._top_of(selection.finish(), complete)
+
+        def work(rows: slice) -> Result:
+            selection = backend.selection(rows.stop - rows.start, k)
+            selection.offer_product(self.left[rows], self.postings, 0, False)
+            return complete(rows, selection.finish())
+
+        return self.space.map(work, tiles, stage)
+
+    def pairs(self, least: float, stage: str) -> sp.csr_array:
+        def work(rows: slice) -> Csr:
+            return self.backend.sparse_pairs(self.left[rows], self.postings, least)
+
+        return self._collect(self.space.map(work, self.tiles(), stage))
+
+
+def _has_negatives(matrix: Csr) -> bool:
+    return len(matrix.data) > 0 and bool(matrix.data.min() < 0)
+
+
+def needs_wide_sums(space: Workspace, vectors: Csr, frequencies: Array) -> bool:
+    """Whether 32-bit sums would be too coarse: for very long rows, or long ones whose terms all round the same way."""
+    xp = space.backend.xp
+    lengths = xp.diff(vectors.indptr)
+    longest = int(lengths.max())
+    if not ALWAYS_NARROW < longest <= NEVER_NARROW:
+        return longest > NEVER_NARROW
+    long = sparse.take(xp, vectors, xp.flatnonzero(lengths > ALWAYS_NARROW))
+    terms = xp.square(long.data) * np.float32(2**30) * (frequencies[long.indices] > 1)
+    drift = sparse.row_sums(xp, long.indptr, ((xp.rint(terms) - terms) * 256).astype(np.int64))
+    return int(xp.abs(drift).max()) > 256 * ALWAYS_NARROW // 2
+
+
+class DenseProduct(Blocks):
+    """Dense rows, through GEMM. `filled` is 1 for a document that is similar to itself, and 0 for an empty one."""
+
+    route = "dense"
+
+    def __init__(self, space: Workspace, left: Array, right: Array, filled: Array, fast: bool) -> None:
+        super().__init__(space, (len(left), len(right)), whole=True)
+        self.left, self.right, self.fast = left, right, fast
+        self.pinned = self.own, filled.astype(np.float32)
+        self.time_per_score = self.backend.rates.gemm * right.shape[1]
+
+    def against(self, vectors: Matrix, pinned: tuple[Array, Array] | None = None) -> "DenseProduct":
+        return self._with(len(vectors), None, left=as_dense(self.space, vectors), pinned=pinned)
+
+    def take(self, positions: Array) -> "DenseProduct":
+        left, pinned = self.left[positions], self._pinned_of(positions)
+        return self._with(len(left), self.own_of(positions), left=left, pinned=pinned)
+
+    def block_shape(self) -> tuple[int, int]:
+        side = planner.block_side(self.backend.rates, self.space.memory, self.backend.workers, *self.right.shape)
+        return side, side * max(1, side // len(self))
+
+    def products(self, rows: slice, columns: list[slice]) -> Iterator[Array]:
+        return (self.backend.product(self.left[rows], self.right[span], self.fast) for span in columns)
+
+
+class PanelProduct(Blocks):
+    """A sparse matrix times a panel of dense rows: for vectors too full for the sparse route and too empty for GEMM."""
+
+    route = "factored"
+
+    def __init__(self, space: Workspace, left: Rows, right: Csr, filled: Array) -> None:
+        super().__init__(space, (len(left), len(right)), whole=True)
+        self.left, self.right = left, right
+        self.pinned = self.own, filled.astype(np.float32)
+        self.time_per_score = self.backend.rates.spmm * len(right.data) / len(right)
+
+    def against(self, vectors: Matrix | Rows) -> "PanelProduct":
+        left = vectors if isinstance(vectors, Rows) else Stored(self.space, vectors)
+        return self._with(len(left), None, left=left, pinned=None)
+
+    def take(self, positions: Array) -> "PanelProduct":
+        left, pinned = self.left.take(positions), self._pinned_of(positions)
+        return self._with(len(left), self.own_of(positions), left=left, pinned=pinned)
+
+    def block_shape(self) -> tuple[int, int]:
+        row_bytes = planner.BYTES_PER_SCORE * max(self.left.shape[1], *self.right.shape)
+        height = min(self.backend.rates.panel, self.space.tile_rows(len(self), row_bytes, self.backend.rates.panel))
+        return height, max(height, self.backend.rates.tile_bytes // (4 * height))
+
+    def products(self, rows: slice, columns: list[slice]) -> Iterator[Array]:
+        panel = self.backend.transpose(self.left.tile(rows))
+        return (self.backend.sparse_times_dense(self.right[span], panel).T for span in columns)

@@ -1,0 +1,96 @@
+"""The definitions of a profile: first the diagonal rule, then the cut or the centring."""
+
+import math
+from dataclasses import dataclass
+from types import ModuleType
+
+import numpy as np
+
+from gpusos.backends.protocol import Array, Backend, Csr, Top
+from gpusos.engine import dense, sparse
+
+DIAGONALS = ("nearest", "keep", "zero")
+PROFILES = ("local", "global", "hybrid", "mean", "full", "pearson")
+CONSTANT = 1e-6  # a row whose spread is below this share of its mean differs by rounding alone
+
+
+def kept_per_row(profile: str, keep: int | float | str, count: int) -> int:
+    """The `k` that `keep` stands for."""
+    if isinstance(keep, str):
+        keep = min(256, math.ceil(4 * math.sqrt(count))) if profile == "local" else 0.25
+    return min(count, keep if isinstance(keep, int) else max(1, math.ceil(keep * count - 1e-9)))
+
+
+@dataclass(frozen=True)
+class Rule:
+    """How a row of scores becomes a profile. `own` is each row's own column, and None for new documents."""
+
+    profile: str
+    diagonal: str
+    k: int
+    min_keep: int
+    threshold: float | None = None
+
+    def touches(self, own: Array | None) -> bool:
+        """Whether the diagonal rule changes anything. A new document has no diagonal, but it has a nearest."""
+        return self.diagonal == "nearest" or (self.diagonal == "zero" and own is not None)
+
+    def new_diagonal(self, xp: ModuleType, old: Array, nearest: Array, is_new: bool) -> Array:
+        if self.diagonal != "nearest":
+            return old if self.diagonal == "keep" or is_new else xp.zeros_like(old)
+        damped = xp.maximum(nearest, old / 4)
+        return damped if is_new else xp.maximum(damped, 0)
+
+    def set_diagonal(self, xp: ModuleType, tile: Array, own: Array | None) -> tuple[Array, Array]:
+        """Applies the diagonal rule in place. Returns the column that it concerns in each row, and the new value."""
+        at = xp.arange(len(tile)), tile.argmax(axis=1) if own is None else own
+        old = nearest = tile[at]
+        if self.diagonal == "nearest":
+            tile[at] = -np.inf
+            nearest = tile.max(axis=1)
+        tile[at] = new = self.new_diagonal(xp, old, nearest, own is None)
+        return at[1], new
+
+    def local(self, backend: Backend, top: Top, own: Array | None, width: int) -> Csr:
+        """Unit profiles under the local cut, from the best `k + 1` of each row (or all, if there are no more)."""
+        xp = backend.xp
+        mine = top.columns[:, 0] if own is None else own.astype(np.int32)
+        # A diagonal that is not among the best k + 1 counts as 0: whatever it was, the rule has the same outcome.
+        old = (top.scores * (top.columns == mine[:, None])).sum(axis=1)
+        columns, scores = dense.without(xp, top, mine)
+        new = self.new_diagonal(xp, old, scores[:, 0] if width > 1 else xp.zeros_like(old), own is None)
+        if self.k == width:
+            columns, scores = xp.hstack([columns, mine[:, None]]), xp.hstack([scores, new[:, None]])
+        else:
+            wins = (new > scores[:, -1]) | ((new == scores[:, -1]) & (mine < columns[:, -1]))
+            columns[:, -1], scores[:, -1] = xp.where(wins, mine, columns[:, -1]), xp.where(wins, new, scores[:, -1])
+        kept = scores > 0
+        return backend.unit_rows(Csr(sparse.offsets(xp, kept.sum(axis=1)), columns[kept], scores[kept], width))
+
+    def cut(self, backend: Backend, tile: Array, own: Array | None) -> Array:
+        """Profiles under any rule but the local cut, in place, and not yet of unit length."""
+        xp = backend.xp
+        self.set_diagonal(xp, tile, own)
+        if self.profile == "pearson":
+            centre(xp, tile)
+        elif self.threshold is not None:
+            safe = dense.best_of(backend, tile, min(self.min_keep, tile.shape[1])) if self.min_keep else None
+            xp.maximum(tile, 0, out=tile)
+            tile *= tile >= np.float32(self.threshold)
+            if safe:
+                tile[xp.arange(len(tile))[:, None], safe.columns] = xp.maximum(safe.scores, 0)
+        return tile
+
+
+def centre(xp: ModuleType, tile: Array) -> tuple[Array, Array]:
+    """Takes each row's mean from it, in place, and empties constant rows. Returns the means and squared lengths."""
+    means = tile.mean(axis=1, dtype=np.float64)
+    tile -= means.astype(np.float32)[:, None]
+    squares = dense.squared_lengths(xp, tile)
+    constant = is_constant(squares, means, tile.shape[1])
+    tile[xp.flatnonzero(constant)] = 0
+    return means, squares * ~constant
+
+
+def is_constant(squares: Array, means: Array, width: int) -> Array:
+    return squares <= width * (CONSTANT * means) ** 2

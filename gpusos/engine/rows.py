@@ -1,0 +1,150 @@
+"""A matrix that produces its rows a tile at a time, and what can be asked of any such matrix."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from copy import copy
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+import scipy.sparse as sp
+
+from gpusos.backends.cpu.host import free_bytes as free_host_bytes
+from gpusos.backends.protocol import Array, Csr, Result, Top
+from gpusos.engine import dense, planner, sparse
+from gpusos.engine.workspace import Workspace, slices
+from gpusos.sizes import require_room
+
+Matrix: TypeAlias = Csr | Array
+BYTES_PER_PLACE = 64  # a place in a selection, with the temporaries of a local cut
+
+
+class Rows(ABC):
+    """M×N scores. Subclasses give `tile` and `take`, and override a consumer where they know a shortcut."""
+
+    route: planner.Route
+    time_per_score = 0.0  # rough nanoseconds
+
+    def __init__(self, space: Workspace, shape: tuple[int, int], whole: bool) -> None:
+        self.space, self.backend, self.shape = space, space.backend, shape
+        self.whole = whole  # is this the collection against itself, in order?
+        self.own = self.backend.xp.arange(shape[0]) if whole else None  # each row's own column; new documents have none
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    @abstractmethod
+    def tile(self, rows: slice) -> Array:
+        """These rows, as a C-contiguous float32 array that the caller may change."""
+
+    @abstractmethod
+    def take(self, positions: Array) -> "Rows":
+        """Only the rows at these positions."""
+
+    def _with(self, rows: int, own: Array | None, **changes: Any) -> Self:
+        """Other rows against the same columns."""
+        other = copy(self)
+        vars(other).update(changes, shape=(rows, self.shape[1]), whole=False, own=own)
+        return other
+
+    def own_of(self, rows: slice | Array) -> Array | None:
+        return None if self.own is None else self.own[rows]
+
+    def tiles(self) -> list[slice]:
+        return self.space.tiles(*self.shape)
+
+    def each_tile(self, work: Callable[[slice, Array], Result], stage: str) -> Iterator[Result]:
+        return self.space.map(lambda rows: work(rows, self.tile(rows)), self.tiles(), stage)
+
+    def top(self, k: int, then: Callable[[slice, Top], Result], stage: str) -> Iterator[Result]:
+        """`then` of the best k ≤ N of each tile of rows, in order."""
+        return self.each_tile(lambda rows, tile: then(rows, dense.best_of(self.backend, tile, k)), stage)
+
+    def fill(self, out: Array, stage: str) -> None:
+        """Writes all scores to an array on the host or the device."""
+        self.space.run(lambda rows: self._write(out, (rows, slice(None)), self.tile(rows)), self.tiles(), stage)
+
+    def pairs(self, least: float, stage: str) -> sp.csr_array:
+        """The scores of at least `least` > 0, on the host."""
+        return self._collect(self.each_tile(lambda _, tile: sparse.from_dense(self.backend, tile, least), stage))
+
+    def entries(self) -> sp.csr_array:
+        """All values but the zeros, on the host."""
+        return Rows.pairs(self, -np.inf, "")
+
+    def _write(self, out: Array, where: tuple[slice, slice], block: Array) -> None:
+        out[where] = self.backend.get(block) if isinstance(out, np.ndarray) else block
+
+    def _top_tiles(self, k: int) -> list[slice]:
+        return slices(len(self), self.space.tile_rows(len(self), BYTES_PER_PLACE * k + 256))
+
+    def _top_of(self, top: Top, then: Callable[[slice, Top], Result]) -> Iterator[Result]:
+        """Hands out the best k of all rows by tiles."""
+        tiles = self._top_tiles(top.columns.shape[1])
+        return self.space.map(lambda rows: then(rows, Top(top.columns[rows], top.scores[rows])), tiles)
+
+    def _collect(self, parts: Iterator[Csr], copies: int = 2) -> sp.csr_array:
+        """Joins tiles of pairs, and stops as soon as that many `copies` of them will not fit."""
+        free, entries, kept = free_host_bytes(), 0, []
+        for part in parts:
+            entries += len(part.data)
+            require_room_for_pairs(copies * entries, free)
+            kept.append(sparse.to_host(self.backend, part))
+        return sp.vstack(kept, format="csr")
+
+
+def require_room_for_pairs(entries: int, free: int) -> None:
+    require_room(12 * entries, free, "the pairs found so far", "choose a higher min_score, or use neighbors")
+
+
+class Stored(Rows):
+    """A matrix that is held, dense or sparse. Row i is `matrix[index[i]]`, so that copies are held once."""
+
+    route = "stored"
+
+    def __init__(self, space: Workspace, matrix: Matrix, index: Array | None = None, whole: bool = False) -> None:
+        super().__init__(space, (len(matrix if index is None else index), matrix.shape[1]), whole)
+        self.matrix, self.index = matrix, index
+
+    def part(self, rows: slice) -> Matrix:
+        """These rows as they are held: not to be changed."""
+        return self.matrix[rows] if self.index is None else take_rows(self.space, self.matrix, self.index[rows])
+
+    def tile(self, rows: slice) -> Array:
+        part = self.part(rows)
+        return sparse.to_dense(self.backend.xp, part) if isinstance(part, Csr) else part.copy()
+
+    def take(self, positions: Array) -> "Stored":
+        return self._with(len(positions), self.own_of(positions), index=self.held_at(positions))
+
+    def held_at(self, positions: Array) -> Array:
+        return positions if self.index is None else self.index[positions]
+
+    def filled(self) -> Array:
+        """Whether each row has a value that is not zero."""
+        xp, matrix = self.backend.xp, self.matrix
+        if isinstance(matrix, Csr):
+            filled = xp.diff(matrix.indptr) > 0
+        else:
+            filled = xp.concatenate(
+                list(self.space.map(lambda at: matrix[at].any(axis=1), self.space.tiles(*matrix.shape)))
+            )
+        return filled if self.index is None else filled[self.index]
+
+
+def take_rows(space: Workspace, matrix: Matrix, positions: Array) -> Matrix:
+    return sparse.take(space.backend.xp, matrix, positions) if isinstance(matrix, Csr) else matrix[positions]
+
+
+def as_dense(space: Workspace, matrix: Matrix) -> Array:
+    if not isinstance(matrix, Csr):
+        return matrix
+    out = space.backend.xp.empty(matrix.shape, np.float32)
+    Stored(space, matrix).fill(out, "")
+    return out
+
+
+def as_sparse(space: Workspace, matrix: Matrix) -> Csr:
+    if isinstance(matrix, Csr):
+        return matrix
+    parts = space.map(lambda rows: sparse.from_dense(space.backend, matrix[rows]), space.tiles(*matrix.shape))
+    return sparse.stack(space.backend.xp, list(parts))

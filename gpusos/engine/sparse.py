@@ -1,0 +1,89 @@
+"""Operations on compressed rows, in NumPy or CuPy alike."""
+
+from collections.abc import Sequence
+from types import ModuleType
+
+import numpy as np
+import scipy.sparse as sp
+
+from gpusos.backends.protocol import Array, Backend, Csr
+
+
+def offsets(xp: ModuleType, lengths: Array) -> Array:
+    """Where each of some consecutive runs starts, and where the last ends."""
+    return xp.concatenate([xp.zeros(1, np.int64), xp.cumsum(lengths, dtype=np.int64)])
+
+
+def counts(xp: ModuleType, values: Array, size: int) -> Array:
+    """How often each of 0 to `size - 1` occurs."""
+    return xp.bincount(values, minlength=size) if len(values) else xp.zeros(size, np.int64)
+
+
+def row_of_entries(xp: ModuleType, indptr: Array) -> Array:
+    entries = int(indptr[-1])
+    return xp.cumsum(counts(xp, indptr[1:], entries + 1)[:entries])
+
+
+def row_sums(xp: ModuleType, indptr: Array, values: Array) -> Array:
+    """Sums in the type of `values`: exact for integers, and to the rounding of the grand total for floats."""
+    running = xp.concatenate([xp.zeros(1, values.dtype), xp.cumsum(values, dtype=values.dtype)])
+    return xp.diff(running[indptr])
+
+
+def take(xp: ModuleType, matrix: Csr, rows: Array) -> Csr:
+    indptr = offsets(xp, matrix.indptr[rows + 1] - matrix.indptr[rows])
+    source = (matrix.indptr[rows] - indptr[:-1])[row_of_entries(xp, indptr)]
+    source += xp.arange(len(source))
+    return Csr(indptr, matrix.indices[source], matrix.data[source], matrix.width)
+
+
+def keep_columns(xp: ModuleType, matrix: Csr, columns: Array) -> Csr:
+    """Only these columns, which are ascending and not none, numbered afresh."""
+    place = xp.minimum(xp.searchsorted(columns, matrix.indices), len(columns) - 1)
+    kept = columns[place] == matrix.indices
+    return Csr(offsets(xp, kept)[matrix.indptr], place[kept].astype(np.int32), matrix.data[kept], len(columns))
+
+
+def transpose(xp: ModuleType, matrix: Csr) -> Csr:
+    order = xp.sort(matrix.indices.astype(np.int64) << 32 | xp.arange(len(matrix.data))) & 0xFFFFFFFF
+    rows = row_of_entries(xp, matrix.indptr)[order].astype(np.int32)
+    return Csr(offsets(xp, counts(xp, matrix.indices, matrix.width)), rows, matrix.data[order], len(matrix))
+
+
+def stack(xp: ModuleType, parts: Sequence[Csr]) -> Csr:
+    if len(parts) == 1:
+        return parts[0]
+    indptr = offsets(xp, xp.concatenate([xp.diff(part.indptr) for part in parts]))
+    indices, data = xp.concatenate([part.indices for part in parts]), xp.concatenate([part.data for part in parts])
+    return Csr(indptr, indices, data, parts[0].width)
+
+
+def side_by_side(xp: ModuleType, parts: Sequence[tuple[slice, Csr]], width: int) -> Csr:
+    """The same rows from several spans of columns, left to right."""
+    indptr = sum(part.indptr for _, part in parts)
+    total = sum(len(part.data) for _, part in parts)
+    joined = Csr(indptr, xp.empty(total, np.int32), xp.empty(total, np.float32), width)
+    free = joined.indptr[:-1].copy()
+    for span, part in parts:
+        if len(part.data):
+            target = (free - part.indptr[:-1])[row_of_entries(xp, part.indptr)] + xp.arange(len(part.data))
+            joined.indices[target], joined.data[target] = part.indices + np.int32(span.start), part.data
+            free += xp.diff(part.indptr)
+    return joined
+
+
+def to_dense(xp: ModuleType, matrix: Csr) -> Array:
+    dense = xp.zeros(matrix.shape, np.float32)
+    dense.ravel()[row_of_entries(xp, matrix.indptr) * matrix.width + matrix.indices] = matrix.data
+    return dense
+
+
+def from_dense(backend: Backend, tile: Array, least: float = -np.inf) -> Csr:
+    return backend.compact(tile, backend.xp.full(len(tile), least, np.float32))
+
+
+def to_host(backend: Backend, matrix: Csr) -> sp.csr_array:
+    indptr = backend.get(matrix.indptr)
+    if indptr[-1] < 2**31:
+        indptr = indptr.astype(np.int32)  # or SciPy widens the columns to match
+    return sp.csr_array((backend.get(matrix.data), backend.get(matrix.indices), indptr), shape=matrix.shape)

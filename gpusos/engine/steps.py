@@ -1,0 +1,142 @@
+"""One step up: from scores to profiles, and to their cosines."""
+
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+
+from gpusos.backends.protocol import Array, Csr
+from gpusos.engine import planner, sparse, thresholds
+from gpusos.engine.cosines import Cosines
+from gpusos.engine.factored import Gram, SparseFactored, Unstored, factors_of_scores, factors_of_vectors
+from gpusos.engine.profiles import Rule
+from gpusos.engine.rows import Matrix, Rows, Stored
+from gpusos.sizes import require_room
+
+SAMPLED_ROWS = 64  # enough to tell how full the profiles will be
+ADVICE = 'use profile="local", or a smaller keep'
+
+
+class Above(Protocol):
+    rows: Rows
+
+    def against(self, below: Rows, vectors: Matrix) -> Rows:
+        """The scores of new documents, from their scores one order below and their unit vectors."""
+
+
+@dataclass(frozen=True)
+class Step:
+    rule: Rule
+    profiles: Rows
+    kept: float  # the share of the N² values that the profiles keep
+    above: Above
+
+
+class Held:
+    """The cosines of profiles that are stored."""
+
+    def __init__(self, rule: Rule, profiles: Matrix, below: Rows, fixed_point: bool, fast: bool) -> None:
+        self.rule, self.cosines = rule, Cosines(below.space, profiles, fixed_point, fast)
+        self.rows = self.cosines.rows
+
+    def against(self, below: Rows, vectors: Matrix) -> Rows:
+        return self.cosines.against(unit_profiles(below, self.rule, self.rows.route == "dense", "")[0])
+
+
+def fit_step(
+    below: Rows, first: Cosines | None, rule: Rule, *, seed: int, fixed_point: bool, fast: bool, stage: str
+) -> Step:
+    """`first` is given where `below` is the cosines of the input's vectors."""
+    if rule.profile in ("full", "pearson") and (above := _factored(below, first, rule, fast, stage)):
+        return Step(rule, Unstored(below, rule), 1.0, above)
+    as_dense = _check_room(below, rule)
+    if rule.profile in ("global", "hybrid", "mean"):
+        if rule.profile != "hybrid":
+            below = _held_if_it_pays(below, stage)
+        source = thresholds.hybrid_sample(below, seed) if rule.profile == "hybrid" else below
+        rule = replace(rule, threshold=thresholds.threshold(source, rule, f"{stage}: threshold"))
+    profiles, entries = unit_profiles(below, rule, as_dense, stage)
+    held = Held(rule, profiles, below, fixed_point, fast)
+    kept = 1.0 if rule.profile in ("full", "pearson") else entries / len(below) ** 2
+    return Step(rule, held.cosines.vectors, kept, held)
+
+
+def unit_profiles(below: Rows, rule: Rule, as_dense: bool, stage: str) -> tuple[Matrix, int]:
+    """The profiles of these rows, and how many of their values are not zero."""
+    backend, width = below.backend, below.shape[1]
+    xp = backend.xp
+    if rule.profile == "local":
+        parts = below.top(
+            min(rule.k + 1, width), lambda rows, top: rule.local(backend, top, below.own_of(rows), width), stage
+        )
+    elif not as_dense:
+        parts = below.each_tile(
+            lambda rows, tile: backend.unit_rows(
+                sparse.from_dense(backend, rule.cut(backend, tile, below.own_of(rows)))
+            ),
+            stage,
+        )
+    else:
+        out = xp.empty(below.shape, np.float32)
+
+        def store(rows: slice, tile: Array) -> Array:
+            out[rows] = tile
+            return xp.count_nonzero(tile != 0)
+
+        return out, int(sum(Unstored(below, rule).each_tile(store, stage)))
+    profiles = sparse.stack(xp, list(parts))
+    return profiles, len(profiles.data)
+
+
+def _factored(below: Rows, first: Cosines | None, rule: Rule, fast: bool, stage: str) -> Above | None:
+    """The factored route, if there is one and it is both the best and accurate."""
+    space, rates, xp, count = below.space, below.backend.rates, below.backend.xp, len(below)
+    if first is None and not (isinstance(below, Stored) and isinstance(below.matrix, Csr)):
+        return None
+    source = first.vectors.part(slice(None)) if first else below.matrix  # type: ignore[attr-defined]
+    if isinstance(source, Csr):
+        if not first and rule.profile == "full":  # those profiles are as sparse as the input
+            return None
+        time = planner.factored_time(rates, count, len(source.data)) + below.time_per_score
+    else:
+        time = planner.gram_time(rates, *source.shape)
+    if space.choose(planner.whole_profile_options(rates, count, time)) != "factored":
+        return None
+    groups = first.groups if first and rule.diagonal != "zero" else None  # a zero sets copies' profiles apart
+    above: Gram | SparseFactored
+    if isinstance(source, Csr):
+        factors = factors_of_vectors(xp, source) if first else factors_of_scores(xp, source)
+        above = SparseFactored(below, rule, factors, groups, stage)
+    else:
+        above = Gram(below, rule, source, groups, fast, stage)
+    return above if above.accurate else None
+
+
+def _check_room(below: Rows, rule: Rule) -> bool:
+    """Refuses profiles that cannot fit, before the work starts. Returns whether to hold them densely."""
+    space, backend, count = below.space, below.backend, len(below)
+    if rule.profile == "local" and rule.k <= 256:
+        as_dense, needed = False, planner.BYTES_PER_ENTRY * count * rule.k
+    else:
+        sample = below.take(backend.put(np.unique(np.linspace(0, count - 1, SAMPLED_ROWS).astype(np.int64))))
+        if rule.profile in ("global", "hybrid", "mean"):
+            rule = replace(rule, threshold=thresholds.threshold(sample, rule, ""))
+        cut, entries = unit_profiles(sample, rule, False, "")
+        frequencies = sparse.counts(backend.xp, cut.indices, count)
+        scale = count / len(sample)
+        products = float((frequencies * (frequencies - 1)).sum()) * scale**2 + entries * scale
+        options = planner.product_options(backend.rates, count, count, int(entries * scale), products)
+        route = space.choose(options)
+        as_dense, needed = route == "dense", options[route].bytes
+    require_room(needed, backend.free_bytes(), f'"{rule.profile}" profiles of {count:,} documents', ADVICE)
+    return as_dense
+
+
+def _held_if_it_pays(below: Rows, stage: str) -> Rows:
+    """Scores that will be read several times are computed once, if they fit and cost more than reading them."""
+    backend = below.backend
+    if 4 * len(below) ** 2 > below.space.memory // 2 or below.time_per_score < backend.rates.scan:
+        return below
+    scores = backend.xp.empty(below.shape, np.float32)
+    below.fill(scores, stage)
+    return Stored(below.space, scores, whole=True)
