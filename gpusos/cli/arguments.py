@@ -34,16 +34,16 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     neighbors = command("neighbors", "list the nearest neighbours of every document")
     neighbors.add_argument("-k", type=int, default=10, help="neighbours per document (default: 10)")
     neighbors.add_argument("-o", "--output", type=Path, metavar="FILE", help=_TABLE_OUTPUT)
-    _add_job_options(neighbors, queries=True)
+    _add_job_options(neighbors)
 
     pairs = command("pairs", "list every pair of documents that reaches a score")
     pairs.add_argument("--min-score", type=float, required=True, metavar="S", help="the least score; above 0")
     pairs.add_argument("-o", "--output", type=Path, metavar="FILE", help=_TABLE_OUTPUT)
-    _add_job_options(pairs, queries=False)
+    _add_job_options(pairs)
 
     matrix = command("matrix", "write the whole similarity matrix")
     matrix.add_argument("-o", "--output", type=Path, required=True, metavar="FILE", help="a .npy file")
-    _add_job_options(matrix, queries=True)
+    _add_job_options(matrix)
 
     command("info", "show versions, devices and memory")
 
@@ -54,23 +54,20 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     return args
 
 
-def _add_job_options(parser: ArgumentParser, *, queries: bool) -> None:
-    parser.add_argument("-q", "--quiet", action="store_true", help="no progress and no summary; warnings remain")
+def _add_job_options(parser: ArgumentParser) -> None:
+    parser.add_argument("-q", "--quiet", action="store_true", help="no progress or summary; notes on the input remain")
     parser.add_argument("--plan", action="store_true", help="show the device, routes and tile size that were chosen")
-    _add_input_options(parser, queries=queries)
+    _add_input_options(parser)
     _add_method_options(parser)
     _add_machine_options(parser)
 
 
-def _add_input_options(parser: ArgumentParser, *, queries: bool) -> None:
+def _add_input_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("input").add_argument
     add("inputs", nargs="+", type=Path, metavar="INPUT", help="CSV, TSV, JSON lines, Parquet, folders, .npy or .npz")
     add("--text", action="append", metavar="COLUMN", help="the column of text; may repeat (default: title and text)")
     add("--id", metavar="COLUMN", help="the column of ids (default: id)")
-    if queries:
-        add("--queries", action="append", type=Path, metavar="FILE", help="new documents to score; may repeat")
-    else:
-        parser.set_defaults(queries=None)
+    add("--queries", action="append", type=Path, metavar="FILE", help="new documents to score; may repeat")
 
 
 def _add_method_options(parser: ArgumentParser) -> None:

@@ -8,9 +8,10 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
-from gpusos.cli.messages import counted, note
+from gpusos.cli.messages import note
 from gpusos.collection import Collection
 from gpusos.io.reading import read
+from gpusos.io.source import counted
 from gpusos.similarity import Similarity
 
 Report = Callable[[str, int, int], None]
@@ -21,16 +22,23 @@ class Job:
     model: Similarity
     documents: Collection
     queries: Collection | None
+    started: float
+    quiet: bool
 
     @property
     def subjects(self) -> Collection:
         """The documents that get a row of results."""
         return self.documents if self.queries is None else self.queries
 
+    def summarize(self) -> None:
+        if not self.quiet:
+            seconds = time.perf_counter() - self.started
+            note(f"{counted(len(self.documents), 'document')} in {seconds:.1f} s on {device_of(self.model)}")
+
 
 @contextmanager
 def fitted(args: Namespace) -> Iterator[Job]:
-    """Read and fit. The body computes its result under the same progress bar, and so must print nothing."""
+    """Read and fit. The body computes its result under the same progress bar, so it must not use standard output."""
     started = time.perf_counter()
     with _progress(args) as report:
         documents = _read(args.inputs, args)
@@ -41,16 +49,17 @@ def fitted(args: Namespace) -> Iterator[Job]:
                 note(line)
         if model.plan.empty:
             note(f"{counted(model.plan.empty, 'empty document')}: similar to nothing")
-        yield Job(model, documents, queries)
-    if not args.quiet:
-        seconds = time.perf_counter() - started
-        note(f"{counted(len(documents), 'document')} in {seconds:.1f} s on {model.plan.description}")
+        yield Job(model, documents, queries, started, args.quiet)
 
 
 def similarity(args: Namespace) -> Similarity:
     """An unfitted model with the options that were given; they carry the names of its parameters."""
     model = Similarity.paper() if getattr(args, "paper", False) else Similarity()
     return model.set_params(**{name: getattr(args, name) for name in model.get_params() if name in args})
+
+
+def device_of(model: Similarity) -> str:
+    return f"{model.plan.device} ({model.plan.description})"
 
 
 def _read(paths: list[Path], args: Namespace) -> Collection:

@@ -1,7 +1,9 @@
 """Text for people. Titles, ids and file names are not ours, so they must not be able to steer a terminal."""
 
+import os
 import re
 import sys
+from typing import TextIO
 
 _BREAKS = re.compile(r"\s*[\t\n\r\u2028\u2029]\s*")
 # Control codes start escape sequences; direction overrides reorder the rest of the line.
@@ -13,9 +15,13 @@ def inert(text: str) -> str:
     return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], _BREAKS.sub(" ", text))
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def note(message: str) -> None:
-    print(f"gpusos: {inert(message)}", file=sys.stderr)
+    try:
+        print(f"gpusos: {inert(message)}", file=sys.stderr)
+    except BrokenPipeError:
+        discard(sys.stderr)  # nobody reads the notes, but the output file is still wanted
+
+
+def discard(stream: TextIO) -> None:
+    """Silence a closed pipe, which Python would otherwise report when it flushes the stream at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())

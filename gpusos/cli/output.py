@@ -39,6 +39,7 @@ def deliver(table: pa.Table, output: Path | None) -> None:
         write_table(table, output)
     elif not sys.stdout.isatty():
         write_csv(table, sys.stdout.buffer)
+        sys.stdout.flush()  # a failure must come before the summary
     else:
         from gpusos.cli.terminal import draw_table  # a script need not wait for rich to load
 

@@ -15,9 +15,14 @@ from gpusos.cli.messages import inert
 _WIDEST_CELL = 200  # characters; a title can be a whole document
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        raise BrokenPipeError  # rich would exit with a failure; `main` ends quietly
+
+
 def console(*, stderr: bool = False) -> Console:
     """A console that prints text as it is: `[red]` and `:smile:` in a title mean nothing."""
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    return _Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
 def draw_table(table: pa.Table) -> None:

@@ -22,6 +22,11 @@ class Outcome:
     err: str
 
     @property
+    def messages(self):
+        """Standard error, without the reader's account of each file."""
+        return [line for line in self.err.splitlines() if " records; text from " not in line]
+
+    @property
     def rows(self):
         return list(csv.DictReader(io.StringIO(self.out)))
 

@@ -18,4 +18,4 @@ def test_demo_shows_neighbours_a_gain_and_the_device(cli):
     assert gain == pytest.approx(second - first, abs=2e-3)
     assert gain > 0.05
     assert "optimize.least_squares" in outcome.out
-    assert "CPU" in outcome.out
+    assert "on cpu" in outcome.out

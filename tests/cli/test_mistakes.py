@@ -32,7 +32,7 @@ def test_a_mistake_gets_one_line_and_changes_no_file(cli, documents, monkeypatch
     monkeypatch.chdir(documents.parent)
     before = documents.read_bytes()
     outcome = cli(*command.split())
-    (line,) = outcome.err.splitlines()
+    (line,) = outcome.messages
     assert (outcome.status, outcome.out) == (status, "")
     assert line.startswith("gpusos: error: ")
     assert cause in line

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -88,9 +89,13 @@ def test_a_lone_document_gives_a_header_only(cli, tmp_path):
 
 
 def test_standard_error_has_a_summary_unless_quiet(cli, documents):
-    (summary,) = cli("neighbors", documents).err.splitlines()
+    (summary,) = cli("neighbors", documents).messages
     assert summary.startswith("gpusos: 5 documents in ")
-    assert cli("neighbors", documents, "--quiet").err == ""
+    assert cli("neighbors", documents, "--quiet").messages == []
+
+
+def test_the_readers_notes_reach_the_user(cli, documents):
+    assert "5 ids used more than once" in cli("neighbors", documents, shutil.copy(documents, f"{documents}.csv")).err
 
 
 def test_the_plan_is_shown_on_request(cli, documents):

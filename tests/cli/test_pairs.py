@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 
+from tests.cli.conftest import write_documents
+
 
 def test_each_pair_comes_once_best_first(cli, tmp_path, device):
     np.save(
@@ -24,6 +26,12 @@ def test_pairs_carry_ids_and_titles(cli, documents):
     assert list(rows[0]) == ["id", "neighbor_id", "score", "cosine", "title", "neighbor_title"]
     titles = {(row["title"], row["neighbor_title"]) for row in rows}
     assert titles == {("Cats", "Mice"), ("Mice", "Dairy"), ("Ships", "Storms")}
+
+
+def test_queries_are_paired_with_the_collection(cli, documents, tmp_path):
+    queries = write_documents(tmp_path / "new.csv", [("q1", "milk"), ("q2", "cat")], header=("id", "text"))
+    rows = cli("pairs", documents, "--queries", queries, "--order", 1, "--min-score", 0.01).rows
+    assert {(row["id"], row["neighbor_id"]) for row in rows} == {("q1", "NA"), ("q2", "007")}
 
 
 def test_no_pairs_is_not_an_error(cli, documents):

@@ -71,8 +71,16 @@ def test_a_reader_that_stops_early_ends_the_command_quietly(many_documents):
     command = [*NEIGHBORS, many_documents, "-k", "50", "--quiet"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         assert b"neighbor_id" in process.stdout.readline()
+        process.stderr.readline()  # the reader's account of the file
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+def test_the_file_is_written_though_nobody_reads_the_notes(documents, tmp_path):
+    with subprocess.Popen([*NEIGHBORS, documents, "-o", tmp_path / "out.csv"], stderr=subprocess.PIPE) as process:
+        process.stderr.close()
+    assert process.returncode == 0
+    assert "007,1," in (tmp_path / "out.csv").read_text()
 
 
 def test_ctrl_c_ends_the_command_quietly(many_documents):
@@ -82,6 +90,7 @@ def test_ctrl_c_ends_the_command_quietly(many_documents):
     command = [*NEIGHBORS, many_documents, "-k", "50", "--quiet"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, preexec_fn=hear_ctrl_c) as process:
         process.stdout.readline()  # the command is now writing, and soon waits for the full pipe
+        process.stderr.readline()  # the reader's account of the file
         process.send_signal(signal.SIGINT)
         _, errors = process.communicate()
         assert (errors, process.returncode) == (b"", 130)

@@ -8,7 +8,7 @@ from importlib import import_module
 import numpy as np
 import pyarrow as pa
 
-from gpusos.cli.job import similarity
+from gpusos.cli.job import device_of, similarity
 from gpusos.cli.terminal import console, draw_table
 
 _SUBPACKAGES = (
@@ -55,7 +55,7 @@ def run(args: Namespace) -> None:
     model = similarity(args).fit(texts)
     model.neighbors(k=10)
     seconds = time.perf_counter() - started
-    say(f"\nFrom texts to 10 neighbours each: {seconds:.2f} s on {model.plan.description}.")
+    say(f"\nFrom texts to 10 neighbours each: {seconds:.2f} s on {device_of(model)}.")
     if model.plan.fallback:
         say("No GPU is in use; 'gpusos info' says why.")
     say("Try your own documents: gpusos neighbors FILE.csv")

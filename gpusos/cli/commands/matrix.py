@@ -21,6 +21,7 @@ def run(args: Namespace) -> None:
             job.model.matrix(queries=job.queries, out=out)
             out.flush()
             del out  # Windows cannot rename a file that is still mapped
+    job.summarize()
 
 
 def _check_room(path: Path, shape: tuple[int, int]) -> None:

@@ -13,3 +13,4 @@ def run(args: Namespace) -> None:
         found = job.model.neighbors(k=args.k, queries=job.queries).to_table()
     table = found.rename_columns({"row": "id", "neighbor": "neighbor_id"})
     deliver(with_ids(table, id=job.subjects, neighbor_id=job.documents), args.output)
+    job.summarize()

@@ -4,7 +4,7 @@ from argparse import Namespace
 
 import numpy as np
 import pyarrow as pa
-from scipy import sparse
+import scipy.sparse as sp
 
 from gpusos.cli.job import fitted
 from gpusos.cli.output import check_destination, deliver, with_ids
@@ -14,16 +14,21 @@ from gpusos.io.writing import TABLE_SUFFIXES
 def run(args: Namespace) -> None:
     check_destination(args, TABLE_SUFFIXES)
     with fitted(args) as job:
-        first, second, scores = _each_once(job.model.pairs(args.min_score))
-        cosines = job.model.cosines(first, second)
-    table = pa.table({"id": first, "neighbor_id": second, "score": scores, "cosine": cosines})
-    deliver(with_ids(table, id=job.documents, neighbor_id=job.documents), args.output)
+        pairs = job.model.pairs(args.min_score, queries=job.queries)
+        rows, columns, scores = _best_first(_each_once(pairs) if job.queries is None else pairs)
+        cosines = job.model.cosines(rows, columns, queries=job.queries)
+    table = pa.table({"id": rows, "neighbor_id": columns, "score": scores, "cosine": cosines})
+    deliver(with_ids(table, id=job.subjects, neighbor_id=job.documents), args.output)
+    job.summarize()
 
 
-def _each_once(pairs: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    upper = sparse.triu(pairs, format="csr")
+def _each_once(pairs: sp.csr_array) -> sp.csr_array:
     # A precomputed matrix need not be symmetric, so a pair may reach the score below the diagonal only.
-    lower = sparse.tril(pairs, format="csr")
-    once = (upper + (lower - lower.multiply(upper.T.astype(bool)))).sorted_indices().tocoo()
-    best_first = np.argsort(-once.data, kind="stable")
-    return once.row[best_first], once.col[best_first], once.data[best_first]
+    upper = sp.triu(pairs, format="csr")
+    return pairs - pairs.multiply(upper.T.astype(bool))
+
+
+def _best_first(pairs: sp.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    entries = pairs.sorted_indices().tocoo()
+    order = np.argsort(-entries.data, kind="stable")
+    return entries.row[order], entries.col[order], entries.data[order]
