@@ -112,13 +112,13 @@ def _raise_floor(ranking: Ranking, row: int, floor: int) -> None:
 
 
 @helper
-def lock(ranking: Ranking, row: int) -> None:
+def _lock(ranking: Ranking, row: int) -> None:
     while not try_lock(ranking.locks, row):
         pass
 
 
 @helper
-def push(ranking: Ranking, row: int, key: int) -> None:
+def _push(ranking: Ranking, row: int, key: int) -> None:
     """The caller holds the row's lock."""
     count = ranking.counts[row]
     ranking.keys[row, count] = key
@@ -132,8 +132,8 @@ def push(ranking: Ranking, row: int, key: int) -> None:
 @helper
 def offer_one(ranking: Ranking, row: int, key: int) -> None:
     if key > ranking.floors[row]:
-        lock(ranking, row)
-        push(ranking, row, key)
+        _lock(ranking, row)
+        _push(ranking, row, key)
         unlock(ranking.locks, row)
 
 
@@ -164,7 +164,7 @@ def offer_row(
     ranking: Ranking, row: int, scores: np.ndarray, first_column: int, least: float, scratch: Scratch
 ) -> None:
     """Offers the scores that are at least `least`."""
-    lock(ranking, row)
+    _lock(ranking, row)
     least = max(least, ranking.floor_scores[row])
     if len(scores) >= 2 * len(scratch.maxima):
         bound = _bound(scores, least, ranking.k, scratch)
@@ -178,7 +178,7 @@ def offer_row(
             mask &= above(vector, splat(ranking.floor_scores[row]))
         while mask:
             column = start + first_lane(mask)
-            push(ranking, row, key_of(scores[column], first_column + column))
+            _push(ranking, row, key_of(scores[column], first_column + column))
             mask &= mask - 1
     unlock(ranking.locks, row)
 

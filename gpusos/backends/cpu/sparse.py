@@ -11,11 +11,12 @@ import numpy as np
 
 from gpusos.backends.cpu.dense import append_kept
 from gpusos.backends.cpu.intrinsics import LANES, add_rounded_products, load, prefetch, rounded, splat
-from gpusos.backends.cpu.jit import Rows, aligned_empty, aligned_zeros, frozen, helper, kernel, rows_of
+from gpusos.backends.cpu.jit import CACHE_LINE, Rows, aligned_empty, aligned_zeros, frozen, helper, kernel, rows_of
 from gpusos.backends.protocol import Csr
 
 DENSE_SHARE = 1 / 8  # of the columns, from which a feature is faster as a vector
 _AHEAD = 4  # features between a prefetch and its use
+_PREFETCHED = 128  # postings of a list; the processor fetches the rest unasked
 _PAIRS_PER_PIECE = 1 << 18
 
 
@@ -86,14 +87,13 @@ def _fill_postings(rows: Rows, out: Postings, places: np.ndarray) -> None:
 def accumulate(left: Rows, row: int, right: Postings, stop: int, sums: np.ndarray) -> None:
     """Adds a row's products to `sums[:stop]`. Vectors also spoil the sums from there to the next whole `LANES`."""
     columns, weights = right.columns, right.weights
-    one, two, three, four = np.uint64(1), np.uint64(2), np.uint64(3), np.uint64(4)
+    one, three, four = np.uint64(1), np.uint64(3), np.uint64(4)
     for entry in range(left.indptr[row], left.indptr[row + 1]):
         if entry + np.uint64(_AHEAD) < np.uint64(len(left.indices)):
             coming = np.int64(right.starts[left.indices[entry + np.uint64(_AHEAD)]])
-            for line in range(4):
-                prefetch(columns, coming + 32 * line)
-                prefetch(weights, coming + 32 * line)
-                prefetch(weights, coming + 32 * line + 16)
+            for step in range(0, _PREFETCHED, CACHE_LINE // 4):
+                prefetch(columns, coming + step)
+                prefetch(weights, coming + step)
 
         feature = left.indices[entry]
         weight = left.data[entry] * right.one  # a power of two, so scaling first changes no rounding
@@ -103,9 +103,10 @@ def accumulate(left: Rows, row: int, right: Postings, stop: int, sums: np.ndarra
                 add_rounded_products(sums, start, splat(weight), load(vector, start))
             continue
         place, end = right.starts[feature], right.starts[feature + one]
-        while place + three < end and columns[place + three] < stop:
-            for step in (np.uint64(0), one, two, three):
-                sums[columns[place + step]] += rounded(weight * weights[place + step])
+        while place + three < end and columns[place + three] < stop:  # one test for four postings
+            for step in range(4):
+                at = place + np.uint64(step)
+                sums[columns[at]] += rounded(weight * weights[at])
             place += four
         while place < end and columns[place] < stop:
             sums[columns[place]] += rounded(weight * weights[place])
