@@ -5,10 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pyarrow as pa
 
 if TYPE_CHECKING:
-    import numpy as np
+    from numpy.typing import ArrayLike
     from scipy import sparse
 
 
@@ -23,6 +24,7 @@ class Collection:
         vectors: (N, width) NumPy or SciPy array; None if the input is texts.
         columns: Every column of the input, labels included.
         notes: Sentences for the user: what was chosen, and what was left out.
+        sources: The file or folder that each document came from, as it was named; "" if there is none.
     """
 
     ids: list[str]
@@ -31,6 +33,27 @@ class Collection:
     vectors: np.ndarray | sparse.csr_array | None = None
     columns: pa.Table = field(default_factory=lambda: pa.table({}))
     notes: list[str] = field(default_factory=list)
+    sources: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if not self.sources:
+            object.__setattr__(self, "sources", [""] * len(self.ids))
+
+    def take(self, positions: ArrayLike) -> Collection:
+        """The documents at these positions, in this order, with the same notes."""
+        rows = np.asarray(positions)
+        if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "iu"):
+            raise TypeError(f"positions must be a list of integers, not {rows.dtype} of shape {rows.shape}")
+        rows = np.arange(len(self))[rows.astype(np.intp)]  # checks the range, and counts negatives from the end
+        return Collection(
+            ids=[self.ids[row] for row in rows],
+            texts=None if self.texts is None else self.texts.take(rows),
+            titles=None if self.titles is None else self.titles.take(rows),
+            vectors=None if self.vectors is None else self.vectors[rows],
+            columns=self.columns.take(rows) if self.columns.num_columns else self.columns,
+            notes=list(self.notes),
+            sources=[self.sources[row] for row in rows],
+        )
 
     def __len__(self) -> int:
         return len(self.ids)

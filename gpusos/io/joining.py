@@ -27,6 +27,7 @@ def join(parts: Sequence[Collection], paths: Sequence[Path]) -> Collection:
         vectors=None if are_texts else _stack([part.vectors for part in parts]),
         columns=_join_columns(parts),
         notes=[note for part in parts for note in part.notes],
+        sources=[name for part in parts for name in part.sources],
     )
 
 

@@ -67,7 +67,8 @@ def _read_one(source: Source, text: Sequence[str], id: str | None, alone: bool) 
     notes = [f"{source.path}: {note}" for note in source.notes]
     if not records.whole_files:
         notes.insert(0, f"{source.path}: {_describe(records, roles)}")
-    return Collection(ids, texts, _titles(records.table, roles), records.vectors, records.table, notes)
+    sources = [str(source.path)] * len(ids)
+    return Collection(ids, texts, _titles(records.table, roles), records.vectors, records.table, notes, sources)
 
 
 def _texts(table: pa.Table, roles: Roles, source: Source) -> pa.Array:

@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import IO
 
@@ -52,24 +53,32 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
 
 
 def write_table(table: pa.Table, path: str | os.PathLike[str]) -> None:
-    """Write in the format that the extension names, one of `TABLE_SUFFIXES`."""
+    write_tables([table], path)
+
+
+def write_tables(tables: Iterable[pa.Table], path: str | os.PathLike[str]) -> None:
+    """Write tables of one schema as one, each as it arrives, in the format that the extension names.
+
+    The first gives the columns, so a result without rows is one empty table.
+    """
     write = _WRITERS.get(Path(path).suffix.lower())
     if write is None:
         raise ValueError(f"cannot write {path}: its extension must be one of {', '.join(TABLE_SUFFIXES)}")
     with replacing(path) as temporary, temporary.open("wb") as stream:
-        write(table, stream)
+        write(tables, stream)
 
 
-def write_csv(table: pa.Table, stream: IO[bytes], delimiter: str = ",") -> None:
+def write_csv(tables: pa.Table | Iterable[pa.Table], stream: IO[bytes], delimiter: str = ",") -> None:
     """Write UTF-8, with quotes only around cells that need them.
 
     Text that a spreadsheet would run as a formula gets a leading apostrophe, except in `id` and `*_id` columns, which
     must still match the input.
     """
+    schema, batches = _in_batches([tables] if isinstance(tables, pa.Table) else tables)
     between = pa.scalar(delimiter, pa.large_string())
-    header = _quoted(pa.array(table.column_names, pa.large_string()), delimiter)
+    header = _quoted(pa.array(schema.names, pa.large_string()), delimiter)
     stream.write(f"{delimiter.join(header.to_pylist())}\n".encode())
-    for batch in table.to_batches(_BATCH_ROWS):
+    for batch in batches:
         cells = [
             _cells(column, name, delimiter) for name, column in zip(batch.schema.names, batch.columns, strict=True)
         ]
@@ -98,19 +107,38 @@ def _quoted(values: pa.Array, delimiter: str) -> pa.Array:
     return pc.if_else(pc.match_substring_regex(values, rf'["\r\n\t;{delimiter}]'), enclosed, values)
 
 
-def _write_json_lines(table: pa.Table, stream: IO[bytes]) -> None:
+def _write_json_lines(tables: Iterable[pa.Table], stream: IO[bytes]) -> None:
     encode = json.JSONEncoder(ensure_ascii=False).encode
-    for batch in table.to_batches(_BATCH_ROWS):
+    _, batches = _in_batches(tables)
+    for batch in batches:
         # By way of text, a float32 0.1 stays 0.1 and does not become 0.10000000149011612.
         columns = [c.cast(pa.string()).cast(pa.float64()) if c.type == pa.float32() else c for c in batch.columns]
         rows = pa.record_batch(columns, names=batch.schema.names).to_pylist()
         stream.write("".join(f"{encode(row)}\n" for row in rows).encode())
 
 
-def _write_parquet(table: pa.Table, stream: IO[bytes]) -> None:
+def _write_parquet(tables: Iterable[pa.Table], stream: IO[bytes]) -> None:
     from pyarrow import parquet  # slow to import, and most runs do without
 
-    parquet.write_table(table, stream)
+    schema, batches = _in_batches(tables)
+    with parquet.ParquetWriter(stream, schema) as writer:
+        for batch in batches:
+            writer.write_batch(batch)
+
+
+def _in_batches(tables: Iterable[pa.Table]) -> tuple[pa.Schema, Iterator[pa.RecordBatch]]:
+    remaining = iter(tables)
+    first = next(remaining, None)
+    if first is None:
+        raise ValueError("there is no table to write; give an empty one to write only its columns")
+    schema = first.schema
+
+    def split(table: pa.Table) -> list[pa.RecordBatch]:
+        if table.schema != schema:
+            raise ValueError(f"tables written together must have the same columns, not {schema} and {table.schema}")
+        return table.to_batches(_BATCH_ROWS)
+
+    return schema, chain.from_iterable(map(split, chain([first], remaining)))
 
 
 def _target(path: str | os.PathLike[str]) -> Path:
@@ -118,7 +146,7 @@ def _target(path: str | os.PathLike[str]) -> Path:
     return Path(path).expanduser().resolve()
 
 
-_WRITERS: dict[str, Callable[[pa.Table, IO[bytes]], None]] = {
+_WRITERS: dict[str, Callable[[Iterable[pa.Table], IO[bytes]], None]] = {
     ".csv": write_csv,
     ".tsv": partial(write_csv, delimiter="\t"),
     ".jsonl": _write_json_lines,
