@@ -50,5 +50,6 @@ def progress_bar(first_stage: str) -> Iterator[Callable[[str, int, int], None]]:
 
         def report(stage: str, done: int, total: int) -> None:
             bar.update(task, description=stage, completed=done, total=total)
+            bar.tasks[0].finished_time = None  # the clock runs on through the next stage
 
         yield report
