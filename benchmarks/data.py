@@ -49,7 +49,11 @@ class Data:
         """A random projection of the TF-IDF vectors: the shape of sentence embeddings, without a model to fetch."""
         vectors = self.vectors(size)
         directions = np.random.default_rng(0).standard_normal((vectors.shape[1], EMBEDDING_WIDTH), dtype=np.float32)
-        return normalize(vectors @ directions)
+        return normalize(vectors @ directions + 1e-4)  # like a real encoder, give an empty text a direction too
+
+    def cosines(self, size: int, *, titles: bool = False) -> np.ndarray:
+        vectors = self.vectors(size, titles=titles)
+        return (vectors @ vectors.T).toarray()
 
     def reuters(self) -> sp.csr_array:
         return tfidf(self._thinned(self._read("reuters21578").texts.to_pylist()))

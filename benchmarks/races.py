@@ -77,7 +77,7 @@ def cases() -> list[Case]:
         ("default", "Default method", default, "4×"),
         ("tfidf", "Texts to TF-IDF", tfidf_race, "4×"),
         ("tfidf-accents", "Accented texts to TF-IDF", partial(tfidf_race, rewrite=accented), "2.5×"),
-        ("embeddings", "Embeddings, first order", embeddings, "1×"),
+        ("embeddings", "Embeddings, first order", embeddings, "ahead of both"),
         ("full-reuters", "Full profiles, Reuters", numpy_race(Data.reuters, "full"), "5×"),
         ("pearson-reuters", "Pearson profiles, Reuters", numpy_race(Data.reuters, "pearson"), "5×"),
         ("full", "Full profiles", numpy_race(Data.vectors, "full"), "8×"),

@@ -1,6 +1,7 @@
 """The planner's choice beside every route that it could have taken.
 
-The default method on sparse input is absent: it promises the same bits everywhere, which leaves it one route.
+A forced route applies to every step, so the cuts start from precomputed cosines, which leaves only their own step to
+choose. The default method on sparse input is absent: it promises the same bits everywhere, and so has one route.
 """
 
 from collections.abc import Callable
@@ -9,14 +10,14 @@ from typing import Any
 
 from benchmarks.case import NEIGHBORS, Bench, Case, Result, Rival
 from benchmarks.data import Data, count
-from benchmarks.timing import warmed
+from benchmarks.timing import WARM_UP_DOCUMENTS, Timing, repeated
 
 ROUTES = ("sparse", "dense", "factored")
 SIZES = {"cpu": (1000, 4000), "cuda": (4000, 20_000)}  # the worst route is cubic, and must be waited for
 
 
 def compare_routes(bench: Bench, *, load: Callable[[Data, int], Any], size: int, settings: dict[str, Any]) -> Result:
-    documents = load(bench.data, size)
+    few, documents = load(bench.data, WARM_UP_DOCUMENTS), load(bench.data, size)
 
     def run(documents: Any, route: str | None) -> str:
         model = bench.model(**settings)
@@ -24,10 +25,13 @@ def compare_routes(bench: Bench, *, load: Callable[[Data, int], Any], size: int,
         model.fit(documents).neighbors(k=NEIGHBORS)
         return ", ".join(model.plan.routes)
 
-    chosen = warmed(partial(run, route=None), documents, bench.patience / 2)
+    def timed(route: str | None) -> Timing:
+        run(few, route)
+        return repeated(partial(run, documents, route), bench.patience / 2)
+
+    chosen = timed(None)
     others: dict[str, float] = {}
-    for route in ROUTES:
-        forced = warmed(partial(run, route=route), documents, bench.patience / 2)
+    for forced in map(timed, ROUTES):
         if forced.answer != chosen.answer:
             others.setdefault(forced.answer, forced.seconds)
     rivals = [Rival(name, seconds) for name, seconds in others.items()]
@@ -35,15 +39,17 @@ def compare_routes(bench: Bench, *, load: Callable[[Data, int], Any], size: int,
 
 
 def cases(device: str) -> list[Case]:
-    titles = partial(Data.vectors, titles=True)
+    def cut(**settings: Any) -> dict[str, Any]:
+        return {"precomputed": True, **settings}
+
     rows: list[tuple[str, str, Callable[[Data, int], Any], dict[str, Any]]] = [
         ("full", "Full profiles", Data.vectors, {"profile": "full"}),
-        ("hybrid-2", "Hybrid 2% cut", Data.vectors, {"profile": "hybrid", "keep": 0.02}),
-        ("hybrid-10", "Hybrid 10% cut", Data.vectors, {"profile": "hybrid", "keep": 0.1}),
-        ("global", "Global 25% cut", Data.vectors, {"profile": "global"}),
-        ("local-500", "Local cut of 500", Data.vectors, {"keep": 500}),
-        ("titles-full", "Titles, full profiles", titles, {"profile": "full"}),
-        ("titles-global", "Titles, global 25% cut", titles, {"profile": "global"}),
+        ("hybrid-2", "Hybrid 2% cut", Data.cosines, cut(profile="hybrid", keep=0.02)),
+        ("hybrid-10", "Hybrid 10% cut", Data.cosines, cut(profile="hybrid", keep=0.1)),
+        ("global", "Global 25% cut", Data.cosines, cut(profile="global")),
+        ("local-500", "Local cut of 500", Data.cosines, cut(keep=500)),
+        ("titles-full", "Titles, full profiles", partial(Data.vectors, titles=True), {"profile": "full"}),
+        ("titles-global", "Titles, global 25% cut", partial(Data.cosines, titles=True), cut(profile="global")),
         ("embeddings", "Embeddings, default method", Data.embeddings, {}),
         ("embeddings-pearson", "Embeddings, Pearson profiles", Data.embeddings, {"profile": "pearson"}),
     ]

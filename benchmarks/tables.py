@@ -19,12 +19,13 @@ def peers(cases: list[Case], results: dict[str, Result]) -> str:
                 continue
             first_call = duration(result.first_call) if result.first_call else ""
             ours = [case.title, f"{result.documents:,}", duration(result.seconds), first_call]
+            target = case.target
             if not result.rivals:
-                yield [*ours, "", "", "", case.target, ""]
+                yield [*ours, "", "", "", target, ""]
             for rival in result.rivals:
                 speed_up = f"**{rival.seconds / result.seconds:.1f}×**" if result.agrees else "answers differ"
-                yield [*ours, rival.name, duration(rival.seconds), speed_up, case.target, f"{rival.agreement:.2%}"]
-                ours = [""] * len(ours)
+                yield [*ours, rival.name, duration(rival.seconds), speed_up, target, f"{rival.agreement:.2%}"]
+                ours, target = [""] * len(ours), ""
 
     header = ["Work", "Documents", "gpusos", "First call", "Peer", "Its time", "Speed-up", "Target", "Agreement"]
     return _table(header, list(rows()))
@@ -62,7 +63,7 @@ def setups(results: dict[str, Result]) -> str:
 
 def summary(result: Result) -> str:
     """One line, for watching a run."""
-    parts = [f"{result.route} {duration(result.seconds)}".strip()]
+    parts = [_timed(Rival(result.route or "gpusos", result.seconds))]
     for rival in result.rivals:
         agreement = "" if rival.agreement is None else f", {rival.agreement:.2%} agree"
         parts.append(f"{_timed(rival)} ({rival.seconds / result.seconds:.1f}×{agreement})")
