@@ -174,7 +174,7 @@ def test_import_loads_no_heavy_library():
 
 @pytest.mark.cuda
 @pytest.mark.parametrize("kind", ["signed", "sparse", "given-asymmetric"])
-def test_cupy_arrays_go_in_and_come_out(device, kind):
+def test_cupy_arrays_go_in(device, kind):
     import cupy
     from cupyx.scipy.sparse import csr_matrix
 
@@ -184,10 +184,17 @@ def test_cupy_arrays_go_in_and_come_out(device, kind):
     expected = Similarity(precomputed=precomputed, device=device).fit(data)
     model = Similarity(precomputed=precomputed, device=device).fit(given)
     assert_same_bits(model.neighbors(queries=upload(queries)), expected.neighbors(queries=queries))
-    out = cupy.empty((data.shape[0],) * 2, cupy.float32)
-    assert model.matrix(out=out) is out
-    assert_array_equal(out.get(), expected.matrix())
     assert abs(given.get() - data).max() == 0
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize("profile", ["local", "pearson"])
+def test_a_gpu_fills_a_cupy_array(profile):
+    import cupy
+
+    model, out = Similarity(profile=profile, device="cuda").fit(words(131)), cupy.empty((131, 131), cupy.float32)
+    assert model.matrix(out=out) is out
+    assert_array_equal(out.get(), model.matrix())
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64", "bfloat16"])

@@ -1,5 +1,7 @@
 """Inputs on which similar tools have gone wrong."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -76,7 +78,9 @@ def test_more_copies_than_a_profile_holds(device, order, diagonal, memory, layou
         assert_neighbors(model.neighbors(k), scores, k, own=np.arange(201))
     if diagonal != "zero":
         copies = np.flatnonzero(source == 0)
-        assert_allclose(model.matrix(rows=copies)[:, copies], 1, rtol=0, atol=1e-6)
+        matrix = model.matrix()
+        assert_allclose(matrix[np.ix_(copies, copies)], 1, rtol=0, atol=1e-6)
+        assert_array_equal(np.ptp(matrix[:, copies], axis=1), 0, "copies must tie, to be listed in order")
 
 
 @both_layouts
@@ -219,7 +223,7 @@ def twins(n):
     return sparse.csr_array((np.ones(2 * n, np.float32), columns.ravel(), np.arange(0, 2 * n + 1, 2)))
 
 
-@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array], ids=["dense", "sparse"])
+@both_layouts
 def test_rows_of_a_collection_whose_square_exceeds_32_bits(device, layout):
     data, rows = embeddings(66_001, width=5), np.array([0, 46_341, 66_000])
     model = Similarity(order=1, device=device).fit(layout(data))
@@ -245,12 +249,18 @@ def test_the_matrix_of_a_million_documents_is_refused(device):
     assert model.matrix(rows=[5]).shape == (1, 1_000_000)
 
 
-def test_pairs_that_outgrow_memory_are_refused(device):
-    model = Similarity(order=1, device=device).fit(np.abs(embeddings(1_000_000, width=2)))
+def test_pairs_that_outgrow_memory_are_refused(device, monkeypatch):
+    model = Similarity(order=1, memory="4MB", device=device).fit(np.abs(embeddings(5001)))
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=20_000_000))
     with pytest.raises(MemoryError, match="min_score"):
         model.pairs(0.01)
 
 
-def test_profiles_that_outgrow_memory_are_refused_before_any_work(device):
-    with pytest.raises(MemoryError, match=r"keep|local"):
-        Similarity(profile="global", device=device).fit(embeddings(1_000_000, width=2))
+@pytest.mark.parametrize("profile", ["global", "hybrid", "mean"])
+def test_profiles_that_outgrow_memory_are_refused_before_any_work(profile, monkeypatch):
+    stages = []
+    model = Similarity(profile=profile, device="cpu", progress=lambda stage, done, total: stages.append(stage))
+    monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=20_000_000))
+    with pytest.raises(MemoryError, match=r"\d MB.*(keep|local)"):
+        model.fit(embeddings(5001))
+    assert not stages
