@@ -3,6 +3,8 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpusos.io.strings import EMPTY
+
 _PLACEHOLDER = (
     r"(?i)^\s*[\[(]?(no abstract( is)?( available| provided)?|abstract (not |un)available|n/a)\.?[\])]?\.?\s*$"
 )
@@ -34,5 +36,5 @@ def without_boilerplate(texts: pa.Array) -> tuple[pa.Array, int]:
     heads = pc.utf8_slice_codeunits(texts.filter(affected), 0, -_LONGEST_NOTICE)
     tails = pc.replace_substring_regex(tails.filter(affected), _NOTICE, r"\1", max_replacements=1)
     tails = pc.replace_substring_regex(tails, _PLACEHOLDER, "")
-    cleaned = pc.binary_join_element_wise(heads, tails, pa.scalar("", texts.type))
+    cleaned = pc.binary_join_element_wise(heads, tails, EMPTY.cast(texts.type))
     return pc.replace_with_mask(texts, affected, cleaned), affected.true_count

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpusos.io.source import plain_name
+from gpusos.io.strings import EMPTY, SPACE
 
 # In order of preference, as `plain_name` spells them.
 ID_NAMES = ("id", "ids", "doc id", "document id")
@@ -42,17 +43,21 @@ def list_columns(names: Sequence[str]) -> str:
     return f"its columns are {', '.join(repr(name[:40]) for name in names)}" if names else "it has no columns"
 
 
+def is_list(kind: pa.DataType) -> bool:
+    return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
+
+
 def as_strings(table: pa.Table, name: str) -> pa.Array:
     """A column as one array of strings: "" for a missing value, and a list's items with spaces between."""
     column = table[name]
     try:
-        if pa.types.is_list(column.type) or pa.types.is_large_list(column.type):
+        if is_list(column.type):
             lists = column.cast(pa.large_list(pa.large_string())).combine_chunks()
-            items = pa.LargeListArray.from_arrays(lists.offsets, lists.values.fill_null(""))
-            column = pa.chunked_array([pc.binary_join(items, pa.scalar(" ", pa.large_string()))])
+            items = pa.LargeListArray.from_arrays(lists.offsets, lists.values.fill_null(EMPTY))
+            column = pa.chunked_array([pc.binary_join(items, SPACE)])
         elif pa.types.is_floating(column.type):
             column = pc.if_else(pc.is_nan(column), None, column)
-        return column.cast(pa.large_string()).fill_null("").combine_chunks()
+        return column.cast(pa.large_string()).fill_null(EMPTY).combine_chunks()
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
         raise ValueError(f"column {name!r} holds {table[name].type}, which cannot be read as text") from error
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,14 +10,16 @@ import pyarrow as pa
 
 from gpusos.collection import Collection
 from gpusos.io.source import plain_name
+from gpusos.io.strings import EMPTY
 
 
-def join(parts: Sequence[Collection], paths: Sequence[Path]) -> Collection:
+def join(parts: Sequence[Collection]) -> Collection:
     if len(parts) == 1:
         return parts[0]
-    for part, path in zip(parts, paths, strict=True):
+    for part in parts:
         if _kind(part) != _kind(parts[0]):
-            raise ValueError(f"{paths[0]} holds {_kind(parts[0])} and {path} {_kind(part)}: they cannot be joined")
+            first = f"{parts[0].sources[0]} holds {_kind(parts[0])}"
+            raise ValueError(f"{first} and {part.sources[0]} {_kind(part)}: they cannot be joined")
     are_texts = parts[0].vectors is None
     return Collection(
         ids=[name for part in parts for name in part.ids],
@@ -38,8 +39,7 @@ def _kind(part: Collection) -> str:
 def _join_titles(parts: Sequence[Collection]) -> pa.Array | None:
     if all(part.titles is None for part in parts):
         return None
-    blank = pa.scalar("", pa.large_string())
-    return pa.concat_arrays([pa.repeat(blank, len(part)) if part.titles is None else part.titles for part in parts])
+    return pa.concat_arrays([pa.repeat(EMPTY, len(part)) if part.titles is None else part.titles for part in parts])
 
 
 def _stack(matrices: list[Any]) -> Any:

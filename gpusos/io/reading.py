@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpusos.collection import Collection
+from gpusos.io.bibliography import with_common_columns
 from gpusos.io.boilerplate import without_boilerplate
 from gpusos.io.columns import Roles, as_strings, choose_roles, list_columns, sought_names
+from gpusos.io.embeddings import as_vectors, embedding_column
 from gpusos.io.formats import read_records
 from gpusos.io.joining import join
-from gpusos.io.source import Records, Source, counted, first_few
+from gpusos.io.paths import expand, opened
+from gpusos.io.source import BLOCK_BYTES, Records, Source, counted, first_few
+from gpusos.io.strings import EMPTY, SPACE, concatenate
 
 
 def read(
@@ -28,31 +31,32 @@ def read(
     """Read files and folders, in the order given, into one collection.
 
     Args:
-        paths: CSV, TSV or JSON lines (plain or compressed), Parquet, text files or folders of them; or else
-            `.npy` and `.npz` files with a row per document.
-        text: The column or columns to compare. By default the title, and the text or abstract.
+        paths: Files, folders, patterns such as `*.ris`, or `-` for standard input. They hold tables (CSV, TSV,
+            xlsx, JSON, JSON lines, Parquet), database exports or plain texts; or else `.npy` and `.npz` arrays.
+        text: The column or columns to compare, or one column of embeddings. By default a column named
+            `embedding`, or else the title with the text or abstract.
         id: The column that names the documents. By default `id`, or else they are numbered.
 
     Raises:
         FileNotFoundError: A path does not exist.
         ValueError: An input cannot be read. The message names it, and the line or the columns.
     """
-    inputs = [Path(path).expanduser() for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+    notes: list[str] = []
+    given = [paths] if isinstance(paths, str | os.PathLike) else paths
+    inputs = [path for pattern in given for path in expand(pattern, notes)]
     if not inputs:
         raise ValueError("paths is empty: give at least one file or folder")
-    for path in inputs:
-        path.stat()  # a misspelt last path should not wait for the others to be read
     text_names = [text] if isinstance(text, str) else list(text or [])
 
     parts = []
     for path in inputs:
-        source = Source(path, sought_names(text_names, id))
-        try:
-            parts.append(_read_one(source, text_names, id, alone=len(inputs) == 1))
-        except ValueError as error:
-            raise ValueError(f"{path}: {error}") from error
-    collection = join(parts, inputs)
-    return replace(collection, notes=[*collection.notes, *_note_repeats(collection.ids)])
+        with opened(path, sought_names(text_names, id)) as source:
+            try:
+                parts.append(_read_one(source, text_names, id, alone=len(inputs) == 1))
+            except ValueError as error:
+                raise ValueError(f"{source.name}: {error}") from error
+    collection = join(parts)
+    return replace(collection, notes=[*notes, *collection.notes, *_note_repeats(collection.ids)])
 
 
 def _read_one(source: Source, text: Sequence[str], id: str | None, alone: bool) -> Collection:
@@ -61,13 +65,17 @@ def _read_one(source: Source, text: Sequence[str], id: str | None, alone: bool) 
         raise ValueError("; ".join(["holds no records", *source.notes]))
     if text and records.vectors is not None:
         raise ValueError("holds vectors, so no text column can be chosen")
+    records.table = with_common_columns(records.table, source)
     roles = choose_roles(records.table.column_names, text, id)
+    if records.vectors is None and (column := embedding_column(records.table, roles, text)):
+        records = as_vectors(records.table, column)
+        source.notes.append(f"vectors from {column!r}; to compare texts, choose a column with --text (text=)")
     texts = _texts(records.table, roles, source) if records.vectors is None else None
     ids = _ids(records, roles, source, alone)
-    notes = [f"{source.path}: {note}" for note in source.notes]
+    notes = [f"{source.name}: {note}" for note in source.notes]
     if not records.whole_files:
-        notes.insert(0, f"{source.path}: {_describe(records, roles)}")
-    sources = [str(source.path)] * len(ids)
+        notes.insert(0, f"{source.name}: {_describe(records, roles)}")
+    sources = [source.name] * len(ids)
     return Collection(ids, texts, _titles(records.table, roles), records.vectors, records.table, notes, sources)
 
 
@@ -76,35 +84,50 @@ def _texts(table: pa.Table, roles: Roles, source: Source) -> pa.Array:
         raise ValueError(
             f"has no obvious text column; choose one with --text (text=): {list_columns(table.column_names)}"
         )
-    parts = []
-    for name in roles.text:
-        part = as_strings(table, name)
-        if name != roles.title:
-            part, changed = without_boilerplate(part)
-            if changed:
-                source.notes.append(f"ignored a copyright line or a placeholder in {counted(changed, 'text')}")
-        parts.append(part)
-    return parts[0] if len(parts) == 1 else pc.binary_join_element_wise(*parts, pa.scalar(" ", pa.large_string()))
+    columns = pa.table({name: _as_string_column(table, name) for name in roles.text})
+    changed = 0
+
+    def in_batches() -> Iterator[pa.Array]:
+        nonlocal changed
+        for batch in columns.to_batches(max(1, len(columns) * BLOCK_BYTES // max(1, columns.nbytes))):
+            parts = []
+            for name in columns.column_names:
+                part = batch[name].cast(pa.large_string()).fill_null(EMPTY)
+                if name != roles.title:
+                    part, number = without_boilerplate(part)
+                    changed += number
+                parts.append(part)
+            yield pc.binary_join_element_wise(*parts, SPACE)
+
+    texts = concatenate(in_batches(), most_bytes=columns.nbytes)  # the offsets leave room for the spaces
+    if changed:
+        source.notes.append(f"ignored a copyright line or a placeholder in {counted(changed, 'text')}")
+    return texts
+
+
+def _as_string_column(table: pa.Table, name: str) -> pa.Array | pa.ChunkedArray:
+    """Without a copy, if it holds strings already."""
+    return table[name] if table[name].type in (pa.string(), pa.large_string()) else as_strings(table, name)
 
 
 def _titles(table: pa.Table, roles: Roles) -> pa.Array | None:
     if roles.title is None:
         return None
     titles = as_strings(table, roles.title)
-    return titles if pc.not_equal(titles, "").true_count else None
+    return titles if pc.not_equal(titles, EMPTY).true_count else None
 
 
 def _ids(records: Records, roles: Roles, source: Source, alone: bool) -> list[str]:
     """Ids that we make up carry the input's name wherever they could be taken for others."""
     if roles.id is None:
-        prefix = "" if alone else f"{source.path}:"
+        prefix = "" if alone else f"{source.name}:"
         return [f"{prefix}{records.first_number + position}" for position in range(len(records))]
     ids = as_strings(records.table, roles.id).to_pylist()
     if records.whole_files and not alone and source.path.is_dir():
         return [f"{source.path.as_posix()}/{name}" for name in ids]
     if missing := [position for position, name in enumerate(ids) if not name.strip()]:
         for position in missing:
-            ids[position] = f"{source.path}:{records.first_number + position}"
+            ids[position] = f"{source.name}:{records.first_number + position}"
         source.notes.append(f"named {counted(len(missing), 'record')} without an id by number, as in {ids[missing[0]]}")
     return ids
 

@@ -4,29 +4,30 @@ from __future__ import annotations
 
 import bz2
 import gzip
+import io
 import lzma
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-import charset_normalizer
 import pyarrow as pa
 
 if TYPE_CHECKING:
     import numpy as np
     from scipy import sparse
 
-DECOMPRESSORS: dict[str, Callable[[bytes], bytes]] = {
-    ".gz": gzip.decompress,
-    ".bz2": bz2.decompress,
-    ".xz": lzma.decompress,
-    ".zst": lambda data: pa.input_stream(pa.py_buffer(data), compression="zstd").read(),
+DECOMPRESSORS: dict[str, Callable[[Path], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": lambda path: io.BufferedReader(pa.input_stream(path, compression="zstd")),
 }
 
-# Arrow's parsers fail on a record longer than a block, and give each block to a thread.
-BLOCK_BYTES = 16 * 2**20
+BLOCK_BYTES = 2**21  # of a large file, read at a time
+_HEAD_BYTES = 2**13
 
 
 @dataclass
@@ -53,6 +54,11 @@ class Source:
     path: Path
     sought: frozenset[str] = frozenset()  # the column names that matter, as `plain_name` spells them
     notes: list[str] = field(default_factory=list)
+    stream_name: str | None = None  # set if the path is only a copy of a stream
+
+    @property
+    def name(self) -> str:
+        return self.stream_name or str(self.path)
 
     @property
     def suffix(self) -> str:
@@ -63,15 +69,36 @@ class Source:
     def seeks(self, name: str) -> bool:
         return plain_name(name) in self.sought
 
-    def read_bytes(self) -> bytes:
-        data = self.path.read_bytes()
+    @contextmanager
+    def open(self) -> Iterator[io.BufferedIOBase]:
         decompress = DECOMPRESSORS.get(self.path.suffix.lower())
-        try:
-            return decompress(data) if decompress else data
-        except (OSError, EOFError, ValueError, lzma.LZMAError, zlib.error) as error:
-            raise ValueError(f"is damaged, cut short or not a {self.path.suffix} file ({error})") from error
+        if decompress is None:
+            with self.path.open("rb") as file:
+                yield file
+            return
+        with decompress(self.path) as file:
+            try:
+                yield file
+            except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
+                raise ValueError(f"is damaged, cut short or not a {self.path.suffix} file ({error})") from error
+
+    def head(self) -> bytes:
+        with self.open() as file:
+            return file.read(_HEAD_BYTES)
+
+    def blocks(self) -> Iterator[bytes]:
+        """The bytes in pieces that end with a line."""
+        with self.open() as file:
+            while block := file.read(BLOCK_BYTES):
+                yield block + file.readline()
+
+    def read_bytes(self) -> bytes:
+        with self.open() as file:
+            return file.read()
 
     def read_text(self) -> str:
+        import charset_normalizer
+
         # With next to no sample, the library goes by which encoding is valid, UTF-8 first. Left to judge by looks,
         # it takes a UTF-8 "€3" for cp1252, and refuses tables and code as noise.
         match = charset_normalizer.from_bytes(

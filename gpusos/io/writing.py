@@ -5,7 +5,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -15,6 +15,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpusos.io.formats.plain_text import is_document
+from gpusos.io.paths import expand
+from gpusos.io.strings import EMPTY, string_array, string_scalar
 
 _BATCH_ROWS = 2**16
 
@@ -27,11 +29,17 @@ def check_output(path: str | os.PathLike[str], inputs: Iterable[str | os.PathLik
     if target.exists():
         if not target.is_file():
             raise ValueError(f"cannot write {path}: it is a folder or a device, not a file")
-        for given in filter(Path.exists, map(_target, inputs)):
+        for given in _existing(inputs):
             if target.samefile(given) or (given in target.parents and is_document(target)):
                 raise ValueError(f"cannot write {path}: it is one of the inputs; choose another name")
     if not all(os.access(place, os.W_OK) for place in (target.parent, target) if place.exists()):
         raise ValueError(f"cannot write {path}: permission denied")
+
+
+def _existing(inputs: Iterable[str | os.PathLike[str]]) -> Iterator[Path]:
+    for pattern in inputs:
+        with suppress(FileNotFoundError):  # reading reports it
+            yield from filter(Path.exists, map(_target, expand(pattern, notes=[])))
 
 
 @contextmanager
@@ -75,8 +83,8 @@ def write_csv(tables: pa.Table | Iterable[pa.Table], stream: IO[bytes], delimite
     must still match the input.
     """
     schema, batches = _in_batches([tables] if isinstance(tables, pa.Table) else tables)
-    between = pa.scalar(delimiter, pa.large_string())
-    header = _quoted(pa.array(schema.names, pa.large_string()), delimiter)
+    between = string_scalar(delimiter)
+    header = _quoted(string_array(schema.names), delimiter)
     stream.write(f"{delimiter.join(header.to_pylist())}\n".encode())
     for batch in batches:
         cells = [
@@ -84,9 +92,8 @@ def write_csv(tables: pa.Table | Iterable[pa.Table], stream: IO[bytes], delimite
         ]
         lines = pc.binary_join_element_wise(*cells, between, null_handling="replace")
         if len(lines):
-            together = pa.LargeListArray.from_arrays([0, len(lines)], lines)
-            stream.write(pc.binary_join(together, pa.scalar("\n", pa.large_string()))[0].as_buffer())
-            stream.write(b"\n")
+            ended = pc.binary_join_element_wise(lines, EMPTY, string_scalar("\n"))
+            stream.write(ended.buffers()[2][: pc.sum(pc.binary_length(ended)).as_py()])
 
 
 def _cells(column: pa.Array, name: str, delimiter: str) -> pa.Array:
@@ -101,8 +108,8 @@ def _cells(column: pa.Array, name: str, delimiter: str) -> pa.Array:
 
 
 def _quoted(values: pa.Array, delimiter: str) -> pa.Array:
-    quote, nothing = pa.scalar('"', values.type), pa.scalar("", values.type)
-    enclosed = pc.binary_join_element_wise(quote, pc.replace_substring(values, '"', '""'), quote, nothing)
+    quote = string_scalar('"')
+    enclosed = pc.binary_join_element_wise(quote, pc.replace_substring(values, '"', '""'), quote, EMPTY)
     # Spreadsheets in many countries split at a semicolon, whatever the file's own delimiter.
     return pc.if_else(pc.match_substring_regex(values, rf'["\r\n\t;{delimiter}]'), enclosed, values)
 

@@ -3,18 +3,35 @@
 from collections.abc import Callable
 
 from gpusos.io.formats.arrays import read_npy, read_npz
+from gpusos.io.formats.bibtex import read_bibtex
 from gpusos.io.formats.delimited import read_delimited
-from gpusos.io.formats.json_lines import read_json_lines
+from gpusos.io.formats.excel import read_excel
+from gpusos.io.formats.json_lines import read_json, read_json_lines
 from gpusos.io.formats.parquet import read_parquet
 from gpusos.io.formats.plain_text import TEXT_SUFFIXES, read_folder, read_text_file
+from gpusos.io.formats.signatures import export_kind, likely_suffix
+from gpusos.io.formats.tagged import read_pubmed, read_ris, read_web_of_science, read_web_of_science_tabs
 from gpusos.io.source import Records, Source
 
-READERS: dict[str, Callable[[Source], Records]] = {
-    ".csv": read_delimited,
-    ".tsv": read_delimited,
-    ".jsonl": read_json_lines,
-    ".ndjson": read_json_lines,
+Reader = Callable[[Source], Records]
+
+# Databases name their exports anything, so what a file holds counts before its extension.
+EXPORT_READERS: dict[str, Reader] = {
+    "wos": read_web_of_science,
+    "wos tabs": read_web_of_science_tabs,
+    "pubmed": read_pubmed,
+    "ris": read_ris,
+    "bibtex": read_bibtex,
+}
+READERS: dict[str, Reader] = {
+    **dict.fromkeys((".csv", ".tsv"), read_delimited),
+    **dict.fromkeys((".xlsx", ".xls", ".ods"), read_excel),
+    ".json": read_json,
+    **dict.fromkeys((".jsonl", ".ndjson"), read_json_lines),
     ".parquet": read_parquet,
+    ".ris": read_ris,
+    ".bib": read_bibtex,
+    ".nbib": read_pubmed,
     ".npy": read_npy,
     ".npz": read_npz,
     **dict.fromkeys(TEXT_SUFFIXES, read_text_file),
@@ -24,6 +41,11 @@ READERS: dict[str, Callable[[Source], Records]] = {
 def read_records(source: Source) -> Records:
     if source.path.is_dir():
         return read_folder(source)
-    if source.suffix not in READERS:
-        raise ValueError(f"is not of a kind that can be read; give a folder, or one of {', '.join(READERS)}")
-    return READERS[source.suffix](source)
+    if kind := export_kind(source):
+        return EXPORT_READERS[kind](source)
+    suffix = likely_suffix(source) if source.stream_name else source.suffix
+    if suffix not in READERS:
+        raise ValueError(
+            f"is not of a kind that can be read; give a folder, a database export, or one of {', '.join(READERS)}"
+        )
+    return READERS[suffix](source)

@@ -1,23 +1,27 @@
 """CSV and TSV. Every cell is a string, so that ids such as 007, 1e5 and NA stay as they are."""
 
+import codecs
 import csv
 import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
-from itertools import islice
+from itertools import chain, islice
 from statistics import fmean, mode
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from gpusos.io.source import BLOCK_BYTES, Records, Source, counted, first_few
+from gpusos.io.source import Records, Source, counted, first_few
+from gpusos.io.strings import string_array, string_scalar
 
 DELIMITERS = ",;\t|"
 _SAMPLE_CHARACTERS = 2**16
 _SAMPLE_ROWS = 50
+_LONGEST_RECORD = 2**24  # bytes: Arrow fails on a record longer than the block that it is told to parse
 _QUOTED_CELL = r'"[^"]*+(?:""[^"]*+)*+"'
 
 
@@ -33,25 +37,72 @@ class _Layout:
 
 
 def read_delimited(source: Source) -> Records:
-    return parse_delimited(source.read_text(), source)
+    """A well-formed UTF-8 file is read a block at a time. Any other needs all of its text to be put right."""
+    try:
+        return _read_in_blocks(source)
+    except (UnicodeDecodeError, pa.ArrowInvalid, csv.Error):
+        return parse_delimited(source.read_text(), source)
 
 
-def parse_delimited(text: str, source: Source) -> Records:
+def parse_delimited(text: str, source: Source, delimiters: str = DELIMITERS) -> Records:
+    layout = _best_layout(text, source, delimiters)
+    if layout is None:
+        return Records(pa.table({}))
+    end, quoting = _check_quotes(text, layout, source)
+    try:
+        table = _parse_even_rows(text[layout.body_start : end].encode(), layout, quoting)
+    except pa.ArrowInvalid:
+        table = _parse_uneven_rows(text, end, layout, quoting, source)
+    return _tidied(table, layout, source)
+
+
+def _read_in_blocks(source: Source) -> Records:
+    blocks = source.blocks()
+    first = next(blocks, b"").removeprefix(codecs.BOM_UTF8)
+    start = first[: first.find(b"\n", _SAMPLE_CHARACTERS) + 1 or None].decode()
+    layout = _best_layout(start, source, DELIMITERS)
+    if layout is None or start.count('"', 0, layout.body_start) % 2:
+        raise csv.Error("no header")
+    body = chain([first[len(start[: layout.body_start].encode()) :]], blocks)
+    tables = [_parse_even_rows(rows, layout, quoting=True) for rows in _whole_rows(body, layout.delimiter)]
+    return _tidied(pa.concat_tables(tables), layout, source)
+
+
+def _whole_rows(blocks: Iterator[bytes], delimiter: str) -> Iterator[bytes]:
+    """Cut the blocks anew between records. Raise csv.Error unless every quote encloses a cell or is doubled."""
+    may_touch_quote = np.zeros(256, bool)
+    may_touch_quote[list(f'{delimiter}"\r\n'.encode())] = True
+    rest = b""
+    for block in blocks:
+        block = rest + block
+        codes = np.frombuffer(block, np.uint8)
+        quotes = np.flatnonzero(codes == ord('"'))
+        outside = np.concatenate([quotes[0::2] - 1, quotes[1::2] + 1])
+        if not may_touch_quote[codes.take(outside, mode="clip")].all():
+            raise csv.Error("a stray quote")
+        end = len(block)
+        while end and (before := quotes.searchsorted(end)) % 2:  # within quotes
+            end = block.rfind(b"\n", 0, quotes[before - 1]) + 1
+        rest = block[end:]
+        if len(rest) > _LONGEST_RECORD:
+            raise csv.Error("an open quote")
+        yield block[:end] or b"\n"
+    if rest:
+        raise csv.Error("an open quote")
+
+
+def _best_layout(text: str, source: Source, delimiters: str) -> _Layout | None:
     csv.field_size_limit(2**31 - 1)  # the module's default refuses a long article
     usual = "," if source.suffix == ".csv" else "\t"
-    layouts = [layout for delimiter in usual + DELIMITERS if (layout := _find_layout(text, delimiter, source))]
-    if not layouts:
-        return Records(pa.table({}))
-    layout = max(layouts, key=lambda layout: layout.fit)
+    candidates = sorted(delimiters, key=lambda delimiter: delimiter != usual)
+    layouts = [layout for delimiter in candidates if (layout := _find_layout(text, delimiter, source))]
+    return max(layouts, key=lambda layout: layout.fit, default=None)
+
+
+def _tidied(table: pa.Table, layout: _Layout, source: Source) -> Records:
     if layout.preamble:
         above = counted(len(layout.preamble), "row")
         source.notes.append(f"left out {above} above the header, from {layout.preamble[0][:40]!r}")
-
-    end, quoting = _check_quotes(text, layout, source)
-    try:
-        table = _parse_even_rows(text[layout.body_start : end], layout, quoting)
-    except pa.ArrowInvalid:
-        table = _parse_uneven_rows(text, end, layout, quoting, source)
     return Records(_without_filler(table.rename_columns(layout.names), source))
 
 
@@ -124,11 +175,11 @@ def _match_end(pattern: re.Pattern[str], text: str, start: int) -> int:
     return match.end() if match else start
 
 
-def _parse_even_rows(body: str, layout: _Layout, quoting: bool) -> pa.Table:
+def _parse_even_rows(body: bytes, layout: _Layout, quoting: bool) -> pa.Table:
     names = [str(position) for position in range(len(layout.names))]
     return pa.csv.read_csv(
-        pa.BufferReader(body.encode()),
-        pa.csv.ReadOptions(column_names=names, block_size=BLOCK_BYTES),
+        pa.BufferReader(body),
+        pa.csv.ReadOptions(column_names=names, block_size=_LONGEST_RECORD, use_threads=False),
         pa.csv.ParseOptions(delimiter=layout.delimiter, quote_char='"' if quoting else False, newlines_in_values=True),
         pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
     )
@@ -150,7 +201,7 @@ def _parse_uneven_rows(text: str, end: int, layout: _Layout, quoting: bool, sour
     if short := [line for line, cells in rows if len(cells) < width]:
         source.notes.append(f"missing cells are read as empty in {counted(len(short), 'row')}: line {first_few(short)}")
     columns = [[cells[position] if position < len(cells) else "" for _, cells in rows] for position in range(width)]
-    return pa.table([pa.array(column, pa.large_string()) for column in columns], names=layout.names)
+    return pa.table([string_array(column) for column in columns], names=layout.names)
 
 
 def _numbered_rows(body: str, layout: _Layout, quoting: bool) -> Iterator[tuple[int, list[str]]]:
@@ -166,7 +217,7 @@ def _numbered_rows(body: str, layout: _Layout, quoting: bool) -> Iterator[tuple[
 def _without_filler(table: pa.Table, source: Source) -> pa.Table:
     """Drop blank rows, and the headers that joining several files leaves behind."""
     is_blank = reduce(pc.and_, (pc.match_substring_regex(column, r"^\s*$") for column in table.columns))
-    is_header = reduce(pc.and_, map(pc.equal, table.columns, table.column_names))
+    is_header = reduce(pc.and_, map(pc.equal, table.columns, map(string_scalar, table.column_names)))
     for filler, noun in ((is_blank, "blank row"), (is_header, "repeated header")):
         if number := pc.sum(filler).as_py():
             source.notes.append(f"left out {counted(number, noun)}")

@@ -7,7 +7,9 @@ from pathlib import Path
 import pyarrow as pa
 
 from gpusos.io.formats.delimited import parse_delimited
+from gpusos.io.formats.signatures import export_kind
 from gpusos.io.source import Records, Source, counted, first_few
+from gpusos.io.strings import string_array, string_table
 
 TEXT_SUFFIXES = (".txt", ".text", ".md", ".rst")
 
@@ -17,34 +19,32 @@ def read_text_file(source: Source) -> Records:
     header = text.partition("\n")[0].split("\t")
     if len(header) > 1 and any(source.seeks(name.strip('"\r')) for name in header):  # a spreadsheet saved "as text"
         return parse_delimited(text, source)
-    return Records(
-        pa.table({"id": [_printable(source.path)], "text": pa.array([text], pa.large_string())}), whole_files=True
-    )
+    return Records(string_table([{"id": _printable(source.path), "text": text}]), whole_files=True)
 
 
 def read_folder(source: Source) -> Records:
     """Every text file at any depth, in order of path. The subfolder is a column, since it is often a label."""
     names, texts, skipped = [], [], []
-    for path in sorted(_visible_files(source.path)):
+    for path in sorted(visible_files(source.path)):
         name = path.relative_to(source.path)
-        if not is_document(path):
-            skipped.append(_printable(name))
-            continue
         try:
+            if not is_document(path) or export_kind(Source(path)):
+                skipped.append(_printable(name))
+                continue
             texts.append(Source(path).read_text())
         except ValueError as error:
             raise ValueError(f"{_printable(name)} {error}") from error
         names.append(name)
 
     if not names:
-        others = f"; to read other files ({first_few(skipped)}), name them" if skipped else ""
-        raise ValueError(f"holds no text files ({', '.join(TEXT_SUFFIXES)} or no extension){others}")
+        others = f", only {first_few(skipped)}" if skipped else ""
+        raise ValueError(f"holds no text files ({', '.join(TEXT_SUFFIXES)} or no extension), tables or exports{others}")
     if skipped:
         source.notes.append(f"left out {counted(len(skipped), 'file')} other than text: {first_few(skipped)}")
     columns = {
-        "id": [_printable(name) for name in names],
-        "folder": [_printable(name.parent) for name in names],
-        "text": pa.array(texts, pa.large_string()),
+        "id": string_array(map(_printable, names)),
+        "folder": string_array(_printable(name.parent) for name in names),
+        "text": string_array(texts),
     }
     return Records(pa.table(columns), whole_files=True)
 
@@ -55,7 +55,7 @@ def is_document(path: Path) -> bool:
     return path.is_file() and (suffix in TEXT_SUFFIXES or not suffix or suffix[1:].isdigit())
 
 
-def _visible_files(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
+def visible_files(folder: Path, above: frozenset[Path] = frozenset()) -> Iterator[Path]:
     real = folder.resolve()
     if real in above:  # a link back to a folder that is being read
         return
@@ -63,7 +63,7 @@ def _visible_files(folder: Path, above: frozenset[Path] = frozenset()) -> Iterat
         if path.name.startswith(".") or path.name == "__MACOSX":
             continue
         if path.is_dir():
-            yield from _visible_files(path, above | {real})
+            yield from visible_files(path, above | {real})
         else:
             yield path
 

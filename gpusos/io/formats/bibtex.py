@@ -1,0 +1,64 @@
+"""BibTeX, from databases and reference managers."""
+
+import logging
+import re
+from typing import Any
+
+from gpusos.io.source import Records, Source
+from gpusos.io.strings import string_lists, string_table
+
+_PROSE = {"title", "abstract", "keywords", "author keywords", "author", "journal", "booktitle"}
+
+# The parser logs what it skips; here that becomes a note or an error.
+logging.getLogger("bibtexparser").addHandler(logging.NullHandler())
+
+
+def read_bibtex(source: Source) -> Records:
+    import bibtexparser
+    from bibtexparser.model import Entry, ParsingFailedBlock
+
+    library = bibtexparser.parse_string(source.read_text().replace("\ufeff", ""), parse_stack=[])
+    macros = {string.key.casefold(): string.value for string in library.strings}
+    records = []
+    for block in library.blocks:
+        # An entry that repeats a key or a field counts as failed, although it was parsed.
+        entry: Any = block
+        while isinstance(entry, ParsingFailedBlock) and entry.ignore_error_block is not None:
+            entry = entry.ignore_error_block
+        if isinstance(entry, Entry):
+            records.append(_record(entry, macros))
+        elif isinstance(entry, ParsingFailedBlock):
+            line = (block.start_line or 0) + 1
+            if block is not library.blocks[-1]:
+                raise ValueError(f"the entry on line {line} is not valid BibTeX; look for an unmatched brace or quote")
+            source.notes.append(f"left out the last record (line {line}), which is cut off")
+
+    # Web of Science gives each reference a line, and a full stop that is no part of it.
+    cited = [record.pop("cited references", "").splitlines() for record in records]
+    table = string_table([{name: " ".join(value.split()) for name, value in record.items()} for record in records])
+    if any(cited):
+        references = [[line.strip().removesuffix(".") for line in lines if line.strip()] for lines in cited]
+        table = table.append_column("cited references", string_lists(references))
+    return Records(table)
+
+
+def _record(entry: Any, macros: dict[str, str]) -> dict[str, str]:
+    record = {"citation key": entry.key.strip(), "entry type": entry.entry_type, "title": "", "doi": ""}
+    for field in entry.fields:
+        name = re.sub("[-_]", " ", field.key.casefold())
+        value = _plain(macros.get(field.value.casefold(), field.value), is_prose=name in _PROSE)
+        record[name] = f"{record[name]}; {value}" if record.get(name, value) not in ("", value) else value
+    return record
+
+
+def _plain(value: str, is_prose: bool) -> str:
+    """Without its enclosure and its LaTeX."""
+    if value.startswith('"'):
+        value = value[1:-1]
+    value = re.sub(r"\\([&%_#$])", r"\1", value)
+    if is_prose and "\\" in value:
+        from pylatexenc.latex2text import LatexNodes2Text
+
+        # Exports leave these bare, and a bare % would turn the rest of the line into a comment.
+        return str(LatexNodes2Text().latex_to_text(re.sub(r"([&%#])", r"\\\1", value)))
+    return value.replace("{", "").replace("}", "")

@@ -1,0 +1,72 @@
+"""From what the user typed to the files to read."""
+
+import glob
+import os
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from gpusos.io.formats import READERS
+from gpusos.io.formats.plain_text import TEXT_SUFFIXES, is_document, visible_files
+from gpusos.io.formats.signatures import export_kind
+from gpusos.io.source import Source, counted, first_few
+
+STANDARD_INPUT = Path("-")
+_COMPRESSED = {b"\x1f\x8b": ".gz", b"BZh": ".bz2", b"\xfd7zXZ": ".xz", b"\x28\xb5\x2f\xfd": ".zst"}
+
+
+def expand(given: str | os.PathLike[str], notes: list[str]) -> list[Path]:
+    """The matches of a pattern, the tables and exports in a folder without plain texts, or else the path itself."""
+    path = Path(given).expanduser()
+    if path == STANDARD_INPUT:
+        return [path]
+    matches = []
+    if not path.exists():
+        matches = sorted(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207 (it may be absolute)
+    if not matches:
+        path.stat()
+        return _files_of_records(path, notes) or [path]
+    if "**" in path.parts:  # this matches the folders as well as all that is in them
+        matches = [match for match in matches if not match.is_dir()] or matches[:1]
+    return [file for match in matches for file in expand(match, notes)]
+
+
+def _files_of_records(folder: Path, notes: list[str]) -> list[Path]:
+    if not folder.is_dir():
+        return []
+    readable, others = [], []
+    for path in visible_files(folder):
+        source = Source(path)
+        try:
+            holds_records = path.is_file() and (source.suffix in READERS.keys() - TEXT_SUFFIXES or export_kind(source))
+        except ValueError as error:
+            raise ValueError(f"{path}: {error}") from error
+        if holds_records:
+            readable.append(path)
+        elif is_document(path):
+            return []
+        else:
+            others.append(path.name)
+    if readable and others:
+        notes.append(f"{folder}: left out {counted(len(others), 'file')} of other kinds: {first_few(sorted(others))}")
+    return sorted(readable)
+
+
+@contextmanager
+def opened(path: Path, sought: frozenset[str]) -> Iterator[Source]:
+    """Standard input and pipes can be read only once, so they are copied to a temporary file."""
+    if path != STANDARD_INPUT and (path.is_file() or path.is_dir()):
+        yield Source(path, sought)
+        return
+    with ExitStack() as stack:
+        stream = sys.stdin.buffer if path == STANDARD_INPUT else stack.enter_context(path.open("rb"))
+        start = stream.read(8)
+        suffix = next((suffix for magic, suffix in _COMPRESSED.items() if start.startswith(magic)), "")
+        copy = Path(stack.enter_context(TemporaryDirectory(prefix="gpusos-")), f"input{suffix}")
+        with copy.open("wb") as file:
+            file.write(start)
+            shutil.copyfileobj(stream, file)
+        yield Source(copy, sought, stream_name="stdin" if path == STANDARD_INPUT else str(path))

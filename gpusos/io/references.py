@@ -1,0 +1,47 @@
+"""One string per cited reference, from the single cell in which an export lists them all."""
+
+import re
+from collections.abc import Callable
+
+_SEPARATOR = re.compile(r";\s+")  # a bare ";" may be part of a DOI
+_YEAR = re.compile(r"(?<!\S)\(\d{4}\)")
+_CLOSING_YEAR = re.compile(r"\(\d{4}\)(?=;\s|\s*$)")
+_INITIALS = r"(?:[^\W\d_a-z]\.?[- ]?){1,5}"
+_NEWER_AUTHOR = re.compile(rf"[^,:()\d]{{2,40}} {_INITIALS}(?:,|$)")  # van Eck N.J.
+_OLDER_AUTHOR = re.compile(rf"[^,:()\d]{{2,40}}, {_INITIALS},")  # van Eck, N.J.,
+
+
+def split_references(cells: list[str]) -> list[list[str]]:
+    """The style is judged from the whole column, as one record may cite too little to show it."""
+    continues = _style(cells)
+    rows = []
+    for cell in cells:
+        references: list[str] = []
+        for piece in filter(None, _SEPARATOR.split(cell.strip())):
+            if references and continues(references[-1], piece):
+                references[-1] += f"; {piece}"
+            else:
+                references.append(piece)
+        rows.append(references)
+    return rows
+
+
+def _style(cells: list[str]) -> Callable[[str, str], bool]:
+    """Scopus puts each reference's year in brackets. Web of Science does not, and has no "; " within one."""
+    years = sum(len(_YEAR.findall(cell)) for cell in cells)
+    if 10 * years <= sum(cell.count("; ") for cell in cells):
+        return lambda reference, piece: False
+    closing = sum(len(_CLOSING_YEAR.findall(cell)) for cell in cells)
+    return _continues_newer_scopus if 2 * closing > years else _continues_older_scopus
+
+
+def _continues_newer_scopus(reference: str, piece: str) -> bool:
+    """`Aria M.; Cuccurullo C., Title, Source, (2017)`: the year ends it, or else the next list of authors."""
+    if _CLOSING_YEAR.search(reference[-6:]):
+        return False
+    return "," not in reference or not _NEWER_AUTHOR.match(piece)
+
+
+def _continues_older_scopus(reference: str, piece: str) -> bool:
+    """`Aria, M., Cuccurullo, C., Title (2017) Source`: what has no author, year or address is the rest of one."""
+    return not (_OLDER_AUTHOR.match(piece) or _YEAR.search(piece) or "http" in piece)
