@@ -10,9 +10,15 @@ _HOMES = {
     "Collection": "gpusos.collection",
     "Explanation": "gpusos.results",
     "Neighbors": "gpusos.results",
+    "NeighborsTransformer": "gpusos.transformer",
     "Plan": "gpusos.engine.planner",
     "Similarity": "gpusos.similarity",
     "Tfidf": "gpusos.vectors.tfidf",
+    "cocitation": "gpusos.bibliography.citations",
+    "coupling": "gpusos.bibliography.citations",
+    "dedupe": "gpusos.bibliography.duplicates",
+    "duplicates": "gpusos.bibliography.duplicates",
+    "load": "gpusos.similarity",
     "read": "gpusos.io.reading",
 }
 __all__ = sorted(_HOMES)

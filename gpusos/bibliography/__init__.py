@@ -1,0 +1,1 @@
+"""What bibliographic records allow beyond their words: finding duplicates, and comparing by citations."""

@@ -1,0 +1,118 @@
+"""`Similarity` as a step in a scikit-learn pipeline. scikit-learn is imported only once a transformer is used."""
+
+from typing import Any, Self
+
+import numpy as np
+import scipy.sparse as sp
+
+from gpusos import inputs, settings
+from gpusos.estimator import Estimator
+from gpusos.similarity import Similarity
+
+
+class NeighborsTransformer(Estimator):
+    """Turns documents into the graph of their nearest neighbours, as scikit-learn's `KNeighborsTransformer` does.
+
+    n_neighbors  Neighbours in each row. Under mode="distance" a row has one more, since a document is its own nearest.
+    mode         "distance" stores 1 − score, nearest first; "connectivity" stores ones.
+
+    The other arguments are those of `Similarity`, and the fitted one is `similarity_`.
+    """
+
+    def __init__(
+        self,
+        n_neighbors: int = 15,
+        *,
+        mode: str = "distance",
+        order: int = 2,
+        profile: str = "local",
+        keep: int | float | str = "auto",
+        diagonal: str = "nearest",
+        min_keep: int = 10,
+        vectorizer: Any = None,
+        device: str = "auto",
+        memory: int | str | None = None,
+        precision: str = "high",
+        threads: int | None = None,
+        seed: int = 0,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.mode = mode
+        self.order = order
+        self.profile = profile
+        self.keep = keep
+        self.diagonal = diagonal
+        self.min_keep = min_keep
+        self.vectorizer = vectorizer
+        self.device = device
+        self.memory = memory
+        self.precision = precision
+        self.threads = threads
+        self.seed = seed
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fits texts, a `Collection`, or a matrix with one row per document. `y` is ignored."""
+        self._row_length()  # a wrong setting is refused before any work is done
+        params = self.get_params(deep=False)
+        del params["n_neighbors"], params["mode"]
+        self.similarity_ = Similarity(**params).fit(self._validated(X, reset=True))
+        self.n_samples_fit_ = self.similarity_.plan.documents
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> sp.csr_matrix:
+        """The graph of the fitted documents. Each comes first in its own row, even if it is empty or has copies."""
+        others = self.fit(X).similarity_.neighbors(self.n_neighbors)
+        indices = np.column_stack([others.rows, others.indices])
+        scores = np.column_stack([np.ones(len(others), np.float32), others.scores])
+        return self._graph(indices[:, : self._row_length()], scores[:, : self._row_length()])
+
+    def transform(self, X: Any) -> sp.csr_matrix:
+        """One row for each document of `X`, and one column for each fitted document."""
+        _sklearn_validation().check_is_fitted(self, "similarity_")
+        queries = self._validated(X, reset=False)
+        rows: Any = slice(None)
+        if isinstance(queries, np.ndarray) and queries.ndim == 2:
+            # BLAS rounds a row by its place, and scikit-learn wants the same bits from rows in any order.
+            queries, rows = np.unique(queries, axis=0, return_inverse=True)
+            rows = rows.ravel()
+        found = self.similarity_.neighbors(self._row_length(), queries=queries)
+        return self._graph(found.indices[rows], found.scores[rows])
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        _sklearn_validation().check_is_fitted(self, "similarity_")
+        return np.array([f"neighborstransformer{column}" for column in range(self.n_samples_fit_)], dtype=object)
+
+    def _row_length(self) -> int:
+        mode = settings.choice("mode", self.mode, ("distance", "connectivity"))
+        return settings.whole_number("n_neighbors", self.n_neighbors, least=1) + (mode == "distance")
+
+    def _graph(self, indices: np.ndarray, scores: np.ndarray) -> sp.csr_matrix:
+        """Built from its arrays, which keeps the distances of 0 and the order that scikit-learn relies on."""
+        count, length = indices.shape
+        values = 1 - scores if self.mode == "distance" else np.ones_like(scores)
+        arrays = values.ravel(), indices.ravel(), np.arange(count + 1) * length
+        return sp.csr_matrix(arrays, shape=(count, self.n_samples_fit_))
+
+    def _validated(self, X: Any, reset: bool) -> Any:
+        """Matrices on the host get scikit-learn's checks, column names included. `Similarity` checks the rest."""
+        if hasattr(X, "__array__") and not hasattr(X, "__len__"):
+            X = np.asarray(X)
+        array = inputs.as_array(X)
+        is_vector = getattr(X, "ndim", 0) == 1 and getattr(X.dtype, "kind", "O") in "biufc"
+        if isinstance(array, np.ndarray) or sp.issparse(array) or is_vector:
+            data = X if hasattr(X, "columns") or is_vector else array
+            return _sklearn_validation().validate_data(self, data, reset=reset, accept_sparse="csr")
+        return X
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = False  # the tag stands for matrices of strings, and texts are one column
+        return tags
+
+
+def _sklearn_validation() -> Any:
+    try:
+        from sklearn.utils import validation
+    except ImportError as error:
+        raise ImportError("NeighborsTransformer needs scikit-learn: pip install scikit-learn") from error
+    return validation
