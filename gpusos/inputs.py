@@ -21,10 +21,10 @@ def as_array(data: Any) -> Any | None:
     torch = sys.modules.get("torch")
     if torch and isinstance(data, torch.Tensor):
         return _from_torch(torch, data.detach())
-    if _is_sparse(data) or hasattr(data, "__cuda_array_interface__"):
+    if is_sparse(data) or hasattr(data, "__cuda_array_interface__"):
         return data
     if isinstance(data, (list, tuple)):
-        if not data or not (isinstance(data[0], (list, tuple)) or getattr(data[0], "ndim", 0)):
+        if not data or not (isinstance(data[0], (list, tuple)) or np.ndim(data[0]) > 0):
             return None
         if len({np.shape(row) for row in data}) > 1:
             raise ValueError("the rows differ in length; pass vectors of one width, or each text as one string")
@@ -42,21 +42,26 @@ def _from_torch(torch: Any, tensor: Any) -> Any:
     return sp.coo_array((entries.values().numpy(), tuple(entries.indices().numpy())), shape=tuple(entries.shape))
 
 
-def _is_sparse(data: Any) -> bool:
+def is_sparse(data: Any) -> bool:
     return sp.issparse(data) or type(data).__module__.startswith("cupyx.scipy.sparse")
+
+
+def checked_shape(name: str, data: Any) -> tuple[int, int]:
+    shape = tuple(data.shape)
+    if len(shape) != 2 or shape[1] == 0:
+        raise ValueError(f"{name} must have one row per document and at least one column; got shape {shape}")
+    if max(*shape, data.nnz if is_sparse(data) else 0) > MOST_INDICES:
+        raise ValueError(f"{name} may have at most {MOST_INDICES:,} rows, columns and sparse entries")
+    if isinstance(data.dtype, np.dtype) and data.dtype.kind not in "biuf":
+        raise TypeError(f"{name} must be real numbers, or one column of texts; got {data.dtype} of shape {shape}")
+    return shape
 
 
 def checked(space: Workspace, name: str, data: Any) -> Matrix:
     """The matrix on the device, still in its own number type. It may share memory with `data`."""
-    shape = tuple(data.shape)
-    if len(shape) != 2 or shape[1] == 0:
-        raise ValueError(f"{name} must have one row per document and at least one column; got shape {shape}")
-    if max(*shape, data.nnz if _is_sparse(data) else 0) > MOST_INDICES:
-        raise ValueError(f"{name} may have at most {MOST_INDICES:,} rows, columns and sparse entries")
-    if isinstance(data.dtype, np.dtype) and data.dtype.kind not in "biuf":
-        raise TypeError(f"{name} must be real numbers, or one column of texts; got {data.dtype} of shape {shape}")
+    shape = checked_shape(name, data)
     backend = space.backend
-    if not _is_sparse(data):
+    if not is_sparse(data):
         require_room(4 * math.prod(shape), backend.free_bytes(), f"{name} in float32", "use fewer rows or columns")
         return backend.put(data)
     data = data.tocsr()

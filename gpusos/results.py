@@ -1,14 +1,17 @@
 """What a model returns."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import scipy.sparse as sp
 
-if TYPE_CHECKING:
-    import pyarrow as pa
+from gpusos.vectors.buffers import pack, to_arrow
+
+SHOWN = 5  # rows, and entries of a row, in a repr
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,10 +22,32 @@ class Neighbors:
     scores: np.ndarray  # (rows, k) float32
     rows: np.ndarray  # the position of each row: in the collection, or among the queries
     documents: int  # the size of the collection
-    _cosines: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = field(repr=False)  # None at first order
+    _cosines: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None  # None at first order
+    _row_ids: Sequence[str] | None = None  # by position, where the documents came as a Collection
+    _column_ids: Sequence[str] | None = None
 
     def __len__(self) -> int:
         return len(self.indices)
+
+    def __repr__(self) -> str:
+        lines = [
+            f"Neighbors: {self.indices.shape[1]:,} for each of {len(self):,} rows, among {self.documents:,} documents"
+        ]
+        for row, indices, scores in zip(self.rows[:SHOWN], self.indices, self.scores, strict=False):
+            matches = [(index, score) for index, score in zip(indices, scores, strict=True) if score > 0]
+            lines.append(f"  {row}: {_listed(matches) or 'no match'}")
+        return "\n".join(lines + ["  …"] * (len(self) > SHOWN))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle takes the cosines along, not the model that gives them."""
+        if self._cosines is None:
+            return vars(self)
+        _, rows, neighbors = self._matches()
+        return vars(self) | {"_cosines": partial(_known, self._cosines(rows, neighbors))}
+
+    def _matches(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        matched = self.scores > 0
+        return matched, np.repeat(self.rows, matched.sum(axis=1)), self.indices[matched]
 
     def to_sparse(self) -> sp.csr_array:
         """The matches, as a matrix with one row per row of this result and one column per document."""
@@ -30,14 +55,35 @@ class Neighbors:
         entries = self.scores[rows, places], (rows.astype(np.int32), self.indices[rows, places].astype(np.int32))
         return sp.csr_array(entries, shape=(len(self), self.documents))
 
-    def to_table(self) -> "pa.Table":
-        """One line per match: row, rank (from 1), neighbor, score, and the first-order cosine."""
-        import pyarrow as pa
+    def to_table(self) -> pa.Table:
+        """One line per match: row, rank (from 1), neighbor, score and the first-order cosine.
 
-        lines, places = np.nonzero(self.scores > 0)
-        rows, neighbors, scores = self.rows[lines], self.indices[lines, places], self.scores[lines, places]
+        Documents that came as a `Collection` are named as well, in `id` and `neighbor_id`.
+        """
+        matched, rows, neighbors = self._matches()
+        scores = self.scores[matched]
         cosines = self._cosines(rows, neighbors) if self._cosines else scores
-        return pa.table({"row": rows, "rank": places + 1, "neighbor": neighbors, "score": scores, "cosine": cosines})
+        numbers = {
+            "row": rows,
+            "rank": np.nonzero(matched)[1] + 1,
+            "neighbor": neighbors,
+            "score": scores,
+            "cosine": cosines,
+        }
+        columns = {name: to_arrow(values) for name, values in numbers.items()}
+        for name, ids, positions in (("id", self._row_ids, rows), ("neighbor_id", self._column_ids, neighbors)):
+            if ids is not None:
+                distinct, inverse = np.unique(positions, return_inverse=True)
+                columns[name] = pack([ids[position] for position in distinct.tolist()]).take(to_arrow(inverse))
+        return pa.Table.from_arrays(list(columns.values()), list(columns))
+
+
+def _known(cosines: np.ndarray, rows: np.ndarray, neighbors: np.ndarray) -> np.ndarray:
+    return cosines
+
+
+def _listed(parts: Sequence[tuple[Any, float]]) -> str:
+    return ", ".join([f"{key} ({score:.3f})" for key, score in parts[:SHOWN]] + ["…"] * (len(parts) > SHOWN))
 
 
 @dataclass(frozen=True)
@@ -49,10 +95,7 @@ class Explanation:
     terms: list[tuple[str | int, float]]  # shared terms, or columns; they add up to `cosine`
     neighbors: list[tuple[int, float]]  # documents that both resemble; above first order, they add up to `score`
 
-    def __str__(self) -> str:
-        lines = [f"score {self.score:.3f}, cosine {self.cosine:.3f}"]
-        for name, parts in (("terms", self.terms), ("neighbours", self.neighbors)):
-            if parts:
-                shown = ", ".join(f"{key} ({share:.3f})" for key, share in parts[:8])
-                lines.append(f"{len(parts):,} shared {name}: {shown}{', …' if len(parts) > 8 else ''}")
-        return "\n".join(lines)
+    def __repr__(self) -> str:
+        shared: dict[str, Sequence[tuple[Any, float]]] = {"terms": self.terms, "neighbours": self.neighbors}
+        lines = [f"shared {name} ({len(parts):,}): {_listed(parts)}" for name, parts in shared.items() if parts]
+        return "\n".join([f"score {self.score:.3f}, cosine {self.cosine:.3f}", *lines])

@@ -1,28 +1,43 @@
 """The public class. It checks what it is given and holds the fitted state; the numerics are in `engine`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from copy import deepcopy
-from functools import partial
+from os import PathLike
+from threading import Lock
 from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
 
-from gpusos import inputs, settings
-from gpusos.backends.cpu.host import free_bytes as free_host_bytes
+from gpusos import inputs, saving, settings
+from gpusos.backends import host
 from gpusos.backends.devices import open_backend
 from gpusos.collection import Collection
-from gpusos.engine import answers
-from gpusos.engine.model import ORDERS, Method, Model
+from gpusos.engine.chunks import Runner
+from gpusos.engine.model import Model
 from gpusos.engine.planner import Plan, Route
 from gpusos.engine.profiles import DIAGONALS, PROFILES, Rule, kept_per_row
-from gpusos.engine.rows import Matrix, Rows
+from gpusos.engine.state import Method
 from gpusos.engine.workspace import Progress, Workspace
 from gpusos.estimator import Estimator
+from gpusos.fitted import Fitted
+from gpusos.intake import Intake, array_of, vectorized
+from gpusos.question import Question
 from gpusos.results import Explanation, Neighbors
+from gpusos.runners import open_runner
 from gpusos.sizes import require_room
 from gpusos.vectors.texts import as_texts
 from gpusos.vectors.tfidf import Tfidf
+
+RUNTIME = (
+    "device",
+    "memory",
+    "threads",
+    "progress",
+    "client",
+    "checkpoint",
+)  # these change no result, and are not saved
+_restoring = Lock()
 
 
 class NotFittedError(ValueError, AttributeError):
@@ -39,15 +54,19 @@ class Similarity(Estimator):
     min_keep     What each row keeps in any case under the global, hybrid and mean cuts.
     precomputed  Whether the input is already a square matrix of similarities.
     vectorizer   Turns texts into vectors: `Tfidf()`, or anything with `fit_transform` and `transform`.
-    device       "auto", "cpu", "cuda" or "cuda:1".
+    device       "auto", "cpu", "cuda", "cuda:1", or "cuda:all" for every GPU of this machine.
     memory       The budget for working tiles, in bytes or as "2GB". None takes half of what is free.
     precision    "high", or "fast" to let a GPU compute the last product in half precision.
     threads      CPU threads; None uses all.
     seed         Draws the sample of the hybrid cut.
     progress     Called as `progress(stage, done, total)` after each tile.
+    client       A Dask client, whose workers then share the rows.
+    checkpoint   A folder that keeps finished rows, so that the same run can go on after an interruption.
     """
 
     _route: Route | None = None  # lets tests and benchmarks compare routes
+    _model: Model | None = None
+    _stored: Fitted | None = None
 
     def __init__(
         self,
@@ -65,6 +84,8 @@ class Similarity(Estimator):
         threads: int | None = None,
         seed: int = 0,
         progress: Progress | None = None,
+        client: Any = None,
+        checkpoint: str | PathLike[str] | None = None,
     ) -> None:
         self.order = order
         self.profile = profile
@@ -79,131 +100,139 @@ class Similarity(Estimator):
         self.threads = threads
         self.seed = seed
         self.progress = progress
+        self.client = client
+        self.checkpoint = checkpoint
 
     @classmethod
     def paper(cls, keep: int | float = 0.25, **others: Any) -> Self:
         """The setting of Cribbin's paper: its term weights, the diagonal kept, and one global cut."""
-        chosen = {"vectorizer": Tfidf.paper(), "profile": "global", "diagonal": "keep", "min_keep": 0}
+        chosen: dict[str, Any] = {"vectorizer": Tfidf.paper(), "profile": "global", "diagonal": "keep", "min_keep": 0}
         return cls(keep=keep, **(chosen | others))
 
     def fit(self, data: Any, y: Any = None) -> Self:
         """Fits texts, a `Collection`, or a matrix with one row per document. `y` is ignored."""
         method_for = self._checked_method()
-        space, fallback = self._open_workspace()
-        vectorizer, array = None, _array_of(data)
+        space, fallback, runner = self._open()
+        vectorizer, texts, array = None, None, array_of(data)
         if array is None:
-            vectorizer = self._new_vectorizer()
-            array = _vectorized(vectorizer, "fit_transform", data)
-        with space.backend.active():
-            matrix = inputs.checked(space, "data", array)
-            count, width = matrix.shape
-            if count == 0:
-                raise ValueError("data has no documents")
-            if self.precomputed and count != width:
-                raise ValueError(f"a precomputed matrix must be square, {(count, count)}; got shape {(count, width)}")
-            scale = inputs.scale_of_scores(space, "data", matrix) if self.precomputed and self.order > 1 else 1.0
-            method = method_for(count)
-            model = Model(space, _prepared(space, "data", matrix, method, scale), method)
-            self.plan_ = model.plan(fallback, scale)
-        self.model_, self.vectorizer_, self.n_features_in_, self._scale = model, vectorizer, width, scale
+            vectorizer, texts = self._new_vectorizer(), as_texts(data)
+            array = vectorized(vectorizer, "fit_transform", texts)
+        shape = count, width = inputs.checked_shape("data", array)
+        if count == 0:
+            raise ValueError("data has no documents")
+        if self.precomputed and count != width:
+            raise ValueError(f"a precomputed matrix must be square, {(count, count)}; got shape {shape}")
+        method = method_for(count, inputs.is_sparse(array))
+
+        def fit() -> tuple[Intake, Model]:
+            scale = 1.0 if method.precomputed else None
+            if method.precomputed and method.order > 1:
+                scale = inputs.scale_of_scores(space, "data", inputs.checked(space, "data", array))
+            intake = Intake(vectorizer, shape, scale)
+            return intake, Model.fit(space, intake.prepared(space, "data", array), method, runner)
+
+        intake, model = space.retrying(fit)
+        collection = data if isinstance(data, Collection) else None
+        self._adopt(intake, collection, texts if collection is None else None)
+        self._model, self._fallback, self._settings = model, fallback, self._saved_params()
         return self
 
     @property
     def plan(self) -> Plan:
         """The device, routes and tile size, the share kept, and the number of empty documents."""
-        self._fitted()
-        return self.plan_
+        model = self._engine()
+        return model.space.retrying(lambda: model.plan(self._fallback, self._intake.scale or 1.0))
 
     def neighbors(self, k: int = 10, *, queries: Any = None, rows: Any = None) -> Neighbors:
         """The k nearest documents of every document, of those at the positions `rows`, or of new `queries`."""
-        k, model = settings.whole_number("k", k, least=1), self._fitted()
-        with model.space.backend.active():
-            vectors, positions = self._asked(queries, rows)
-            shape = len(positions), min(k, self.plan.documents - (queries is None))
-            what = f"{shape[1]:,} neighbours of {shape[0]:,} documents"
-            require_room(12 * shape[0] * shape[1], free_host_bytes(), what, "choose a smaller k, or ask for some rows")
-            indices, scores = np.empty(shape, np.int64), np.empty(shape, np.float32)
-            if indices.size:
-                for at, top in answers.neighbors(self._scores(vectors, positions, rows), k, self._stage):
-                    indices[at], scores[at] = top
-        cosines = partial(_cosines, model, self._scale, vectors) if model.steps else None
-        return Neighbors(indices, scores, positions, self.plan.documents, cosines)
+        return self._ask(queries, rows).neighbors(settings.whole_number("k", k, least=1))
+
+    def iter_neighbors(self, k: int = 10, *, queries: Any = None, rows: Any = None) -> Iterator[Neighbors]:
+        """`neighbors` in batches of rows, at least one, for results too large to hold."""
+        return self._ask(queries, rows).neighbor_batches(settings.whole_number("k", k, least=1))
 
     def matrix(self, queries: Any = None, *, rows: Any = None, out: Any = None) -> Any:
         """All scores, with one column per document. `out` may be a float32 array, a memmap or a CuPy array."""
-        backend = self._fitted().space.backend
-        with backend.active():
-            vectors, positions = self._asked(queries, rows)
-            shape = len(positions), self.plan.documents
-            if out is None:
-                advice = "use neighbors or pairs, ask for some rows, or pass a memmap as out="
-                require_room(
-                    4 * shape[0] * shape[1], free_host_bytes(), f"a {shape[0]:,} × {shape[1]:,} matrix", advice
-                )
-                out = np.empty(shape, np.float32)
-            elif not isinstance(out, (np.ndarray, backend.xp.ndarray)):
-                raise TypeError(f"out must be a NumPy array, or a CuPy array if the device is a GPU; got {type(out)}")
-            elif out.shape != shape or out.dtype != np.float32 or not getattr(out.flags, "writeable", True):
-                raise ValueError(f"out must be writable float32 of shape {shape}; got {out.dtype} of shape {out.shape}")
-            if out.size:
-                self._scores(vectors, positions, rows).fill(out, self._stage)
-        return out
+        return self._ask(queries, rows).matrix(out)
 
     def pairs(self, min_score: float, *, queries: Any = None, rows: Any = None) -> sp.csr_array:
         """The scores of at least `min_score`, in both triangles, without a document's score with itself."""
-        least = settings.min_score(min_score)
-        with self._fitted().space.backend.active():
-            vectors, positions = self._asked(queries, rows)
-            if not len(positions):
-                return sp.csr_array((0, self.plan.documents), dtype=np.float32)
-            return answers.pairs(self._scores(vectors, positions, rows), least, self._stage)
+        return self._ask(queries, rows).pairs(settings.min_score(min_score))
+
+    def iter_pairs(
+        self, min_score: float, *, queries: Any = None, rows: Any = None
+    ) -> Iterator[tuple[np.ndarray, sp.csr_array]]:
+        """`pairs` in batches of rows, each with the positions of its rows."""
+        return self._ask(queries, rows).pair_batches(settings.min_score(min_score))
 
     def cosines(self, rows: Any, columns: Any, *, queries: Any = None) -> np.ndarray:
         """The first-order score of each of `rows` with the document at the same place in `columns`."""
-        model = self._fitted()
-        with model.space.backend.active():
-            vectors, positions = self._asked(queries, None)
-        rows = settings.positions("rows", rows, len(positions))
-        columns = settings.positions("columns", columns, self.plan.documents)
+        question = self._ask(queries, None)
+        rows = settings.positions("rows", rows, question.shape[0])
+        columns = settings.positions("columns", columns, question.shape[1])
         if len(rows) != len(columns):
             raise ValueError(f"rows and columns must be equally long; got {len(rows):,} and {len(columns):,}")
-        return _cosines(model, self._scale, vectors, rows, columns)
+        return question.cosines(rows, columns)
 
     def profiles(self, step: int = 0) -> sp.csr_array:
         """The unit profiles whose cosines are second order (step 0) or third order (step 1)."""
-        model = self._fitted()
+        model = self._engine()
         if settings.whole_number("step", step, least=0) >= len(model.steps):
             raise ValueError(f"a model of order {model.method.order} has no profiles at step {step}")
-        needed = 16 * self.plan.kept[step] * self.plan.documents**2
-        require_room(needed, free_host_bytes(), "the profiles", "use explain to see those of two documents")
-        with model.space.backend.active():
-            return model.steps[step].profiles.entries()
+        needed = 16 * model.steps[step].kept * len(model.data) ** 2
+        require_room(needed, host.free_bytes(), "the profiles", "use explain to see those of two documents")
+        return model.space.retrying(model.steps[step].profiles.entries)
 
     def explain(self, i: int, j: int) -> Explanation:
         """The shared terms and shared neighbours behind the score of documents `i` and `j`."""
-        model = self._fitted()
-        i, j = (self._position(name, value) for name, value in (("i", i), ("j", j)))
-        with model.space.backend.active():
-            terms, neighbors = model.shared(i, j)
+        model = self._engine()
+        for name, position in (("i", i), ("j", j)):
+            settings.positions(name, settings.whole_number(name, position, least=0), len(model.data))
+        terms, neighbors = model.space.retrying(lambda: model.shared(int(i), int(j)))
         if hasattr(self.vectorizer_, "get_feature_names_out"):
             names = self.vectorizer_.get_feature_names_out()
             terms = [(str(names[column]), share) for column, share in terms]
         return Explanation(float(self.matrix(rows=[i])[0, j]), float(self.cosines([i], [j])[0]), terms, neighbors)
 
-    def _position(self, name: str, value: Any) -> int:
-        return int(settings.positions(name, settings.whole_number(name, value, least=0), self.plan.documents)[0])
+    def save(self, path: str | PathLike[str], *, texts: bool = True) -> None:
+        """Writes the model to a folder that `gpusos.load` opens. `texts=False` leaves the documents' texts out."""
+        fitted = self._fitted()
+        saving.write_model(path, self._settings, fitted, texts)
 
-    def _fitted(self) -> Model:
-        if not hasattr(self, "model_"):
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds host arrays, as a saved model does, and no connection to a cluster."""
+        state = vars(self) | {"client": None}
+        return state | {"_model": None, "_stored": self._fitted()} if state.get("_model") else state
+
+    def _adopt(self, intake: Intake, collection: Collection | None, texts: Any, stored: Fitted | None = None) -> None:
+        self._intake, self._texts, self._stored = intake, texts, stored
+        self.vectorizer_, self.collection_, self.n_features_in_ = intake.vectorizer, collection, intake.shape[1]
+
+    def _engine(self) -> Model:
+        """The model on its device. One that was loaded goes there when it is first needed."""
+        if self._model is None:
+            stored = self._fitted()
+            with _restoring:
+                if self._model is None:
+                    space, self._fallback, runner = self._open()
+                    self._model = space.retrying(lambda: Model.restore(space, stored.state, runner))
+        return self._model
+
+    def _fitted(self) -> Fitted:
+        if self._stored:
+            return self._stored
+        if self._model is None:
             raise NotFittedError("this Similarity is not fitted yet: call fit first")
-        return self.model_
+        return Fitted(self._model.space.retrying(self._model.state), self._intake, self.collection_, self._texts)
 
-    @property
-    def _stage(self) -> str:
-        return ORDERS[len(self.model_.steps)]
+    def _ask(self, queries: Any, rows: Any) -> Question:
+        return Question(self._engine(), self._intake, self.collection_, queries, rows)
 
-    def _checked_method(self) -> Callable[[int], Method]:
-        """Checks the settings before any work is done. The method itself depends on the number of documents."""
+    def _saved_params(self) -> dict[str, Any]:
+        return {name: value for name, value in self.get_params(deep=False).items() if name not in RUNTIME}
+
+    def _checked_method(self) -> Callable[[int, bool], Method]:
+        """Checks the settings before any work is done. The method itself depends on the data's size and layout."""
         order = settings.choice("order", settings.whole_number("order", self.order, least=1), (1, 2, 3))
         profile = settings.choice("profile", self.profile, PROFILES)
         diagonal = settings.choice("diagonal", self.diagonal, DIAGONALS)
@@ -211,19 +240,25 @@ class Similarity(Estimator):
         precomputed = bool(settings.choice("precomputed", self.precomputed, (False, True)))
         fast = settings.choice("precision", self.precision, ("high", "fast")) == "fast"
         seed = settings.whole_number("seed", self.seed, least=0)
-        return lambda count: Method(
-            order, Rule(profile, diagonal, kept_per_row(profile, keep, count), min_keep), precomputed, fast, seed
-        )
 
-    def _open_workspace(self) -> tuple[Workspace, str | None]:
+        def method(count: int, is_sparse: bool) -> Method:
+            rule = Rule(profile, diagonal, kept_per_row(profile, keep, count), min_keep)
+            return Method(order, rule, precomputed, fast, seed, fixed_point=is_sparse and rule.is_small_cut)
+
+        return method
+
+    def _open(self) -> tuple[Workspace, str | None, Runner | None]:
+        """Where this process works, why that is not a GPU if "auto" found none, and who else works."""
         if self.progress is not None and not callable(self.progress):
             raise TypeError(f"progress must be None, or a function of (stage, done, total); got {self.progress!r}")
         memory = settings.memory(self.memory)
         threads = None if self.threads is None else settings.whole_number("threads", self.threads, least=1)
-        backend, fallback = open_backend(self.device, threads)
-        with backend.active():
-            free = backend.free_bytes()
-        return Workspace(backend, min(memory or free // 2, free), self.progress, self._route), fallback
+        device = "cuda" if self.device == "cuda:all" else self.device
+        if self.client is not None and device == "cuda":  # the workers need a GPU; this process does not
+            device = "auto"
+        backend, fallback = open_backend(device, threads)
+        runner = open_runner(self.client, self.checkpoint, self.device, memory, threads)
+        return Workspace(backend, memory, self.progress, self._route), fallback, runner
 
     def _new_vectorizer(self) -> Any:
         if self.precomputed:
@@ -237,54 +272,16 @@ class Similarity(Estimator):
             vectorizer.threads = self.threads
         return vectorizer
 
-    def _asked(self, queries: Any, rows: Any) -> tuple[Matrix | None, np.ndarray]:
-        """The vectors of the queries, if there are any, and the positions of the rows that are asked for."""
-        model, count = self.model_, self.plan.documents
-        if queries is None:
-            return None, np.arange(count) if rows is None else settings.positions("rows", rows, count)
-        if rows is not None:
-            raise ValueError("give either queries or rows, not both")
-        array = _array_of(queries)
-        if array is None:
-            if self.vectorizer_ is None:
-                raise TypeError(f"queries must be a matrix of {self.n_features_in_:,} columns, as the fitted data was")
-            array = _vectorized(self.vectorizer_, "transform", queries)
-        if tuple(array.shape)[1:] != (self.n_features_in_,):
-            shapes = f"got shape {tuple(array.shape)}, and the fitted data has shape {(count, self.n_features_in_)}"
-            raise ValueError(f"queries must have the width of the fitted data; {shapes}")
-        matrix = inputs.checked(model.space, "queries", array)
-        return _prepared(model.space, "queries", matrix, model.method, self._scale), np.arange(len(matrix))
 
-    def _scores(self, vectors: Matrix | None, positions: np.ndarray, rows: Any) -> Rows:
-        return self.model_.scores(vectors, None if rows is None else self.model_.space.backend.put(positions))
+def load(path: str | PathLike[str], *, device: str = "auto", vectorizer: Any = None, **runtime: Any) -> Similarity:
+    """Opens a saved model. `runtime` takes `memory`, `threads`, `progress`, `client` and `checkpoint`.
 
-
-def _array_of(data: Any) -> Any | None:
-    return inputs.as_array(data.vectors if isinstance(data, Collection) else data)
-
-
-def _vectorized(vectorizer: Any, method: str, data: Any) -> Any:
-    texts = as_texts(data)
-    if method == "fit_transform" and not len(texts):
-        raise ValueError("data has no documents")
-    array = inputs.as_array(getattr(vectorizer, method)(texts if isinstance(vectorizer, Tfidf) else texts.to_pylist()))
-    if array is None or array.shape[0] != len(texts):
-        raise ValueError(
-            f"the vectorizer's {method} must return a matrix with one row for each of {len(texts):,} texts"
-        )
-    return array
-
-
-def _prepared(space: Workspace, name: str, matrix: Matrix, method: Method, scale: float) -> Matrix:
-    if method.precomputed:
-        return inputs.scaled_scores(space, name, matrix, scale)
-    return inputs.unit_vectors(space, name, matrix)
-
-
-def _cosines(model: Model, scale: float, queries: Matrix | None, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    if not len(rows):
-        return np.empty(0, np.float32)
-    backend = model.space.backend
-    with backend.active():
-        cosines = backend.get(model.first_order_at(backend.put(rows), backend.put(columns), queries))
-    return (cosines / np.float64(scale)).astype(np.float32)
+    A vectorizer that is not one of ours was not saved: pass it again, fitted as it was.
+    """
+    if fixed := [name for name in runtime if name not in RUNTIME]:
+        raise TypeError(f"load takes {', '.join(RUNTIME)} and vectorizer; {fixed[0]} cannot be set on a saved model")
+    params, fitted = saving.read_model(path, vectorizer)
+    model = Similarity(**params, device=device, **runtime)
+    model._adopt(fitted.intake, fitted.collection, fitted.texts, fitted)
+    model._settings = params
+    return model

@@ -5,6 +5,10 @@ import re
 _UNITS = ("B", "KB", "MB", "GB", "TB", "PB")
 
 
+class TooLargeError(MemoryError):
+    """Work that was refused, where a plain `MemoryError` is an allocation that failed."""
+
+
 def parse_size(text: str) -> int | None:
     """The bytes in "2GB", "512 MiB" or "1e9"; None if `text` is not a size."""
     match = re.fullmatch(r"\s*(\d+\.?\d*(?:E\d\d?)?)\s*(?:([KMGTP])(I?))?B?\s*", text.upper())
@@ -21,4 +25,4 @@ def format_size(size: float) -> str:
 
 def require_room(needed: float, free: int, what: str, advice: str) -> None:
     if needed > free:
-        raise MemoryError(f"{what}: {format_size(needed)} needed, {format_size(free)} free; {advice}")
+        raise TooLargeError(f"{what}: {format_size(needed)} needed, {format_size(free)} free; {advice}")

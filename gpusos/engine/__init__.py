@@ -7,6 +7,8 @@ cosines, which are `Rows` again; so second order is one step, third order is two
 Read in this order; each file imports only those above it.
 
     sparse, dense   small operations on the two kinds of matrix
+    profiles        the definitions: diagonal rules, cuts and centring
+    state           a fitted model as plain values
     planner         routes and tile sizes, from counts alone
     workspace       a backend, a memory budget, and the map over tiles
     rows            `Rows`, its three consumers (top, fill, pairs), and stored matrices
@@ -14,10 +16,10 @@ Read in this order; each file imports only those above it.
     products        `left @ right.T`: sparse in fixed point, dense, or by panels
     copies          identical rows, worked once
     cosines         picks among those for a set of unit vectors
-    profiles        the definitions: diagonal rules, cuts and centring
     thresholds      the global, hybrid and mean thresholds
     factored        full and Pearson similarity without storing the profiles
     steps           one step up, fitted
+    chunks          hands rows to other machines, or to a checkpoint
     model           first order and its steps, for the collection and for new documents
     answers         neighbours and pairs, without the document itself
 """

@@ -1,35 +1,62 @@
-"""Neighbours and pairs, from any `Rows`. Here a document is left out of its own row."""
+"""Neighbours and pairs, from any `Rows`, on the host. Here a document is left out of its own row."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import scipy.sparse as sp
 
-from gpusos.backends.protocol import Top
+from gpusos.backends.protocol import Array, Result, Top
 from gpusos.engine import dense
 from gpusos.engine.rows import Rows
 
 
-def neighbor_places(scores: Rows, k: int) -> int:
-    return min(k, scores.shape[1] - (scores.own is not None))
-
-
 def neighbors(scores: Rows, k: int, stage: str) -> Iterator[tuple[slice, Top]]:
-    """The best k other documents of each tile of rows, on the host."""
+    """The best k other documents of each tile of rows. There must be that many."""
     backend = scores.backend
 
-    def finish(rows: slice, top: Top) -> tuple[slice, Top]:
-        if scores.own is not None:
-            top = dense.without(backend.xp, top, scores.own[rows])
-        return rows, Top(*map(backend.get, top))
+    def of(rest: Rows) -> Iterator[tuple[slice, Top]]:
+        def finish(rows: slice, top: Top) -> tuple[slice, Top]:
+            if rest.own is not None:
+                top = dense.without(backend.xp, top, rest.own[rows])
+            return rows, Top(*map(backend.get, top))
 
-    return scores.top(neighbor_places(scores, k) + (scores.own is not None), finish, stage)
+        return rest.top(k + (rest.own is not None), finish, stage)
+
+    return _resuming(scores, of)
 
 
 def pairs(scores: Rows, least: float, stage: str) -> sp.csr_array:
-    found = scores.pairs(least, stage)
-    if scores.own is not None:
-        own = scores.backend.get(scores.own).astype(found.indices.dtype)
-        found.data[found.indices == np.repeat(own, np.diff(found.indptr))] = 0
+    return scores.space.retrying(lambda: _without_own(scores, scores.pairs(least, stage), scores.own))
+
+
+def pair_chunks(scores: Rows, least: float, stage: str) -> Iterator[tuple[slice, sp.csr_array]]:
+    def of(rest: Rows) -> Iterator[tuple[slice, sp.csr_array]]:
+        for rows, found in rest.pair_chunks(least, stage):
+            yield rows, _without_own(rest, found, rest.own_of(rows))
+
+    return _resuming(scores, of)
+
+
+def _without_own(scores: Rows, found: sp.csr_array, own: Array | None) -> sp.csr_array:
+    if own is not None:
+        found.data[found.indices == np.repeat(scores.backend.get(own).astype(np.int32), np.diff(found.indptr))] = 0
         found.eliminate_zeros()
     return found
+
+
+def _resuming(scores: Rows, of: Callable[[Rows], Iterator[tuple[slice, Result]]]) -> Iterator[tuple[slice, Result]]:
+    """The tiles of `of(scores)`. When an allocation fails, the rest follows in smaller ones."""
+    backend, done = scores.backend, 0
+    start, tiles = 0, None
+    while done < len(scores):
+        try:
+            with backend.active():  # and not while the caller has a tile
+                if tiles is None:
+                    start, tiles = done, of(scores.take(backend.xp.arange(done, len(scores))) if done else scores)
+                rows, result = next(tiles)
+        except MemoryError as error:
+            scores.space.shrink(error)
+            tiles = None
+        else:
+            done = start + rows.stop
+            yield slice(start + rows.start, done), result

@@ -10,10 +10,11 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import scipy.sparse as sp
 
-from gpusos.backends.protocol import Array, Csr, Result, Top
+from gpusos.backends import host
+from gpusos.backends.protocol import Array, Result, Top
 from gpusos.engine import sparse
-from gpusos.engine.planner import BYTES_PER_SCORE
-from gpusos.engine.rows import Rows
+from gpusos.engine.planner import BYTES_PER_SCORE, selection_fits
+from gpusos.engine.rows import Rows, collect_pairs
 from gpusos.engine.workspace import slices
 
 ALWAYS_MIRRORED = 64  # up to this k, a selection of all rows is about the size of the result
@@ -39,6 +40,7 @@ class Blocks(Rows):
             at, score = self.pinned[0][rows], self.pinned[1][rows]
             first, last = int(at.min()), int(at.max())  # waits for a GPU
         for span, block in zip(columns, self.products(rows, columns), strict=True):
+            host.stop_if_abandoned()
             if self.pinned and first < span.stop and last >= span.start:
                 inside = xp.flatnonzero((at >= span.start) & (at < span.stop))
                 block[inside, at[inside] - span.start] = score[inside]
@@ -65,7 +67,7 @@ class Blocks(Rows):
         return self._upright(next(self._blocks(rows, [slice(0, self.shape[1])]))[1])
 
     def top(self, k: int, then: Callable[[slice, Top], Result], stage: str) -> Iterator[Result]:
-        if self.whole and (k <= ALWAYS_MIRRORED or len(self) * (16 * k + 256) <= self.space.memory // 2):
+        if self.whole and (k <= ALWAYS_MIRRORED or selection_fits(self.space.tile_memory, len(self), k)):
             return self._top_of(self._mirrored_top(k, stage), then)
 
         def work(rows: slice) -> Result:
@@ -85,7 +87,7 @@ class Blocks(Rows):
                 if span != rows:
                     selection.offer(block.T, span.start, rows.start)
 
-        self.space.run(work, scrambled(self._strips()), stage)
+        self.space.run(work, _scrambled(self._strips()), stage)
         return selection.finish()
 
     def fill(self, out: Array, stage: str) -> None:
@@ -100,17 +102,17 @@ class Blocks(Rows):
     def pairs(self, least: float, stage: str) -> sp.csr_array:
         xp = self.backend.xp
 
-        def work(rows: slice) -> Csr:
+        def work(rows: slice) -> sp.csr_array:
             found = []
             for span, block in self._strip(rows, self.whole):
                 lower = xp.tril(block) if self.whole and span == rows else block
                 found.append((span, sparse.from_dense(self.backend, self._upright(lower), least)))
-            return sparse.side_by_side(xp, found, self.shape[1])
+            return sparse.to_host(self.backend, sparse.side_by_side(xp, found, self.shape[1]))
 
-        found = self._collect(self.space.map(work, self._strips(), stage), copies=5 if self.whole else 2)
+        found = collect_pairs(self.space.map(work, self._strips(), stage), copies=5 if self.whole else 2)
         return found.maximum(found.T) if self.whole else found
 
 
-def scrambled(tiles: list[slice]) -> list[slice]:
+def _scrambled(tiles: list[slice]) -> list[slice]:
     """An order in which sorted data cannot make every tile beat all before it, and progress is even."""
     return [tiles[place] for place in np.random.default_rng(0).permutation(len(tiles))]

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from types import ModuleType
 
 import numpy as np
 import scipy.sparse as sp
 
-from gpusos.backends.cpu.host import free_bytes as free_host_bytes
+from gpusos.backends import host
 from gpusos.backends.protocol import Array, Csr, Result, Top
 from gpusos.engine import dense, sparse
 from gpusos.engine.planner import BYTES_PER_SCORE
-from gpusos.engine.rows import Matrix, Rows, require_room_for_pairs
+from gpusos.engine.rows import Matrix, Rows, require_room_for_pairs, sparse_tiles
 from gpusos.engine.workspace import Workspace, slices
 
 
@@ -23,10 +24,16 @@ class Groups:
     starts: Array
     members: Array
 
+    @classmethod
+    def of(cls, xp: ModuleType, of_row: Array) -> "Groups":
+        members = xp.argsort(of_row * len(of_row) + xp.arange(len(of_row)))
+        starts = sparse.offsets(xp, xp.bincount(of_row))
+        return cls(of_row, members[starts[:-1]], starts, members.astype(np.int32))
+
 
 def find_copies(space: Workspace, vectors: Matrix) -> Groups | None:
     xp, count = space.backend.xp, len(vectors)
-    width = len(vectors.data) // count if isinstance(vectors, Csr) else vectors.shape[1]
+    width = 2 * len(vectors.data) // count if isinstance(vectors, Csr) else vectors.shape[1]
     prints = xp.concatenate(
         list(space.map(lambda rows: _fingerprints(space, vectors[rows]), space.tiles(count, width)))
     )
@@ -37,10 +44,7 @@ def find_copies(space: Workspace, vectors: Matrix) -> Groups | None:
     later = xp.flatnonzero(first != positions)
     same = space.map(lambda at: _equal(space, vectors, later[at], first[later[at]]), space.tiles(len(later), width))
     first[later] = xp.where(xp.concatenate(list(same)), first[later], later)
-    firsts = xp.flatnonzero(first == positions)
-    of_row = xp.searchsorted(firsts, first)
-    members = xp.argsort(of_row * count + positions).astype(np.int32)
-    return Groups(of_row, firsts, sparse.offsets(xp, sparse.counts(xp, of_row, len(firsts))), members)
+    return Groups.of(xp, xp.searchsorted(xp.flatnonzero(first == positions), first))
 
 
 def _fingerprints(space: Workspace, vectors: Matrix) -> Array:
@@ -72,9 +76,13 @@ def _equal(space: Workspace, vectors: Matrix, these: Array, those: Array) -> Arr
 
 
 def distinct_rows(space: Workspace, vectors: Matrix, groups: Groups) -> Matrix:
-    """The first row of each group. Dense rows move up in place, as they may be N×N."""
+    """The first row of each group, moved up in place."""
     if isinstance(vectors, Csr):
-        return sparse.take(space.backend.xp, vectors, groups.firsts)
+        xp = space.backend.xp
+        parts = space.map(
+            lambda rows: sparse.take(xp, vectors, groups.firsts[rows]), sparse_tiles(space, vectors, len(groups.firsts))
+        )
+        return sparse.stack_into(xp, parts, vectors.indices, vectors.data)
     for rows in space.tiles(len(groups.firsts), vectors.shape[1]):
         vectors[rows] = vectors[groups.firsts[rows]]
     return vectors[: len(groups.firsts)]
@@ -130,7 +138,7 @@ class Repeated(Rows):
         found, of_row = self.inner.pairs(least, stage), self.backend.get(self.groups.of_row)
         sizes = np.bincount(of_row)
         per_row = sparse.row_sums(np, found.indptr, sizes[found.indices])
-        require_room_for_pairs(2 * int(per_row @ sizes if self.whole else per_row.sum()), free_host_bytes())
+        require_room_for_pairs(2 * int(per_row @ sizes if self.whole else per_row.sum()), host.free_bytes())
         found = found[:, of_row].sorted_indices()
         return found[of_row] if self.whole else found
 

@@ -2,25 +2,29 @@
 
 import numpy as np
 
-from gpusos.backends.protocol import Csr
+from gpusos.backends.protocol import Array, Csr
 from gpusos.engine import planner, sparse
-from gpusos.engine.copies import distinct_rows, find_copies, repeated
+from gpusos.engine.copies import Groups, distinct_rows, find_copies, repeated
 from gpusos.engine.products import DenseProduct, PanelProduct, SparseProduct, needs_wide_sums
 from gpusos.engine.rows import Matrix, Rows, Stored, as_dense
-from gpusos.engine.workspace import Workspace
+from gpusos.engine.workspace import Workspace, slices
+
+
+def held_once(space: Workspace, vectors: Matrix) -> Stored:
+    """Takes over `vectors`, and keeps one of each set of identical rows."""
+    groups = find_copies(space, vectors)
+    return Stored(space, distinct_rows(space, vectors, groups), groups.of_row) if groups else Stored(space, vectors)
 
 
 class Cosines:
-    """Takes over `vectors`. With `fixed_point`, sparse ones take the sparse route even where another is faster."""
+    """With `fixed_point`, sparse vectors take the sparse route even where another is faster."""
 
-    def __init__(self, space: Workspace, vectors: Matrix, fixed_point: bool, fast: bool) -> None:
-        xp = space.backend.xp
-        self.groups = find_copies(space, vectors)
-        if self.groups:
-            vectors = distinct_rows(space, vectors, self.groups)
+    def __init__(self, held: Stored, fixed_point: bool, fast: bool) -> None:
+        space, vectors, xp = held.space, held.matrix, held.backend.xp
+        self.groups = None if held.index is None else Groups.of(xp, held.index)
         route: planner.Route = "dense"
         if isinstance(vectors, Csr):
-            frequencies = sparse.counts(xp, vectors.indices, vectors.width)
+            frequencies = _frequencies(space, vectors)
             products = float(xp.square(frequencies, dtype=np.float64).sum())
             options = planner.product_options(space.backend.rates, *vectors.shape, len(vectors.data), products)
             route = "sparse" if fixed_point else space.choose(options)
@@ -34,11 +38,24 @@ class Cosines:
         elif route == "factored":
             self.product = PanelProduct(space, Stored(space, vectors), vectors, filled)
         else:
-            vectors = as_dense(space, vectors)
-            self.product = DenseProduct(space, vectors, vectors, filled, fast)
-        self.vectors = Stored(space, vectors, self.groups and self.groups.of_row)
+            dense = as_dense(space, vectors)
+            self.product = DenseProduct(space, dense, dense, filled, fast)
+        self.vectors = held
         self.rows = repeated(self.product, self.groups)
 
     def against(self, vectors: Matrix) -> Rows:
         """The cosines of other unit vectors with these."""
         return repeated(self.product.against(vectors), self.groups)
+
+    def prepare(self) -> None:
+        """Does now what would otherwise wait for the first question."""
+        if isinstance(self.product, SparseProduct):
+            self.product.postings()
+
+
+def _frequencies(space: Workspace, vectors: Csr) -> Array:
+    """In how many rows each column occurs."""
+    xp, entries = space.backend.xp, len(vectors.data)
+    spans = slices(entries, max(vectors.width, space.tile_rows(entries, planner.BYTES_PER_SCORE)))
+    parts = space.map(lambda span: sparse.counts(xp, vectors.indices[span], vectors.width), spans)
+    return sum(parts, xp.zeros(vectors.width, np.int64))

@@ -38,6 +38,14 @@ def without(xp: ModuleType, top: Top, own: Array) -> Top:
     return Top(*(xp.where(before, part[:, :-1], part[:, 1:]) for part in top))
 
 
+def inserted(xp: ModuleType, lists: Array, values: Array, places: Array) -> Array:
+    """Each list with one value more, at its place."""
+    longer, reach = xp.hstack([values[:, None], lists]), int(places.max())
+    longer[:, :reach] = xp.where(xp.arange(reach) < places[:, None], lists[:, :reach], longer[:, :reach])
+    longer[xp.arange(len(lists)), places] = values
+    return longer
+
+
 def fill_with_zeros(xp: ModuleType, top: Top) -> Top:
     """Gives unfilled places the lowest columns that a row does not list: the right ones if no score is negative."""
     short = xp.flatnonzero(top.columns[:, -1] < 0)

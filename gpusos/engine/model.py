@@ -1,62 +1,99 @@
 """First order and its steps up, for the collection and for new documents."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from gpusos.backends.protocol import Array, Csr
 from gpusos.engine import sparse
-from gpusos.engine.cosines import Cosines
+from gpusos.engine.chunks import Chunked, Runner
+from gpusos.engine.cosines import Cosines, held_once
 from gpusos.engine.planner import Plan
-from gpusos.engine.profiles import Rule
-from gpusos.engine.rows import Matrix, Rows, Stored, as_dense, as_sparse
-from gpusos.engine.steps import Step, fit_step
+from gpusos.engine.rows import Matrix, Rows, Stored, as_dense, as_sparse, moved
+from gpusos.engine.state import HeldRows, Method, State
+from gpusos.engine.steps import Held, Step, fit_step, held_step
 from gpusos.engine.workspace import Workspace
 
 ORDERS = ("first order", "second order", "third order")
-MOST_FIXED_POINT = 256  # up to this local cut, sparse input gives the same bits everywhere
-
-
-@dataclass(frozen=True)
-class Method:
-    order: int
-    rule: Rule
-    precomputed: bool
-    fast: bool
-    seed: int
 
 
 class Model:
-    """`data` is unit vectors, or the first-order scores if they are precomputed. The model takes it over."""
+    """The scores at each order. Made by `fit` or `restore`."""
 
-    def __init__(self, space: Workspace, data: Matrix, method: Method) -> None:
-        self.space, self.method = space, method
-        xp, rule = space.backend.xp, method.rule
-        fixed_point = isinstance(data, Csr) and rule.profile == "local" and rule.k <= MOST_FIXED_POINT
-        self.features: Array | None = None  # the columns in use, where those are few among many
-        self.first: Cosines | None = None
-        if method.precomputed:
-            self.data = Stored(space, data, whole=True)
-        else:
-            if isinstance(data, Csr) and data.width > 2 * len(data.data) + 2**16:
-                self.features = xp.union1d(data.indices, xp.zeros(1, np.int32))
-            self.first = Cosines(space, self._narrowed(data), fixed_point, method.fast and method.order == 1)
-            self.data = self.first.vectors
-        self.orders: list[Rows] = [self.first.rows if self.first else self.data]
+    def __init__(self, method: Method, data: Stored, features: Array | None, runner: Runner | None) -> None:
+        self.space, self.method, self.data, self.features, self.runner = data.space, method, data, features, runner
         self.steps: list[Step] = []
-        for order in range(2, method.order + 1):
-            step = fit_step(
-                self.orders[-1],
-                self.first if order == 2 else None,
-                rule,
-                seed=method.seed,
-                fixed_point=fixed_point,
-                fast=method.fast and order == method.order,
-                stage=ORDERS[order - 2],
-            )
-            self.steps.append(step)
-            self.orders.append(step.above.rows)
+        self.orders: list[Rows] = []
+        self.first = None if method.precomputed else Cosines(data, method.fixed_point, self._is_fast(1))
+        if runner:
+            runner.begin(self.state())
+        self._add_order(self.first.rows if self.first else data, self.first)
+
+    @classmethod
+    def fit(cls, space: Workspace, data: Matrix, method: Method, runner: Runner | None = None) -> "Model":
+        """`data` is unit vectors, or the first-order scores if they are precomputed. The model takes it over."""
+        xp, features = space.backend.xp, None
+        if method.precomputed:
+            held = Stored(space, data, whole=True)
+        else:
+            if isinstance(data, Csr) and data.width > 2 * len(data.data) + 2**16:  # as from hashing
+                features = xp.unique(xp.concatenate([data.indices, xp.zeros(1, np.int32)]))
+                data = sparse.keep_columns(xp, data, features)
+            held = held_once(space, data)
+        model = cls(method, held, features, runner)
+        while len(model.orders) < method.order:
+            model._add_step(model._next_step())
+        if model._last_cosines and not runner:
+            model._last_cosines.prepare()
+        return model
+
+    @classmethod
+    def restore(cls, space: Workspace, state: State, runner: Runner | None = None) -> "Model":
+        put, method = space.backend.put, state.method
+
+        def stored(held: HeldRows, whole: bool = False) -> Stored:
+            return Stored(space, moved(put, held.matrix), None if held.index is None else put(held.index), whole)
+
+        features = None if state.features is None else put(state.features)
+        model = cls(method, stored(state.data, method.precomputed), features, runner)
+        for order, step in enumerate(state.steps, 2):
+            if step.profiles is None:
+                model._add_step(model._next_step())
+            else:
+                rule = replace(method.rule, threshold=step.threshold)
+                model._add_step(held_step(rule, stored(step.profiles), step.kept, model._is_fast(order)))
+        return model
+
+    def state(self, order: int | None = None) -> State:
+        """The model on the host; with `order`, as if it ended there."""
+        method, steps = self.method, self.steps
+        if order is not None:
+            method, steps = replace(method, order=order, fast=self._is_fast(order)), steps[: order - 1]
+        features = None if self.features is None else self.space.backend.get(self.features)
+        return State(method, self.data.state(), features, tuple(step.state() for step in steps))
+
+    def _is_fast(self, order: int) -> bool:
+        return self.method.fast and order == self.method.order
+
+    def _next_step(self) -> Step:
+        order, method = len(self.orders) + 1, self.method
+        first = self.first if order == 2 else None
+        return fit_step(self.orders[-1], first, method.rule, method.seed, self._is_fast(order), ORDERS[order - 2])
+
+    def _add_step(self, step: Step) -> None:
+        self.steps.append(step)
+        self._add_order(step.above.rows, step.above.cosines if isinstance(step.above, Held) else None)
+
+    def _add_order(self, rows: Rows, cosines: Cosines | None) -> None:
+        order, self._last_cosines = len(self.orders) + 1, cosines
+        if self.runner and not isinstance(rows, Stored):
+            if cosines:  # the cosines of any vectors are a first order, so workers need those vectors alone
+                method = Method(1, self.method.rule, False, self._is_fast(order), 0, rows.route == "sparse")
+                rows = Chunked(rows, self.runner, order, lambda: State(method, cosines.vectors.state(), None, ()))
+            else:
+                rows = Chunked(rows, self.runner, order, lambda: self.state(order))
+        self.orders.append(rows)
 
     def _narrowed(self, vectors: Matrix) -> Matrix:
         if self.features is None:
@@ -97,7 +134,7 @@ class Model:
             return xp.concatenate(list(space.map(work, space.tiles(len(rows), 16))))
 
         def dot(at: slice) -> Array:
-            return (left.matrix[rows[at]] * right.matrix[columns[at]]).sum(axis=1, dtype=np.float64)
+            return xp.multiply(left.matrix[rows[at]], right.matrix[columns[at]]).sum(axis=1, dtype=np.float64)
 
         dots = xp.concatenate(list(space.map(dot, space.tiles(len(rows), right.shape[1]))))
         return xp.clip(dots, -1, 1).astype(np.float32)

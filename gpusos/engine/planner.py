@@ -29,7 +29,7 @@ class Plan:
     kept: tuple[float, ...]
     thresholds: tuple[float | None, ...]
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         lines = {
             "device": f"{self.device} ({self.description})" + (f"; no GPU: {self.fallback}" if self.fallback else ""),
             "documents": f"{self.documents:,}" + (f", {self.empty:,} of them empty" if self.empty else ""),
@@ -80,6 +80,11 @@ def choose(options: dict[Route, Option], memory: int, forced: Route | None = Non
     return min((route for route in options if options[route].bytes <= allowed), key=lambda route: options[route].time)
 
 
+def most_tile_memory(rates: Rates, workers: int) -> int:
+    """What tiles of the size that suits the device take together; a larger budget is not used up."""
+    return (workers + 1) * rates.tile_bytes * BYTES_PER_SCORE // 4
+
+
 def tile_rows(rates: Rates, memory: int, workers: int, rows: int, row_bytes: int, at_least: int = 1) -> int:
     """Rows per tile: what suits the device, or `at_least`; few enough to share among workers; never above budget."""
     suited = rates.tile_bytes * BYTES_PER_SCORE // 4 // row_bytes
@@ -90,13 +95,13 @@ def tile_rows(rates: Rates, memory: int, workers: int, rows: int, row_bytes: int
 
 def block_side(rates: Rates, memory: int, workers: int, rows: int, width: int) -> int:
     """The side of the square blocks of a dense product. Wide operands repay larger blocks."""
-    suited = max(math.isqrt(rates.tile_bytes // 4), min(width // 8, 2048))
+    suited = max(math.isqrt(rates.tile_bytes // 4), min(width // 8, 1024))
     if workers > 1:
         suited = min(suited, max(FEWEST_SHARED_ROWS, rows // (4 * workers)))
     side = min(suited, math.isqrt(memory // (workers + 1) // BYTES_PER_SCORE))
     return max(1, side - side % 16 if side > 16 else side)
 
 
-def mirror_pays(rates: Rates, memory: int, rows: int, k: int, time_per_score: float) -> bool:
-    """Whether to select from one triangle of a sparse product, which holds the best k of all rows at once."""
-    return rates.mirror * k < time_per_score and rows * (16 * k + 256) <= memory // 2
+def selection_fits(memory: int, rows: int, k: int) -> bool:
+    """Whether the best k of all rows can be held at once, as selecting from one triangle needs."""
+    return rows * (16 * k + 256) <= memory // 2

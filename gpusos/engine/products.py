@@ -1,18 +1,21 @@
 """`left @ right.T`, by three routes."""
 
 from collections.abc import Callable, Iterator
+from functools import cache
+from threading import Lock
 
 import numpy as np
 import scipy.sparse as sp
 
-from gpusos.backends.protocol import Array, Csr, Result, Top
+from gpusos.backends.protocol import Array, Csr, Postings, Result, Top
 from gpusos.engine import dense, planner, sparse
-from gpusos.engine.blocks import Blocks, scrambled
-from gpusos.engine.rows import Matrix, Rows, Stored, as_dense, as_sparse
-from gpusos.engine.workspace import Workspace
+from gpusos.engine.blocks import Blocks
+from gpusos.engine.rows import Matrix, Rows, Stored, as_dense, as_sparse, collect_pairs
+from gpusos.engine.workspace import Workspace, slices
 
 ALWAYS_NARROW = 1024  # entries of a row: each rounds by at most 2^-31, so these stay within 5e-7
 NEVER_NARROW = 65536
+LONGEST_TILE = 3e8  # nanoseconds: progress and Ctrl-C wait for a tile
 
 
 class SparseProduct(Rows):
@@ -24,7 +27,7 @@ class SparseProduct(Rows):
         super().__init__(space, (len(vectors), len(vectors)), whole=True)
         self.left = self.right = vectors
         self.wide = wide
-        self.postings = self.backend.postings(vectors, wide)
+        self.postings = _Once(lambda: space.backend.postings(vectors, wide))
         self.signed = self.right_is_signed = _has_negatives(vectors)
 
     def against(self, vectors: Matrix) -> "SparseProduct":
@@ -36,37 +39,51 @@ class SparseProduct(Rows):
         return self._with(len(left), self.own_of(positions), left=left)
 
     def tile(self, rows: slice) -> Array:
-        return self.backend.sparse_tile(self.left[rows], self.postings)
+        return self.backend.sparse_tile(self.left[rows], self.postings())
 
     def top(self, k: int, then: Callable[[slice, Top], Result], stage: str) -> Iterator[Result]:
         if self.signed:  # the fused product offers positive scores only
             return super().top(k, then, stage)
-        backend, tiles = self.backend, self._top_tiles(k)
+        backend = self.backend
+        brief = int(LONGEST_TILE / (self.shape[1] * (self.time_per_score + backend.rates.scan))) + 1
+        tiles = slices(len(self), min(self._top_tiles(k)[0].stop, brief))
 
         def complete(rows: slice, top: Top) -> Result:
             return then(rows, dense.fill_with_zeros(backend.xp, top))
 
-        if self.whole and planner.mirror_pays(backend.rates, self.space.memory, len(self), k, self.time_per_score):
+        pays = backend.rates.mirror * k < self.time_per_score
+        if self.whole and pays and planner.selection_fits(self.space.tile_memory, len(self), k):
             selection = backend.selection(len(self), k)
             self.space.run(
-                lambda rows: selection.offer_product(self.left[rows], self.postings, rows.start, True),
-                scrambled(tiles),
+                lambda rows: selection.offer_product(self.left[rows], self.postings(), rows.start, True),
+                tiles,
                 stage,
             )
             return self._top_of(selection.finish(), complete)
 
         def work(rows: slice) -> Result:
             selection = backend.selection(rows.stop - rows.start, k)
-            selection.offer_product(self.left[rows], self.postings, 0, False)
+            selection.offer_product(self.left[rows], self.postings(), 0, False)
             return complete(rows, selection.finish())
 
         return self.space.map(work, tiles, stage)
 
     def pairs(self, least: float, stage: str) -> sp.csr_array:
-        def work(rows: slice) -> Csr:
-            return self.backend.sparse_pairs(self.left[rows], self.postings, least)
+        def work(rows: slice) -> sp.csr_array:
+            return sparse.to_host(self.backend, self.backend.sparse_pairs(self.left[rows], self.postings(), least))
 
-        return self._collect(self.space.map(work, self.tiles(), stage))
+        return collect_pairs(self.space.map(work, self.tiles(), stage))
+
+
+class _Once:
+    """A value that is made on first use, by one thread."""
+
+    def __init__(self, make: Callable[[], Postings]) -> None:
+        self._make, self._lock = cache(make), Lock()
+
+    def __call__(self) -> Postings:
+        with self._lock:
+            return self._make()
 
 
 def _has_negatives(matrix: Csr) -> bool:
@@ -89,7 +106,7 @@ def needs_wide_sums(space: Workspace, vectors: Csr, frequencies: Array) -> bool:
 class DenseProduct(Blocks):
     """Dense rows, through GEMM. `filled` is 1 for a document that is similar to itself, and 0 for an empty one."""
 
-    route = "dense"
+    route: planner.Route = "dense"
 
     def __init__(self, space: Workspace, left: Array, right: Array, filled: Array, fast: bool) -> None:
         super().__init__(space, (len(left), len(right)), whole=True)
@@ -105,7 +122,7 @@ class DenseProduct(Blocks):
         return self._with(len(left), self.own_of(positions), left=left, pinned=pinned)
 
     def block_shape(self) -> tuple[int, int]:
-        side = planner.block_side(self.backend.rates, self.space.memory, self.backend.workers, *self.right.shape)
+        side = planner.block_side(self.backend.rates, self.space.tile_memory, self.backend.workers, *self.right.shape)
         return side, side * max(1, side // len(self))
 
     def products(self, rows: slice, columns: list[slice]) -> Iterator[Array]:

@@ -31,6 +31,11 @@ class Rule:
     min_keep: int
     threshold: float | None = None
 
+    @property
+    def is_small_cut(self) -> bool:
+        """Under such a cut, sparse products are always in fixed point, and so give the same bits everywhere."""
+        return self.profile == "local" and self.k <= 256
+
     def touches(self, own: Array | None) -> bool:
         """Whether the diagonal rule changes anything. A new document has no diagonal, but it has a nearest."""
         return self.diagonal == "nearest" or (self.diagonal == "zero" and own is not None)
@@ -59,11 +64,9 @@ class Rule:
         old = (top.scores * (top.columns == mine[:, None])).sum(axis=1)
         columns, scores = dense.without(xp, top, mine)
         new = self.new_diagonal(xp, old, scores[:, 0] if width > 1 else xp.zeros_like(old), own is None)
-        if self.k == width:
-            columns, scores = xp.hstack([columns, mine[:, None]]), xp.hstack([scores, new[:, None]])
-        else:
-            wins = (new > scores[:, -1]) | ((new == scores[:, -1]) & (mine < columns[:, -1]))
-            columns[:, -1], scores[:, -1] = xp.where(wins, mine, columns[:, -1]), xp.where(wins, new, scores[:, -1])
+        # The diagonal takes its place by rank, so that copies get the very same row.
+        place = ((scores > new[:, None]) | ((scores == new[:, None]) & (columns < mine[:, None]))).sum(axis=1)
+        columns, scores = (dense.inserted(xp, *parts, place)[:, : self.k] for parts in ((columns, mine), (scores, new)))
         kept = scores > 0
         return backend.unit_rows(Csr(sparse.offsets(xp, kept.sum(axis=1)), columns[kept], scores[kept], width))
 

@@ -8,9 +8,10 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 import scipy.sparse as sp
 
-from gpusos.backends.cpu.host import free_bytes as free_host_bytes
+from gpusos.backends import host
 from gpusos.backends.protocol import Array, Csr, Result, Top
 from gpusos.engine import dense, planner, sparse
+from gpusos.engine.state import HeldRows
 from gpusos.engine.workspace import Workspace, slices
 from gpusos.sizes import require_room
 
@@ -65,7 +66,17 @@ class Rows(ABC):
 
     def pairs(self, least: float, stage: str) -> sp.csr_array:
         """The scores of at least `least` > 0, on the host."""
-        return self._collect(self.each_tile(lambda _, tile: sparse.from_dense(self.backend, tile, least), stage))
+        backend = self.backend
+        return collect_pairs(
+            self.each_tile(lambda _, tile: sparse.to_host(backend, sparse.from_dense(backend, tile, least)), stage)
+        )
+
+    def pair_chunks(self, least: float, stage: str) -> Iterator[tuple[slice, sp.csr_array]]:
+        """`pairs` in chunks of rows, none of which can outgrow the budget."""
+        scores = min(self.space.tile_memory // BYTES_PER_PLACE, 2**26)
+        chunks, positions = slices(len(self), max(1, scores // self.shape[1])), self.backend.xp.arange(len(self))
+        parts = (self.take(positions[rows]) if len(chunks) > 1 else self for rows in chunks)
+        return zip(chunks, self.space.reported((part.pairs(least, "") for part in parts), chunks, stage), strict=True)
 
     def entries(self) -> sp.csr_array:
         """All values but the zeros, on the host."""
@@ -82,14 +93,15 @@ class Rows(ABC):
         tiles = self._top_tiles(top.columns.shape[1])
         return self.space.map(lambda rows: then(rows, Top(top.columns[rows], top.scores[rows])), tiles)
 
-    def _collect(self, parts: Iterator[Csr], copies: int = 2) -> sp.csr_array:
-        """Joins tiles of pairs, and stops as soon as that many `copies` of them will not fit."""
-        free, entries, kept = free_host_bytes(), 0, []
-        for part in parts:
-            entries += len(part.data)
-            require_room_for_pairs(copies * entries, free)
-            kept.append(sparse.to_host(self.backend, part))
-        return sp.vstack(kept, format="csr")
+
+def collect_pairs(parts: Iterator[sp.csr_array], copies: int = 2) -> sp.csr_array:
+    """Joins tiles of pairs, and stops as soon as that many `copies` of them will not fit."""
+    free, entries, kept = host.free_bytes(), 0, []
+    for part in parts:
+        entries += part.nnz
+        require_room_for_pairs(copies * entries, free)
+        kept.append(part)
+    return sp.vstack(kept, format="csr")
 
 
 def require_room_for_pairs(entries: int, free: int) -> None:
@@ -116,6 +128,10 @@ class Stored(Rows):
     def take(self, positions: Array) -> "Stored":
         return self._with(len(positions), self.own_of(positions), index=self.held_at(positions))
 
+    def state(self) -> HeldRows:
+        get = self.backend.get
+        return HeldRows(moved(get, self.matrix), None if self.index is None else get(self.index))
+
     def held_at(self, positions: Array) -> Array:
         return positions if self.index is None else self.index[positions]
 
@@ -129,6 +145,18 @@ class Stored(Rows):
                 list(self.space.map(lambda at: matrix[at].any(axis=1), self.space.tiles(*matrix.shape)))
             )
         return filled if self.index is None else filled[self.index]
+
+
+def moved(move: Callable[[Array], Array], matrix: Matrix) -> Matrix:
+    """The matrix on the host or the device, by a backend's `get` or `put`."""
+    if isinstance(matrix, Csr):
+        return Csr(move(matrix.indptr), move(matrix.indices), move(matrix.data), matrix.width)
+    return move(matrix)
+
+
+def sparse_tiles(space: Workspace, matrix: Csr, rows: int) -> list[slice]:
+    """Tiles for elementwise work on that many rows of a sparse matrix."""
+    return space.tiles(rows, 2 * len(matrix.data) // len(matrix))
 
 
 def take_rows(space: Workspace, matrix: Matrix, positions: Array) -> Matrix:

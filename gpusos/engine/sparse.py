@@ -1,6 +1,6 @@
 """Operations on compressed rows, in NumPy or CuPy alike."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from types import ModuleType
 
 import numpy as np
@@ -56,6 +56,16 @@ def stack(xp: ModuleType, parts: Sequence[Csr]) -> Csr:
     indptr = offsets(xp, xp.concatenate([xp.diff(part.indptr) for part in parts]))
     indices, data = xp.concatenate([part.indices for part in parts]), xp.concatenate([part.data for part in parts])
     return Csr(indptr, indices, data, parts[0].width)
+
+
+def stack_into(xp: ModuleType, parts: Iterable[Csr], indices: Array, data: Array) -> Csr:
+    """`stack`, holding one part at a time: the entries go to the start of `indices` and `data`."""
+    lengths, end = [], 0
+    for part in parts:
+        entries = slice(end, end := end + len(part.data))
+        indices[entries], data[entries] = part.indices, part.data
+        lengths.append(xp.diff(part.indptr))
+    return Csr(offsets(xp, xp.concatenate(lengths)), indices[:end], data[:end], part.width)
 
 
 def side_by_side(xp: ModuleType, parts: Sequence[tuple[slice, Csr]], width: int) -> Csr:

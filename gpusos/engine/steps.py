@@ -7,10 +7,11 @@ import numpy as np
 
 from gpusos.backends.protocol import Array, Csr
 from gpusos.engine import planner, sparse, thresholds
-from gpusos.engine.cosines import Cosines
+from gpusos.engine.cosines import Cosines, held_once
 from gpusos.engine.factored import Gram, SparseFactored, Unstored, factors_of_scores, factors_of_vectors
 from gpusos.engine.profiles import Rule
 from gpusos.engine.rows import Matrix, Rows, Stored
+from gpusos.engine.state import StepState
 from gpusos.sizes import require_room
 
 SAMPLED_ROWS = 64  # enough to tell how full the profiles will be
@@ -31,23 +32,26 @@ class Step:
     kept: float  # the share of the N² values that the profiles keep
     above: Above
 
+    def state(self) -> StepState:
+        profiles = self.profiles.state() if isinstance(self.profiles, Stored) else None
+        return StepState(self.rule.threshold, self.kept, profiles)
+
 
 class Held:
     """The cosines of profiles that are stored."""
 
-    def __init__(self, rule: Rule, profiles: Matrix, below: Rows, fixed_point: bool, fast: bool) -> None:
-        self.rule, self.cosines = rule, Cosines(below.space, profiles, fixed_point, fast)
+    def __init__(self, rule: Rule, profiles: Stored, fast: bool) -> None:
+        self.rule, self.cosines = rule, Cosines(profiles, rule.is_small_cut, fast)
         self.rows = self.cosines.rows
 
     def against(self, below: Rows, vectors: Matrix) -> Rows:
         return self.cosines.against(unit_profiles(below, self.rule, self.rows.route == "dense", "")[0])
 
 
-def fit_step(
-    below: Rows, first: Cosines | None, rule: Rule, *, seed: int, fixed_point: bool, fast: bool, stage: str
-) -> Step:
+def fit_step(below: Rows, first: Cosines | None, rule: Rule, seed: int, fast: bool, stage: str) -> Step:
     """`first` is given where `below` is the cosines of the input's vectors."""
-    if rule.profile in ("full", "pearson") and (above := _factored(below, first, rule, fast, stage)):
+    whole = rule.profile in ("full", "pearson")
+    if whole and (above := _factored(below, first, rule, fast, stage)):
         return Step(rule, Unstored(below, rule), 1.0, above)
     as_dense = _check_room(below, rule)
     if rule.profile in ("global", "hybrid", "mean"):
@@ -56,9 +60,11 @@ def fit_step(
         source = thresholds.hybrid_sample(below, seed) if rule.profile == "hybrid" else below
         rule = replace(rule, threshold=thresholds.threshold(source, rule, f"{stage}: threshold"))
     profiles, entries = unit_profiles(below, rule, as_dense, stage)
-    held = Held(rule, profiles, below, fixed_point, fast)
-    kept = 1.0 if rule.profile in ("full", "pearson") else entries / len(below) ** 2
-    return Step(rule, held.cosines.vectors, kept, held)
+    return held_step(rule, held_once(below.space, profiles), 1.0 if whole else entries / len(below) ** 2, fast)
+
+
+def held_step(rule: Rule, profiles: Stored, kept: float, fast: bool) -> Step:
+    return Step(rule, profiles, kept, Held(rule, profiles, fast))
 
 
 def unit_profiles(below: Rows, rule: Rule, as_dense: bool, stage: str) -> tuple[Matrix, int]:
@@ -66,17 +72,11 @@ def unit_profiles(below: Rows, rule: Rule, as_dense: bool, stage: str) -> tuple[
     backend, width = below.backend, below.shape[1]
     xp = backend.xp
     if rule.profile == "local":
-        parts = below.top(
-            min(rule.k + 1, width), lambda rows, top: rule.local(backend, top, below.own_of(rows), width), stage
-        )
-    elif not as_dense:
-        parts = below.each_tile(
-            lambda rows, tile: backend.unit_rows(
-                sparse.from_dense(backend, rule.cut(backend, tile, below.own_of(rows)))
-            ),
-            stage,
-        )
-    else:
+        places = min(rule.k + 1, width)
+        parts = below.top(places, lambda rows, top: rule.local(backend, top, below.own_of(rows), width), stage)
+        most = len(below) * rule.k
+        profiles = sparse.stack_into(xp, parts, xp.empty(most, np.int32), xp.empty(most, np.float32))
+    elif as_dense:
         out = xp.empty(below.shape, np.float32)
 
         def store(rows: slice, tile: Array) -> Array:
@@ -84,19 +84,25 @@ def unit_profiles(below: Rows, rule: Rule, as_dense: bool, stage: str) -> tuple[
             return xp.count_nonzero(tile != 0)
 
         return out, int(sum(Unstored(below, rule).each_tile(store, stage)))
-    profiles = sparse.stack(xp, list(parts))
+    else:
+
+        def compact(rows: slice, tile: Array) -> Csr:
+            return backend.unit_rows(sparse.from_dense(backend, rule.cut(backend, tile, below.own_of(rows))))
+
+        profiles = sparse.stack(xp, list(below.each_tile(compact, stage)))
     return profiles, len(profiles.data)
 
 
 def _factored(below: Rows, first: Cosines | None, rule: Rule, fast: bool, stage: str) -> Above | None:
     """The factored route, if there is one and it is both the best and accurate."""
     space, rates, xp, count = below.space, below.backend.rates, below.backend.xp, len(below)
-    if first is None and not (isinstance(below, Stored) and isinstance(below.matrix, Csr)):
+    if first:
+        source = first.vectors.part(slice(None))
+    elif isinstance(below, Stored) and isinstance(below.matrix, Csr) and rule.profile == "pearson":
+        source = below.matrix  # its full profiles would be as sparse as it is, but these are not
+    else:
         return None
-    source = first.vectors.part(slice(None)) if first else below.matrix  # type: ignore[attr-defined]
     if isinstance(source, Csr):
-        if not first and rule.profile == "full":  # those profiles are as sparse as the input
-            return None
         time = planner.factored_time(rates, count, len(source.data)) + below.time_per_score
     else:
         time = planner.gram_time(rates, *source.shape)
@@ -115,7 +121,7 @@ def _factored(below: Rows, first: Cosines | None, rule: Rule, fast: bool, stage:
 def _check_room(below: Rows, rule: Rule) -> bool:
     """Refuses profiles that cannot fit, before the work starts. Returns whether to hold them densely."""
     space, backend, count = below.space, below.backend, len(below)
-    if rule.profile == "local" and rule.k <= 256:
+    if rule.is_small_cut:
         as_dense, needed = False, planner.BYTES_PER_ENTRY * count * rule.k
     else:
         sample = below.take(backend.put(np.unique(np.linspace(0, count - 1, SAMPLED_ROWS).astype(np.int64))))
@@ -135,7 +141,7 @@ def _check_room(below: Rows, rule: Rule) -> bool:
 def _held_if_it_pays(below: Rows, stage: str) -> Rows:
     """Scores that will be read several times are computed once, if they fit and cost more than reading them."""
     backend = below.backend
-    if 4 * len(below) ** 2 > below.space.memory // 2 or below.time_per_score < backend.rates.scan:
+    if 4 * len(below) ** 2 > below.space.tile_memory // 2 or below.time_per_score < backend.rates.scan:
         return below
     scores = backend.xp.empty(below.shape, np.float32)
     below.fill(scores, stage)

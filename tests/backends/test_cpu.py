@@ -9,7 +9,8 @@ import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from gpusos.backends.cpu import CpuBackend, host, selection
+from gpusos.backends import host
+from gpusos.backends.cpu import CpuBackend, selection
 from gpusos.backends.protocol import Csr
 
 

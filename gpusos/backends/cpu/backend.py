@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from gpusos.backends.cpu import dense, host, sparse
+from gpusos.backends import host
+from gpusos.backends.cpu import dense, sparse
 from gpusos.backends.cpu.intrinsics import LANES
 from gpusos.backends.cpu.selection import CpuSelection
 from gpusos.backends.protocol import Item, Rates, Result, Top

@@ -3,7 +3,6 @@
 import numpy as np
 
 from gpusos.backends.cpu.dense import transpose_columns
-from gpusos.backends.cpu.host import map_on_threads
 from gpusos.backends.cpu.intrinsics import LANES
 from gpusos.backends.cpu.jit import Rows, aligned_empty, frozen, helper, kernel, rows_of
 from gpusos.backends.cpu.ranking import (
@@ -18,6 +17,7 @@ from gpusos.backends.cpu.ranking import (
     read_best,
 )
 from gpusos.backends.cpu.sparse import Postings, accumulate, new_sums, score_of, score_row
+from gpusos.backends.host import map_on_threads
 from gpusos.backends.protocol import Csr, Top
 
 MIRROR_WORK = 50  # multiply-adds that a row must have, per place selected, for one triangle to pay

@@ -5,7 +5,7 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import cache
 from itertools import chain, islice
@@ -67,24 +67,32 @@ def usable_cores() -> int:
 _thread = threading.local()
 
 
-def _mark_worker() -> None:
-    _thread.is_worker = True
+def _mark_worker(abandoned: threading.Event) -> None:
+    _thread.abandoned = abandoned
+
+
+def stop_if_abandoned() -> None:
+    """Long tiles call this between their parts, so that Ctrl-C need not wait for them."""
+    if hasattr(_thread, "abandoned") and _thread.abandoned.is_set():
+        raise CancelledError
 
 
 def map_on_threads(work: Callable[[Item], Result], items: Iterable[Item], threads: int) -> Iterator[Result]:
     """Each call has threads of its own, so none is left over to break a fork. A call from a worker starts no more."""
     items = iter(items)
     first = list(islice(items, threads + 1))
-    if threads == 1 or len(first) < 2 or hasattr(_thread, "is_worker"):
+    if threads == 1 or len(first) < 2 or hasattr(_thread, "abandoned"):
         yield from map(work, chain(first, items))
         return
-    pool = ThreadPoolExecutor(threads, "gpusos", _mark_worker)
+    abandoned = threading.Event()
+    pool = ThreadPoolExecutor(threads, "gpusos", _mark_worker, (abandoned,))
     try:
         pending = deque(pool.submit(work, item) for item in first)
         while pending:
             yield pending.popleft().result()
             pending.extend(pool.submit(work, item) for item in islice(items, 1))
     finally:
+        abandoned.set()
         pool.shutdown(cancel_futures=True)
 
 

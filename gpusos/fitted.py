@@ -1,0 +1,17 @@
+"""What fitting leaves behind, on the host."""
+
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from gpusos.collection import Collection
+from gpusos.engine.state import State
+from gpusos.intake import Intake
+
+
+@dataclass(frozen=True)
+class Fitted:
+    state: State
+    intake: Intake
+    collection: Collection | None  # if one was fitted
+    texts: pa.ChunkedArray | None  # if texts were fitted without a collection
