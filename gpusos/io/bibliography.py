@@ -6,12 +6,13 @@ from collections.abc import Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpusos.io.columns import ID_NAMES, TEXT_NAMES, TITLE_NAMES, as_strings, is_list
+from gpusos.io.boilerplate import PLACEHOLDER
+from gpusos.io.columns import ID_NAMES, TEXT_NAMES, TITLE_NAMES, as_string_column, as_strings, is_list
 from gpusos.io.references import split_references
 from gpusos.io.source import Source, counted, plain_name
 from gpusos.io.strings import EMPTY, string_array, string_lists
 
-# As `plain_name` spells them. A record takes the first that it has a value for.
+# As `plain_name` spells them, in order of preference.
 _NAMES = {
     "title": TITLE_NAMES,
     "abstract": ("abstract", *TEXT_NAMES),
@@ -52,7 +53,7 @@ def with_common_columns(table: pa.Table, source: Source) -> pa.Table:
     numbers = _accession_numbers(table, fields)
     common = {
         "title": _first_text(table, fields["title"]),
-        "abstract": _first_text(table, fields["abstract"]),
+        "abstract": _without_placeholders(_first_text(table, fields["abstract"])),
         "keywords": string_array(_first_values(table, fields["keywords"])),
         "year": string_array(_search(_YEAR, date) for date in _first_values(table, fields["year"])),
         "doi": string_array(_DOI_PREFIX.sub("", doi) for doi in _first_values(table, fields["doi"])),
@@ -78,9 +79,16 @@ def _present(table: pa.Table, candidates: Sequence[str]) -> list[int]:
 
 
 def _first_text(table: pa.Table, positions: list[int]) -> pa.Array | pa.ChunkedArray:
-    if len(positions) == 1 and table.field(positions[0]).type == pa.large_string():
-        return table[positions[0]].fill_null(EMPTY)  # the bulk of a file, so not copied
-    return string_array(_first_values(table, positions))
+    """These columns are the bulk of a file, so they stay in Arrow."""
+    if not positions:
+        return pa.repeat(EMPTY, table.num_rows)
+    column = as_string_column(table.select(positions[:1]), table.column_names[positions[0]])
+    return column.cast(pa.large_string()).fill_null(EMPTY)
+
+
+def _without_placeholders(abstracts: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    is_placeholder = pc.match_substring_regex(abstracts, f"^NA$|{PLACEHOLDER}")
+    return pc.if_else(is_placeholder, EMPTY, abstracts) if pc.any(is_placeholder).as_py() else abstracts
 
 
 def _values(table: pa.Table, position: int) -> list[str]:

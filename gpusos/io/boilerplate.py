@@ -5,7 +5,7 @@ import pyarrow.compute as pc
 
 from gpusos.io.strings import EMPTY
 
-_PLACEHOLDER = (
+PLACEHOLDER = (
     r"(?i)^\s*[\[(]?(no abstract( is)?( available| provided)?|abstract (not |un)available|n/a)\.?[\])]?\.?\s*$"
 )
 
@@ -30,11 +30,11 @@ _LONGEST_NOTICE = 400  # characters
 def without_boilerplate(texts: pa.Array) -> tuple[pa.Array, int]:
     """Empty the placeholders and cut closing copyright notices. Also return the number of texts changed."""
     tails = pc.utf8_slice_codeunits(texts, -_LONGEST_NOTICE)
-    affected = pc.or_(pc.match_substring_regex(tails, _NOTICE), pc.match_substring_regex(texts, _PLACEHOLDER))
+    affected = pc.or_(pc.match_substring_regex(tails, _NOTICE), pc.match_substring_regex(texts, PLACEHOLDER))
     if not affected.true_count:
         return texts, 0
     heads = pc.utf8_slice_codeunits(texts.filter(affected), 0, -_LONGEST_NOTICE)
     tails = pc.replace_substring_regex(tails.filter(affected), _NOTICE, r"\1", max_replacements=1)
-    tails = pc.replace_substring_regex(tails, _PLACEHOLDER, "")
+    tails = pc.replace_substring_regex(tails, PLACEHOLDER, "")
     cleaned = pc.binary_join_element_wise(heads, tails, EMPTY.cast(texts.type))
     return pc.replace_with_mask(texts, affected, cleaned), affected.true_count

@@ -47,6 +47,11 @@ def is_list(kind: pa.DataType) -> bool:
     return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
 
 
+def as_string_column(table: pa.Table, name: str) -> pa.Array | pa.ChunkedArray:
+    """Like `as_strings`, but a column that holds strings already is not copied, and keeps its nulls."""
+    return table[name] if table[name].type in (pa.string(), pa.large_string()) else as_strings(table, name)
+
+
 def as_strings(table: pa.Table, name: str) -> pa.Array:
     """A column as one array of strings: "" for a missing value, and a list's items with spaces between."""
     column = table[name]

@@ -24,7 +24,7 @@ def expand(given: str | os.PathLike[str], notes: list[str]) -> list[Path]:
     if path == STANDARD_INPUT:
         return [path]
     matches = []
-    if not path.exists():
+    if not os.path.lexists(path):
         matches = sorted(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207 (it may be absolute)
     if not matches:
         path.stat()

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from gpusos.collection import Collection
 from gpusos.io.bibliography import with_common_columns
 from gpusos.io.boilerplate import without_boilerplate
-from gpusos.io.columns import Roles, as_strings, choose_roles, list_columns, sought_names
+from gpusos.io.columns import Roles, as_string_column, as_strings, choose_roles, list_columns, sought_names
 from gpusos.io.embeddings import as_vectors, embedding_column
 from gpusos.io.formats import read_records
 from gpusos.io.joining import join
@@ -84,7 +84,7 @@ def _texts(table: pa.Table, roles: Roles, source: Source) -> pa.Array:
         raise ValueError(
             f"has no obvious text column; choose one with --text (text=): {list_columns(table.column_names)}"
         )
-    columns = pa.table({name: _as_string_column(table, name) for name in roles.text})
+    columns = pa.table({name: as_string_column(table, name) for name in roles.text})
     changed = 0
 
     def in_batches() -> Iterator[pa.Array]:
@@ -103,11 +103,6 @@ def _texts(table: pa.Table, roles: Roles, source: Source) -> pa.Array:
     if changed:
         source.notes.append(f"ignored a copyright line or a placeholder in {counted(changed, 'text')}")
     return texts
-
-
-def _as_string_column(table: pa.Table, name: str) -> pa.Array | pa.ChunkedArray:
-    """Without a copy, if it holds strings already."""
-    return table[name] if table[name].type in (pa.string(), pa.large_string()) else as_strings(table, name)
 
 
 def _titles(table: pa.Table, roles: Roles) -> pa.Array | None:

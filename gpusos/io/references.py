@@ -43,5 +43,10 @@ def _continues_newer_scopus(reference: str, piece: str) -> bool:
 
 
 def _continues_older_scopus(reference: str, piece: str) -> bool:
-    """`Aria, M., Cuccurullo, C., Title (2017) Source`: what has no author, year or address is the rest of one."""
-    return not (_OLDER_AUTHOR.match(piece) or _YEAR.search(piece) or "http" in piece)
+    """`Aria, M., Cuccurullo, C., Title (2017) Source`: each has one year, and most start with an author."""
+    if _YEAR.match(piece) or piece.startswith("http"):
+        return False
+    if _OLDER_AUTHOR.match(piece):
+        return piece.endswith(("Ed.", "Eds.")) and not _YEAR.search(piece)
+    awaits_year = bool(_OLDER_AUTHOR.match(reference)) and not _YEAR.search(reference)
+    return awaits_year or not (_YEAR.search(piece) or "http" in piece)

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 from gpusos import read
-from gpusos.io.writing import TABLE_SUFFIXES, check_output, replacing, write_csv, write_table
+from gpusos.io.writing import TABLE_SUFFIXES, check_output, replacing, write_csv, write_table, write_tables
 from tests.io.files import documents, save
 
 
@@ -63,6 +63,7 @@ def test_an_input_is_refused_under_any_name(output):
 
 
 def test_an_earlier_result_within_an_input_folder_may_be_replaced():
+    save("docs/a.txt", "one")
     assert check_output(save("docs/out.csv", "old"), ["docs"]) is None
 
 
@@ -90,3 +91,13 @@ def test_replacing_keeps_links_and_permissions():
         temporary.write_text("after")
         assert (temporary.suffix, real.read_text()) == (".npy", "before")
     assert (real.read_text(), real.stat().st_mode & 0o777, Path("link.npy").is_symlink()) == ("after", 0o640, True)
+
+
+@pytest.mark.parametrize("suffix", TABLE_SUFFIXES)
+def test_tables_are_written_as_one_or_not_at_all(suffix):
+    path, table = Path(f"out{suffix}"), pa.table({"text": ["a", "b", "c"]})
+    write_tables(iter([table[:0], table[:1], table[1:]]), path)
+    with pytest.raises(ValueError, match="same columns"):
+        write_tables([table[:1], pa.table({"other": [1]})], path)
+    assert read(path).texts.to_pylist() == ["a", "b", "c"]
+    assert list(Path().iterdir()) == [path]

@@ -5,6 +5,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
 from itertools import chain, islice
@@ -38,10 +39,9 @@ class _Layout:
 
 def read_delimited(source: Source) -> Records:
     """A well-formed UTF-8 file is read a block at a time. Any other needs all of its text to be put right."""
-    try:
+    with suppress(UnicodeDecodeError, pa.ArrowInvalid, csv.Error):
         return _read_in_blocks(source)
-    except (UnicodeDecodeError, pa.ArrowInvalid, csv.Error):
-        return parse_delimited(source.read_text(), source)
+    return parse_delimited(source.read_text(), source)
 
 
 def parse_delimited(text: str, source: Source, delimiters: str = DELIMITERS) -> Records:

@@ -17,9 +17,10 @@ def read_excel(source: Source) -> Records:
 
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(source.read_bytes()))
-        sheets = {name: rows for name in book.sheet_names if (rows := book.get_sheet_by_name(name).to_python())}
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False).to_python() for name in book.sheet_names}
     except CalamineError as error:
         raise ValueError(f"is damaged, locked or not a spreadsheet ({error})") from error
+    sheets = {name: rows for name, rows in sheets.items() if rows}
     if not sheets:
         return Records(pa.table({}))
 

@@ -1,6 +1,7 @@
 """JSON and JSON lines. Arrow parses a regular file, and Python one whose values Arrow would refuse or respell."""
 
 import json
+from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
@@ -10,11 +11,10 @@ from gpusos.io.source import Records, Source
 
 
 def read_json_lines(source: Source) -> Records:
-    try:
-        tables = [_parse_block(block, source) for block in source.blocks()]
-        return Records(pa.concat_tables(tables, promote_options="default"))
-    except (pa.ArrowInvalid, pa.ArrowTypeError):
-        return _read_line_by_line(source.read_text(), source)
+    with suppress(pa.ArrowInvalid, pa.ArrowTypeError):
+        tables = (_parse_block(block, source) for block in source.blocks())
+        return Records(pa.concat_tables(tables, promote_options="permissive"))
+    return _read_line_by_line(source.read_text(), source)
 
 
 def read_json(source: Source) -> Records:

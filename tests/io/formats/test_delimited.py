@@ -114,7 +114,7 @@ def test_tabs_without_quoting_keep_their_quotes():
 
 
 def test_a_record_longer_than_a_block(monkeypatch):
-    monkeypatch.setattr("gpusos.io.formats.delimited.BLOCK_BYTES", 1024)
+    monkeypatch.setattr("gpusos.io.formats.delimited._LONGEST_RECORD", 1024)
     text = "word, " * 50_000
     assert documents(read(save("a.csv", f'id,text\n1,"{text}"\n2,small\n'))) == [("1", text), ("2", "small")]
 

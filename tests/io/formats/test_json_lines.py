@@ -52,3 +52,24 @@ def test_a_file_cut_off_gives_its_whole_records_and_a_note():
 def test_a_bad_line_is_refused_by_number(line):
     with pytest.raises(ValueError, match=r"a\.jsonl: line 3 is not a"):
         read(save("a.jsonl", f"{WHOLE}{line}\n"))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        '[{"text": "one"}, {"text": "two"}]',
+        '["one", "two"]',
+        '{"count": 2, "results": [{"text": "one"}, {"text": "two"}]}',
+        '{"text": "one"}\n{"text": "two"}\n',
+    ],
+)
+def test_shapes_of_json(content):
+    assert documents(read(save("a.json", content))) == [("1", "one"), ("2", "two")]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"), [('[{"text": "o', "cut short"), ('{"text": {"0": "one"}}', "orient"), ("[1]", "not a list")]
+)
+def test_json_that_is_no_list_of_records(content, message):
+    with pytest.raises(ValueError, match=message):
+        read(save("a.json", content))

@@ -34,9 +34,9 @@ def test_several_folders_and_files_keep_their_paths():
     assert collection.notes == []
 
 
-def test_a_folder_of_tables_says_what_to_do():
-    save("exports/a.csv", "text\none\n")
-    with pytest.raises(ValueError, match=r"holds no text files.*\(a\.csv\), name them"):
+def test_a_folder_with_nothing_to_read_says_what_it_holds():
+    save("exports/a.pdf", "%PDF")
+    with pytest.raises(ValueError, match=r"holds no text files.*only a\.pdf"):
         read("exports")
 
 
