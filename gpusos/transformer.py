@@ -9,6 +9,8 @@ from gpusos import inputs, settings
 from gpusos.estimator import Estimator
 from gpusos.similarity import Similarity
 
+_ROUNDING = 1e-6  # a copy lies at a distance of exactly 0, to which weights="distance" gives the whole vote
+
 
 class NeighborsTransformer(Estimator):
     """Turns documents into the graph of their nearest neighbours, as scikit-learn's `KNeighborsTransformer` does.
@@ -89,7 +91,8 @@ class NeighborsTransformer(Estimator):
     def _graph(self, indices: np.ndarray, scores: np.ndarray) -> sp.csr_matrix:
         """Built from its arrays, which keeps the distances of 0 and the order that scikit-learn relies on."""
         count, length = indices.shape
-        values = 1 - scores if self.mode == "distance" else np.ones_like(scores)
+        distances = np.where(scores > 1 - _ROUNDING, 0, 1 - scores)
+        values = distances if self.mode == "distance" else np.ones_like(scores)
         arrays = values.ravel(), indices.ravel(), np.arange(count + 1) * length
         return sp.csr_matrix(arrays, shape=(count, self.n_samples_fit_))
 

@@ -112,7 +112,7 @@ def _grouped(collection: Collection, min_score: float, options: dict[str, Any]) 
 
 def _alike(model: Similarity, least: float) -> Iterator[tuple[int, np.ndarray]]:
     """Each record that resembles earlier ones, with their positions, the most alike first."""
-    for positions, scores in [(np.arange(model.plan.documents), model.pairs(least))]:
+    for positions, scores in model.iter_pairs(least):
         for row in np.flatnonzero(np.diff(scores.indptr)):
             entries = slice(*scores.indptr[row : row + 2])
             others = scores.indices[entries][np.argsort(-scores.data[entries], kind="stable")]

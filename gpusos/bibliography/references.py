@@ -7,6 +7,7 @@ Scopus, newer   Doe J.A.; Roe B., A title, J Data, 12, 3, pp. 34-56, (2001)
 
 import re
 import unicodedata
+from string import ascii_lowercase
 from typing import NamedTuple
 
 from gpusos.bibliography.fields import find_doi
@@ -51,7 +52,7 @@ def parse(text: str) -> Reference | None:
         plain["source"] = plain["title"] or _plain(text)
     if not doi and plain["source"] in _PLACEHOLDERS:
         return None
-    page = plain["page"] if plain["volume"] else ""
+    page = plain["page"].lstrip(ascii_lowercase) if plain["volume"] else ""  # D480 is also cited as 480
     return Reference(doi, **plain | {"page": page, "title": plain["title"][:_TITLE_LETTERS]})
 
 

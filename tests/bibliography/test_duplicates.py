@@ -1,0 +1,124 @@
+from collections import Counter
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import gpusos
+from tests.bibliography.records import collection
+
+WORDS = " ".join(f"word{number}" for number in range(60))
+TITLE = {"title": "Counting swifts"}
+PAPER = TITLE | {"abstract": WORDS}
+
+
+def found(records, **options):
+    return [tuple(line.values()) for line in gpusos.duplicates(records, **options).to_pylist()]
+
+
+def groups(*records):
+    lines = found(collection(*records))
+    return [[line[1] for line in lines if line[0] == group] for group in sorted({line[0] for line in lines})]
+
+
+def test_each_record_has_the_strongest_reason_that_groups_it(device):
+    records = collection(
+        PAPER,
+        {"accessions": ["UT:1", "PMID:5"], "doi": "10.1/a"},
+        {"doi": "https://doi.org/10.1/A"},
+        {},
+        {"accessions": ["PMID:5"], "doi": "10.1/a"},
+        TITLE | {"abstract": f"{WORDS} sparrow"},
+    )
+    assert found(records, device=device) == [
+        (1, 0, "r0", "text"),
+        (1, 5, "r5", "text"),
+        (2, 1, "r1", "accession number"),
+        (2, 2, "r2", "DOI"),
+        (2, 4, "r4", "accession number"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "grouped"),
+    [
+        ({"id": "7"}, {"id": "7"}, False),
+        ({"doi": "NA"}, {"doi": "NA"}, False),
+        ({"accessions": ["UT:1"]}, {"accessions": ["PMID:1"]}, False),
+        ({"accessions": ["EID:1"], "doi": "10.1/a"}, {"accessions": ["EID:2"], "doi": "10.1/a"}, True),
+        (TITLE, TITLE | {"doi": "10.1/b"}, True),
+        (TITLE | {"doi": "10.1/a"}, TITLE | {"doi": "10.1/b"}, False),
+        (PAPER | {"doi": "10.1/preprint"}, PAPER | {"doi": "10.1/b"}, True),
+        (TITLE | {"accessions": ["EID:1"]}, TITLE | {"accessions": ["UT:2"]}, True),
+        (TITLE | {"accessions": ["EID:1"]}, TITLE | {"accessions": ["EID:2"]}, False),
+        (PAPER | {"accessions": ["EID:1"]}, PAPER | {"accessions": ["EID:2"]}, False),
+        ({"title": ""}, {"title": ""}, False),
+    ],
+)
+def test_what_groups_two_records(one, other, grouped):
+    assert groups(one, other, {}) == ([[0, 1]] if grouped else [])
+
+
+def test_a_record_without_identifiers_does_not_bridge_two_works():
+    assert groups(TITLE | {"doi": "10.1/a"}, TITLE, TITLE | {"doi": "10.1/b"}) == [[0, 1]]
+    assert groups(TITLE, TITLE | {"accessions": ["UT:1"]}, TITLE | {"accessions": ["UT:2"]}) == [[0, 1]]
+
+
+def test_a_plain_table_is_grouped_by_its_doi_column_and_its_texts(tmp_path):
+    rows = ["Editorial,,10.1/a", "Editorial,,10.1/b", "Swifts,They fly,10.1/a", "Owls,They hoot,", "Owls,They hoot,"]
+    (tmp_path / "papers.csv").write_text("\n".join(["title,text,DOI", *rows]))
+    lines = found(gpusos.read(tmp_path / "papers.csv"))
+    assert [(line[1], line[3]) for line in lines] == [(0, "DOI"), (2, "DOI"), (3, "text"), (4, "text")]
+
+
+def test_min_score_moves_the_limit():
+    records = collection(PAPER, PAPER, TITLE | {"abstract": f"{WORDS} sparrow"}, {})
+    assert [line[1] for line in found(records, min_score=1)] == [0, 1]
+    with pytest.raises(ValueError, match="at most 1"):
+        gpusos.duplicates(records, min_score=90)
+
+
+def test_vectors_are_grouped_by_their_cosine():
+    records = gpusos.Collection(ids=list("abc"), vectors=np.array([[1, 0], [0, 1], [9, 1]]))
+    assert found(records) == [(1, 0, "a", "vector"), (1, 2, "c", "vector")]
+    assert gpusos.dedupe(records).vectors.tolist() == [[1, 0], [0, 1]]
+
+
+def test_many_copies_make_one_group():
+    records = gpusos.Collection(ids=[""] * 1000, texts=pa.array(["red fox", "blue whale"] * 500))
+    assert gpusos.duplicates(records)["group"].to_pylist() == [1] * 500 + [2] * 500
+
+
+def test_no_duplicates_is_an_empty_table_with_the_same_columns():
+    table = gpusos.duplicates(collection({}))
+    assert (len(table), table.column_names) == (0, ["group", "position", "id", "reason"])
+
+
+def test_dedupe_keeps_the_fullest_record_and_counts_each_source():
+    records = collection(
+        {"doi": "10.1/a", "source": "one.ris"},
+        {"doi": "10.1/a", "source": "one.ris", "abstract": "Swifts"},
+        {"doi": "10.1/b", "source": "one.ris"},
+        {"doi": "10.1/a", "source": "two.txt", "abstract": "Swifts", "references": ["Doe J, 2001, DATA"]},
+        {"doi": "10.1/b", "source": "two.txt"},
+    )
+    unique = gpusos.dedupe(records)
+    assert unique.ids == ["r2", "r3"]
+    assert unique.notes == ["Duplicates removed: 3; records kept: 2.", "one.ris: kept 1 of 3.", "two.txt: kept 1 of 2."]
+
+
+def test_among_real_exports_only_the_three_copies_of_one_export_are_grouped(shared_data):
+    records = gpusos.read(sorted((shared_data / "exports").iterdir()))
+    table = gpusos.duplicates(records)
+    assert list(Counter(table["group"].to_pylist()).values()) == [3] * 50
+    assert set(table["reason"].to_pylist()) == {"accession number"}
+    unique = gpusos.dedupe(records)
+    assert len(unique) == 411
+    assert sum("ICCSA 2010" in title for title in unique.titles.to_pylist()) == 4
+
+
+def test_words_alone_find_the_same_copies(shared_data):
+    records = gpusos.read([shared_data / "exports" / name for name in ("savedrecs.txt", "wos-tab-utf16.txt")])
+    table = gpusos.duplicates(gpusos.Collection(records.ids, records.texts))
+    assert len(table) == 100
+    assert table["id"][::2] == table["id"][1::2]

@@ -1,0 +1,27 @@
+import pytest
+
+from gpusos.bibliography.references import Reference, parse
+
+ARTICLE = Reference(author="vandoej", year="2001", source="jdata", volume="12", page="34")
+BOOK = Reference(author="doej", year="2001", source="bigbook")
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("VAN DOE JA, 2001, J DATA, V12, P34", ARTICLE),
+        ("van Doe J. A., 2001, J DATA, V12, pD34, DOI 10.1234/A(2001)b", ARTICLE._replace(doi="10.1234/a(2001)b")),
+        ("Van Doé, J.A., Roe, B., (2001) J. Data, 12 (3), p. 34", ARTICLE),
+        ("Van Doe, J., On, and off (2001) J. Data, 12, pp. 34-56. , Oct", ARTICLE._replace(title="onandoff")),
+        ("van Doe J.A.; Roe B., On, and off, J Data, 12, 3, pp. 34-56, (2001)", ARTICLE._replace(title="onandoff")),
+        ("Doe Jane, 2001, BIG BOOK, P7", BOOK),
+        ("Doe, J., (2001) Big Book, , Big Press", BOOK),
+        ("Doe J., Big Book, (2001)", BOOK),
+        ("[Anonymous], 2001, BIG BOOK", BOOK._replace(author="")),
+        ("Doe J, IN PRESS", Reference(source="doejinpress")),
+        ("[Anonymous], 2001, NO TITLE CAPTURED", None),
+        (" ", None),
+    ],
+)
+def test_parse(text, expected):
+    assert parse(text) == expected
