@@ -1,14 +1,11 @@
-"""Saved models: a versioned folder without pickle."""
+"""Saved models: a versioned folder without pickle, which docs/saved-models.md specifies.
 
-from os import PathLike
-from typing import Any
+Every release must open version 1. So the names in the folder are spelled out here, and never taken from those of
+classes, fields or parameters: renaming one of those must not change what is written.
+"""
 
-from gpusos.fitted import Fitted
+from gpusos.saving.manifest import is_model
+from gpusos.saving.model import read_model, write_model
+from gpusos.saving.replacing import check_model_output
 
-
-def write_model(path: str | PathLike[str], params: dict[str, Any], fitted: Fitted, texts: bool) -> None:
-    raise NotImplementedError
-
-
-def read_model(path: str | PathLike[str], vectorizer: Any) -> tuple[dict[str, Any], Fitted]:
-    raise NotImplementedError
+__all__ = ["check_model_output", "is_model", "read_model", "write_model"]

@@ -1,0 +1,134 @@
+"""A fitted model to a folder, and back."""
+
+import math
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from gpusos import settings
+from gpusos.engine.profiles import DIAGONALS, PROFILES, Rule
+from gpusos.engine.state import Method, State, StepState
+from gpusos.fitted import Fitted
+from gpusos.intake import Intake
+from gpusos.saving import documents, manifest, matrices, vectorizers
+from gpusos.saving.files import Files
+from gpusos.saving.manifest import Entry, require
+from gpusos.saving.replacing import replacing_folder
+from gpusos.saving.without_texts import without_texts
+
+_SETTINGS = ("order", "profile", "keep", "diagonal", "min_keep", "precomputed", "precision", "seed")
+_FIRST_ORDER, _FEATURES = "order1", "features.npy"
+
+
+def write_model(path: str | PathLike[str], params: dict[str, Any], fitted: Fitted, texts: bool) -> None:
+    """`params` are those of `Similarity` when it was fitted."""
+    state, intake, collection = fitted.state, fitted.intake, fitted.collection
+    if collection is not None and not texts:
+        collection = without_texts(collection)
+    with replacing_folder(path) as folder:
+        files = Files(folder)
+        if fitted.texts is not None and texts:
+            documents.write_texts(files, fitted.texts)
+        if state.features is not None:
+            files.write_array(_FEATURES, state.features, matrices.INT32)
+        entries = {
+            "settings": {name: params[name] for name in _SETTINGS}
+            | {"vectorizer": vectorizers.describe(params["vectorizer"])},
+            "documents": intake.shape[0],
+            "width": intake.shape[1],
+            "scale": intake.scale,
+            "kept_per_row": state.method.rule.k,
+            "fixed_point": state.method.fixed_point,
+            "vectorizer": vectorizers.write_vectorizer(files, intake.vectorizer),
+            "first_order": matrices.write_rows(files, _FIRST_ORDER, state.data),
+            "steps": [_write_step(files, f"order{order}", step) for order, step in enumerate(state.steps, 2)],
+            "collection": None if collection is None else documents.write_collection(files, collection),
+        }
+        manifest.write_manifest(folder, entries | {"files": files.listing})
+
+
+def read_model(path: str | PathLike[str], vectorizer: Any) -> tuple[dict[str, Any], Fitted]:
+    """The parameters of `Similarity`, and what fitting left. `vectorizer` stands in for a foreign one."""
+    folder = Path(path).expanduser()
+    if not folder.exists():
+        raise FileNotFoundError(f"there is no saved model at {path}")
+    if not manifest.is_model(folder):
+        raise ValueError(f"{path} is not a saved model, or only part of one: it is no folder with a {manifest.NAME}")
+    if vectorizer is not None and not hasattr(vectorizer, "transform"):
+        raise TypeError(f"vectorizer must have transform; got {vectorizer!r}")
+    try:
+        params, fitted = _read(folder, vectorizer)
+    except manifest.NewerFormatError as error:
+        raise ValueError(f"the model {path} needs a newer gpusos: {error}") from error
+    except KeyError as error:
+        raise ValueError(f"the model {path} is damaged: it has no entry {error}") from error
+    except (ValueError, TypeError, IndexError) as error:
+        raise ValueError(f"the model {path} is damaged: {error}") from error
+    if vectorizer is not None and params["vectorizer"] is not vectorizer:
+        reason = "was fitted on a matrix" if fitted.intake.vectorizer is None else "holds its own"
+        raise ValueError(f"the model {path} takes no vectorizer: it {reason}")
+    return params, fitted
+
+
+def _read(folder: Path, foreign: Any) -> tuple[dict[str, Any], Fitted]:
+    entries = manifest.read_manifest(folder)
+    files, params = Files(folder, entries["files"]), {name: entries["settings"][name] for name in _SETTINGS}
+    params["vectorizer"] = vectorizers.described(entries["settings"]["vectorizer"], foreign)
+    count, width = (settings.whole_number(name, entries[name], least=1) for name in ("documents", "width"))
+    state, scale = _read_state(files, entries, count, width), entries["scale"]
+    has_scale = scale is not None and 0 < scale < math.inf
+    require(has_scale if state.method.precomputed else scale is None, f"its scale cannot be {scale!r}")
+    intake = Intake(vectorizers.read_vectorizer(files, entries["vectorizer"], foreign, width), (count, width), scale)
+    if entries["collection"] is None:
+        return params, Fitted(state, intake, None, documents.read_texts(files, count))
+    return params, Fitted(state, intake, documents.read_collection(files, entries["collection"], count, width), None)
+
+
+def _read_state(files: Files, entries: Entry, count: int, width: int) -> State:
+    method, steps = _read_method(entries, count), entries["steps"]
+    require(len(steps) == method.order - 1, f"order {method.order} does not go with {len(steps)} step(s)")
+    features = matrices.read_features(files, _FEATURES, width) if _FEATURES in files else None
+    data = matrices.read_rows(
+        files, _FIRST_ORDER, entries["first_order"], count, width if features is None else len(features)
+    )
+    is_square = data.index is None and data.matrix.shape == (count, count)
+    require(is_square or not method.precomputed, "its precomputed scores are not square")
+    read = (_read_step(files, f"order{order}", step, method.rule, count) for order, step in enumerate(steps, 2))
+    return State(method, data, features, tuple(read))
+
+
+def _read_method(entries: Entry, count: int) -> Method:
+    given = entries["settings"]
+    rule = Rule(
+        profile=settings.choice("profile", given["profile"], PROFILES),
+        diagonal=settings.choice("diagonal", given["diagonal"], DIAGONALS),
+        k=settings.whole_number("kept_per_row", entries["kept_per_row"], least=1),
+        min_keep=settings.whole_number("min_keep", given["min_keep"], least=0),
+    )
+    require(rule.k <= count, f"a row cannot keep {rule.k:,} of {count:,} documents")
+    return Method(
+        order=settings.choice("order", given["order"], (1, 2, 3)),
+        rule=rule,
+        precomputed=bool(settings.choice("precomputed", given["precomputed"], (False, True))),
+        fast=settings.choice("precision", given["precision"], ("high", "fast")) == "fast",
+        seed=settings.whole_number("seed", given["seed"], least=0),
+        fixed_point=settings.choice("fixed_point", entries["fixed_point"], (False, True)),
+    )
+
+
+def _write_step(files: Files, name: str, step: StepState) -> Entry:
+    return {
+        "threshold": None if step.threshold is None else repr(float(step.threshold)),  # JSON has no infinity
+        "kept": float(step.kept),
+        "profiles": None if step.profiles is None else matrices.write_rows(files, name, step.profiles),
+    }
+
+
+def _read_step(files: Files, name: str, entry: Entry, rule: Rule, count: int) -> StepState:
+    threshold = None if entry["threshold"] is None else float(entry["threshold"])
+    has_cut = rule.profile in ("global", "hybrid", "mean")
+    require(has_cut == (threshold is not None), f"a threshold of {threshold} does not go with {rule.profile} profiles")
+    if entry["profiles"] is None:
+        require(rule.profile in ("full", "pearson"), f"the profiles of {name} are missing")
+        return StepState(threshold, float(entry["kept"]), None)
+    return StepState(threshold, float(entry["kept"]), matrices.read_rows(files, name, entry["profiles"], count, count))
