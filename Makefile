@@ -10,14 +10,15 @@ CUDA ?= $(if $(DRIVER),$(shell [ $(DRIVER) -ge 580 ] && echo cuda13 || echo cuda
 RUN := $(VENV)/bin/python -m
 INSTALLED := $(VENV)/.installed
 
-.PHONY: help demo test lint format clean
+.PHONY: help demo test lint format pins clean
 .SECONDARY:
 
 help:
 	@echo "make demo     compare first and second order on a corpus that is already installed"
 	@echo "make test     run the tests; with GPUSOS_REQUIRE_GPU=1 a missing GPU fails them"
-	@echo "make lint     check style and types"
+	@echo "make lint     check style, types and the Dockerfile"
 	@echo "make format   reformat the code"
+	@echo "make pins     renew the versions in the Docker images"
 	@echo "make clean    remove $(VENV) and the caches"
 
 demo: $(INSTALLED)-base $(CUDA:%=$(INSTALLED)-%)
@@ -30,10 +31,15 @@ lint: $(INSTALLED)-lint
 	$(RUN) ruff check .
 	$(RUN) ruff format --check .
 	$(RUN) mypy
+	$(VENV)/bin/hadolint docker/Dockerfile
 
 format: $(INSTALLED)-lint
 	$(RUN) ruff check --fix-only .
 	$(RUN) ruff format .
+
+pins: | $(VENV)/bin/pip
+	$(RUN) pip install --quiet --dry-run --ignore-installed --report $(VENV)/pins.json ".[cuda13,dask]"
+	$(VENV)/bin/python docker/pin.py < $(VENV)/pins.json > docker/constraints.txt
 
 clean:
 	rm -rf $(VENV) .hypothesis .mypy_cache .pytest_cache .ruff_cache build dist
