@@ -11,7 +11,7 @@ from typing import Any
 
 from gpusos.backends.protocol import Backend
 
-INSTALL = "pip install 'gpusos[cuda13]' (or 'gpusos[cuda12]' if the NVIDIA driver is older than 580)"
+INSTALL = 'pip install "cupy-cuda13x[ctk]" nvidia-ml-py (cuda12x if the NVIDIA driver is older than 580)'
 FIXES = {  # by the CUDA runtime's status
     35: f"the NVIDIA driver is missing, or too old for this CuPy. Install or update it, or else {INSTALL}",
     100: "no CUDA device is visible. Check nvidia-smi, CUDA_VISIBLE_DEVICES and, in a container, --gpus",

@@ -85,7 +85,7 @@ def test_an_unknown_device_lists_the_choices(name):
 
 def test_without_cupy_the_extra_is_named(cuda, monkeypatch):
     monkeypatch.setitem(sys.modules, "cupy", None)
-    assert_no_gpu("CuPy is not installed. With an NVIDIA GPU, pip install 'gpusos[cuda13]'")
+    assert_no_gpu('CuPy is not installed. With an NVIDIA GPU, pip install "cupy-cuda13x[ctk]"')
 
 
 def test_a_cupy_that_does_not_load_gives_its_cause(cuda, monkeypatch, tmp_path):
