@@ -1,0 +1,116 @@
+"""Spreads chunks over the workers of a Dask cluster. Dask places them, and redoes those of a worker that is lost."""
+
+import atexit
+import weakref
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager, suppress
+from itertools import islice
+from threading import Lock, Thread
+from typing import Any
+from uuid import uuid4
+
+from distributed import Client, Future, KilledWorker, WorkerPlugin
+from distributed.client import ClosedClientError
+
+from gpusos.engine.chunks import Arrays, Task
+from gpusos.engine.state import State
+from gpusos.runners.connection import connected
+from gpusos.runners.worker import Setup, Sweeper, plugins_for, prefix_of, work
+
+CHUNKS_PER_WORKER = 4  # under way or waiting to be taken: enough that no worker waits for the client
+FIRST_WORKER_SECONDS = 60
+
+
+class Cluster:
+    """The workers hold the operands of one order at a time: a model asks for none again once it has gone up."""
+
+    def __init__(self, client: Any, setup: Setup) -> None:
+        self._setup, self._lock = setup, Lock()
+        self._names: dict[int, str] = {}  # of the operands that the workers hold, by order
+        opened = ExitStack()
+        self._client = opened.enter_context(connected(client))
+        self._sent = opened.enter_context(ExitStack())
+        _close_with(self, opened)
+
+    def begin(self, state: State) -> None:
+        self._release()
+        with _explained(self._client):
+            try:
+                self._client.wait_for_workers(1, timeout=FIRST_WORKER_SECONDS)
+            except TimeoutError as error:
+                raise ConnectionError(f"no worker joined the Dask cluster in {FIRST_WORKER_SECONDS} s") from error
+            self._client.register_plugin(Sweeper())
+
+    def run(self, task: Task, chunks: list[slice]) -> Iterator[Arrays]:
+        client, waiting = self._client, iter(chunks)
+        pending: deque[Future] = deque()
+        with _explained(client):
+            name = self._operands(task)
+            try:
+                for _ in chunks:
+                    room = CHUNKS_PER_WORKER * max(1, len(client.nthreads())) - len(pending)  # workers come and go
+                    pending.extend(
+                        client.submit(work, name, task.job, rows.start, rows.stop, pure=False, priority=-rows.start)
+                        for rows in islice(waiting, max(room, 0))
+                    )
+                    yield pending.popleft().result()
+            finally:
+                pending.clear()  # Dask drops the work that nobody waits for
+
+    def _operands(self, task: Task) -> str:
+        """Sends them, unless the workers have them."""
+        with self._lock:
+            if task.order not in self._names:
+                self._release()
+                name = prefix_of(self._client.id) + uuid4().hex
+                for part, plugin in plugins_for(name, task.state, self._setup):
+                    self._sent.callback(_unregister, self._client, part)
+                    _register(self._client, part, plugin)
+                self._names[task.order] = name
+            return self._names[task.order]
+
+    def _release(self) -> None:
+        self._names.clear()
+        self._sent.close()
+
+
+def _register(client: Client, name: str, plugin: WorkerPlugin) -> None:
+    try:
+        client.register_plugin(plugin, name)
+    except OSError:  # a worker was lost just then, which leaves open whether the others have it
+        client.register_plugin(plugin, name)
+
+
+def _unregister(client: Client, name: str) -> None:
+    if client.status == "running":  # or else the sweeper has done it
+        with suppress(OSError, ValueError, KeyError):  # from a worker that is gone, or never had it
+            client.unregister_worker_plugin(name)
+
+
+def _close_with(owner: object, opened: ExitStack) -> None:
+    """Closes when `owner` is collected, or at exit. The collector may run inside Dask, and so must not wait for it."""
+    atexit.register(opened.close)
+    opened.callback(atexit.unregister, opened.close)
+    weakref.finalize(owner, lambda: Thread(target=opened.close, name="gpusos-close").start()).atexit = False
+
+
+@contextmanager
+def _explained(client: Client) -> Iterator[None]:
+    lost = "the Dask client is closed, or has lost its scheduler; with a checkpoint, the same run can go on"
+    if client.status != "running":
+        raise ConnectionError(lost)
+    try:
+        yield
+    except KilledWorker as error:
+        advice = "see their logs; if they ran out of memory, give them more, or choose a smaller memory or keep"
+        raise ChildProcessError(f"Dask workers keep dying at the same rows: {advice}") from error
+    except ImportError as error:
+        raise ValueError(f"the Dask scheduler and each worker need gpusos installed: {error}") from error
+    except (CancelledError, ClosedClientError) as error:
+        raise ConnectionError(lost) from error
+    except Exception as error:
+        if client.status != "running":
+            raise ConnectionError(lost) from error
+        raise
