@@ -23,7 +23,7 @@ def read_texts(files: Files, documents: int) -> pa.ChunkedArray | None:
 
 
 def write_collection(files: Files, collection: Collection) -> Entry:
-    fields = {"id": string_array(collection.ids), "source": string_array(collection.sources)}
+    fields = {"id": _as_strings(collection.ids), "source": _as_strings(collection.sources)}
     fields |= {"title": collection.titles, "text": collection.texts}
     files.write_table(_DOCUMENTS, pa.table({name: column for name, column in fields.items() if column is not None}))
     if collection.columns.num_columns:
@@ -48,6 +48,11 @@ def read_collection(files: Files, entry: Entry, documents: int, width: int) -> C
         notes=list(entry["notes"]),
         sources=fields["source"].to_pylist(),
     )
+
+
+def _as_strings(names: list[str]) -> pa.Array:
+    """File names need not be valid Unicode, but Arrow's strings must."""
+    return string_array(name.encode(errors="backslashreplace").decode() for name in names)
 
 
 def _as_array(column: pa.ChunkedArray) -> pa.Array:

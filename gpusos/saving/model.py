@@ -118,7 +118,7 @@ def _read_method(entries: Entry, count: int) -> Method:
 
 def _write_step(files: Files, name: str, step: StepState) -> Entry:
     return {
-        "threshold": None if step.threshold is None else repr(float(step.threshold)),  # JSON has no infinity
+        "threshold": step.threshold,
         "kept": float(step.kept),
         "profiles": None if step.profiles is None else matrices.write_rows(files, name, step.profiles),
     }

@@ -1,0 +1,82 @@
+import numpy as np
+import pytest
+
+import gpusos
+from gpusos.saving import is_model
+from tests.saving.samples import edit_array, edit_manifest
+
+
+def test_other_paths_are_not_models(saved, tmp_path):
+    assert is_model(saved)
+    for path in (tmp_path, saved / "documents.arrow"):
+        assert not is_model(path)
+        with pytest.raises(ValueError, match="not a saved model"):
+            gpusos.load(path)
+    with pytest.raises(FileNotFoundError, match="no saved model"):
+        gpusos.load(tmp_path / "absent")
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda path: path.unlink(), "is missing"),
+        (lambda path: path.write_bytes(b""), "is cut short"),
+        (lambda path: path.write_bytes(path.read_bytes()[:-3]), "is cut short"),
+        (lambda path: path.write_bytes(path.read_bytes()[:-1] + b"\x7f"), "has changed"),
+    ],
+)
+def test_damage_to_any_file_is_named(saved, damage, message):
+    for path in [*saved.glob("*.npy"), *saved.glob("*.arrow")]:
+        content = path.read_bytes()
+        damage(path)
+        with pytest.raises(ValueError, match=f"is damaged: {path.name} {message}"):
+            gpusos.load(saved)
+        path.write_bytes(content)
+
+
+def test_a_manifest_that_is_cut_short_is_named(saved):
+    path = saved / "gpusos-model.json"
+    path.write_bytes(path.read_bytes()[:200])
+    with pytest.raises(ValueError, match=r"gpusos-model\.json is cut short"):
+        gpusos.load(saved)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"version": 2}, "needs a newer gpusos: its format version is 2"),
+        ({"vectorizer": {"kind": "bm25"}}, "needs a newer gpusos: .* kind 'bm25'"),
+        ({"format": "other"}, "does not describe a model"),
+        ({"documents": 11}, "does not fit the rest"),
+        ({"width": 5}, "damaged: order1"),
+        ({"kept_per_row": 0}, "kept_per_row must be at least 1"),
+        ({"scale": 2.0}, "scale cannot be 2.0"),
+        ({"steps": []}, "order 2 does not go with 0"),
+        ({"steps": [{"threshold": None, "kept": 1, "profiles": None}]}, "profiles of order2 are missing"),
+        ({"settings": {}}, "has no entry 'order'"),
+    ],
+)
+def test_a_newer_or_inconsistent_manifest_is_refused(saved, changes, message):
+    edit_manifest(saved, lambda manifest: manifest.update(changes))
+    with pytest.raises(ValueError, match=message):
+        gpusos.load(saved)
+
+
+def test_unknown_entries_are_ignored(saved):
+    edit_manifest(saved, lambda manifest: manifest.update(comment="from a later release"))
+    assert gpusos.load(saved).keep == 4
+
+
+@pytest.mark.parametrize("name", ["order1.columns.npy", "order2.columns.npy", "order2.starts.npy", "order1.rows.npy"])
+@pytest.mark.parametrize("value", [-1, 2**30])
+def test_a_position_out_of_range_never_reaches_a_kernel(saved, name, value):
+    edit_array(saved, name, lambda array: np.where(np.arange(len(array)) == 2, value, array))
+    with pytest.raises(ValueError, match=f"is damaged: {name}"):
+        gpusos.load(saved)
+
+
+@pytest.mark.parametrize("change", [lambda a: a[:-1], lambda a: a.astype(np.float64), lambda a: a.astype(object)])
+def test_an_array_of_the_wrong_shape_or_type_is_refused_and_nothing_is_unpickled(saved, change):
+    edit_array(saved, "order2.values.npy", change)
+    with pytest.raises(ValueError, match="is damaged"):
+        gpusos.load(saved)
