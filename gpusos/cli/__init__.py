@@ -1,5 +1,6 @@
 """The `gpusos` command. Data goes to standard output or a file; progress, notes and errors to standard error."""
 
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -9,10 +10,13 @@ from gpusos.cli.messages import discard, note
 
 _FAILED = 1
 _INTERRUPTED = 130  # what a shell reports for Ctrl-C
+_TERMINATED = 143
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
+    # `docker stop` and cloud providers send this; an exception lets unfinished files be removed.
+    before = signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))
     try:
         args = parse(argv)
         # Each command is a module, loaded only now so that --help does not wait for NumPy.
@@ -25,6 +29,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (ValueError, TypeError, MemoryError, OSError) as error:
         note(f"error: {_describe(error)}")
         return _FAILED
+    finally:
+        signal.signal(signal.SIGTERM, before)
     return 0
 
 

@@ -8,6 +8,7 @@ from typing import NoReturn
 from gpusos import __version__
 from gpusos.cli.messages import inert
 
+_INPUTS = "tables, database exports, embeddings, folders, patterns, - for standard input, or a saved model"
 _TABLE_OUTPUT = "a .csv, .tsv, .jsonl or .parquet file (default: a table on a terminal, CSV in a pipe)"
 
 
@@ -23,10 +24,13 @@ def parse(argv: Sequence[str] | None) -> Namespace:
         epilog="Start with 'gpusos demo', then 'gpusos neighbors FILE'. Each command has its own --help.",
     )
     parser.add_argument("--version", action="version", version=f"gpusos {__version__}")
+    parser.set_defaults(queries=None)
     commands = parser.add_subparsers(dest="command", title="commands", metavar="COMMAND")
 
     def command(name: str, summary: str) -> ArgumentParser:
-        return commands.add_parser(name, help=summary, description=f"{summary.capitalize()}.", allow_abbrev=False)
+        return commands.add_parser(
+            name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.", allow_abbrev=False
+        )
 
     demo = command("demo", "compare first and second order on a corpus that is already installed")
     _add_machine_options(demo)
@@ -45,29 +49,65 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     matrix.add_argument("-o", "--output", type=Path, required=True, metavar="FILE", help="a .npy file")
     _add_job_options(matrix)
 
+    duplicates = command("duplicates", "group the records of one work, by accession number, DOI or text")
+    duplicates.add_argument(
+        "--min-score", type=float, default=SUPPRESS, metavar="S", help="the least cosine of two texts (default: 0.9)"
+    )
+    duplicates.add_argument("-o", "--output", type=Path, metavar="FILE", help=_TABLE_OUTPUT)
+    _add_input_options(duplicates)
+    _add_run_options(duplicates)
+
+    index = command("index", "fit once and save the model, which other commands then take as their input")
+    index.add_argument("-o", "--output", type=Path, required=True, metavar="MODEL", help="a folder")
+    index.add_argument("--no-texts", dest="texts", action="store_false", help="leave the documents' texts out")
+    _add_fitting_options(index)
+
     command("info", "show versions, devices and memory")
 
     args = parser.parse_args(argv)
     if args.command is None:
         parser.print_help()
         parser.exit()
+    if "min_citations" in args and getattr(args, "by", None) != "cocitation":
+        parser.error("--min-citations needs --by cocitation")
+    if "by" in args and args.queries:
+        parser.error("--queries cannot be combined with --by; give those files as inputs too")
     return args
 
 
 def _add_job_options(parser: ArgumentParser) -> None:
-    parser.add_argument("-q", "--quiet", action="store_true", help="no progress or summary; notes on the input remain")
+    parser.add_argument("--queries", action="append", type=Path, metavar="FILE", help="new documents; may repeat")
+    _add_fitting_options(parser)
+
+
+def _add_fitting_options(parser: ArgumentParser) -> None:
     parser.add_argument("--plan", action="store_true", help="show the device, routes and tile size that were chosen")
     _add_input_options(parser)
+    _add_record_options(parser)
     _add_method_options(parser)
-    _add_machine_options(parser)
+    _add_run_options(parser)
 
 
 def _add_input_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("input").add_argument
-    add("inputs", nargs="+", type=Path, metavar="INPUT", help="CSV, TSV, JSON lines, Parquet, folders, .npy or .npz")
+    add("inputs", nargs="+", type=Path, metavar="INPUT", help=_INPUTS)
     add("--text", action="append", metavar="COLUMN", help="the column of text; may repeat (default: title and text)")
     add("--id", metavar="COLUMN", help="the column of ids (default: id)")
-    add("--queries", action="append", type=Path, metavar="FILE", help="new documents to score; may repeat")
+
+
+def _add_record_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("bibliographic records", argument_default=SUPPRESS).add_argument
+    add("--dedupe", action="store_true", help="keep one record of each group of duplicates")
+    add("--by", choices=["coupling", "cocitation"], help="compare cited references in place of words")
+    add("--min-citations", type=int, metavar="N", help="for cocitation: leave out works cited less often (default: 2)")
+
+
+def _add_run_options(parser: ArgumentParser) -> None:
+    parser.add_argument("-q", "--quiet", action="store_true", help="no progress or summary; notes on the input remain")
+    _add_machine_options(parser)
+    add = parser.add_argument_group("long runs").add_argument
+    add("--scheduler", metavar="ADDRESS", help="share the rows among the workers of this Dask scheduler")
+    add("--checkpoint", type=Path, default=SUPPRESS, metavar="DIR", help="keep finished rows here, and go on from them")
 
 
 def _add_method_options(parser: ArgumentParser) -> None:
@@ -79,13 +119,13 @@ def _add_method_options(parser: ArgumentParser) -> None:
     add("--diagonal", metavar="RULE", help="a document's score with itself: nearest (default), keep or zero")
     add("--min-keep", type=int, metavar="N", help="least values per profile under a shared threshold (default: 10)")
     add("--precomputed", action="store_true", help="the input is a square matrix of first-order scores")
-    add("--paper", action="store_true", default=False, help="start from the settings of Cribbin's paper")
+    add("--paper", action="store_true", help="start from the settings of Cribbin's paper")
     add("--seed", type=int, metavar="N", help="for the rows that the hybrid profile samples (default: 0)")
 
 
 def _add_machine_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("machine", argument_default=SUPPRESS).add_argument
-    add("--device", metavar="NAME", help="auto (default), cpu, cuda or cuda:N")
+    add("--device", metavar="NAME", help="auto (default), cpu, cuda, cuda:N, or cuda:all for every GPU")
     add("--memory", type=_memory, metavar="SIZE", help="for working tiles, such as 2GB (default: a share of the free)")
     add("--threads", type=int, metavar="N", help="CPU threads (default: all cores)")
     add("--precision", metavar="LEVEL", help="high (default), or fast for a rougher last product")

@@ -3,75 +3,88 @@
 import sys
 import time
 from argparse import Namespace
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from typing import Any
 
+import pyarrow as pa
+
+from gpusos.cli import documents, output, saved
 from gpusos.cli.messages import note
+from gpusos.cli.options import connect, given, similarity
 from gpusos.collection import Collection
-from gpusos.io.reading import read
 from gpusos.io.source import counted
-from gpusos.similarity import Similarity
-
-Report = Callable[[str, int, int], None]
+from gpusos.similarity import RUNTIME, Similarity
 
 
-@dataclass(frozen=True)
 class Job:
-    model: Similarity
-    documents: Collection
-    queries: Collection | None
-    started: float
-    quiet: bool
+    """Reads and fits on first use, so that a command can refuse its work before the costly part."""
+
+    def __init__(self, args: Namespace, runtime: dict[str, Any], bar: ExitStack) -> None:
+        self.args, self.runtime, self._bar = args, runtime, bar
+
+    @cached_property
+    def _saved(self) -> Similarity | None:
+        return saved.only_model(self.args, self.runtime)
+
+    @cached_property
+    def documents(self) -> Collection:
+        return saved.documents_of(self._saved) if self._saved else documents.gather(self.args, self.runtime)
+
+    @cached_property
+    def queries(self) -> Collection | None:
+        return documents.read_queries(self.args) if self.args.queries else None
 
     @property
     def subjects(self) -> Collection:
         """The documents that get a row of results."""
         return self.documents if self.queries is None else self.queries
 
-    def summarize(self) -> None:
-        if not self.quiet:
-            seconds = time.perf_counter() - self.started
-            note(f"{counted(len(self.documents), 'document')} in {seconds:.1f} s on {device_of(self.model)}")
+    @cached_property
+    def model(self) -> Similarity:
+        queries = self.queries  # a mistake in them must not wait for the fit
+        model = self._saved or similarity(self.args).set_params(**self.runtime).fit(self.documents)
+        if queries is not None and queries.vectors is None and model.vectorizer_ is None:
+            raise ValueError("the collection holds vectors or citations, and has no vectorizer for texts as --queries")
+        plan = model.plan
+        if self.args.plan:
+            for line in str(plan).splitlines():
+                note(line)
+        if plan.empty:
+            note(f"{counted(plan.empty, 'empty document')}: similar to nothing")
+        return model
+
+    def deliver(self, tables: Iterable[pa.Table]) -> None:
+        """Write each table as it is computed. There must be at least one."""
+        output.deliver(tables, self.args.output, clear_screen=self._bar.close)
+
+    def summary(self, seconds: float) -> str:
+        words = f"{counted(len(self.documents), 'document')} in {seconds:.1f} s"
+        if self.args.scheduler:
+            return f"{words} on the workers of {self.args.scheduler}"
+        if "model" not in vars(self):
+            return words
+        return f"{words} on {'every GPU' if self.model.device == 'cuda:all' else device_of(self.model)}"
 
 
 @contextmanager
-def fitted(args: Namespace) -> Iterator[Job]:
-    """Read and fit. The body computes its result under the same progress bar, so it must not use standard output."""
-    started = time.perf_counter()
-    with _progress(args) as report:
-        documents = _read(args.inputs, args)
-        queries = _read(args.queries, args) if args.queries else None
-        model = similarity(args).set_params(progress=report).fit(documents)
-        if args.plan:
-            for line in str(model.plan).splitlines():
-                note(line)
-        if model.plan.empty:
-            note(f"{counted(model.plan.empty, 'empty document')}: similar to nothing")
-        yield Job(model, documents, queries, started, args.quiet)
+def started(args: Namespace) -> Iterator[Job]:
+    """A job with its progress bar and its cluster, and a summary if it ends well."""
+    start = time.perf_counter()
+    runtime = given(args, RUNTIME)
+    with ExitStack() as cluster, ExitStack() as bar:
+        if not args.quiet and sys.stderr.isatty():
+            from gpusos.cli.terminal import progress_bar  # a script need not wait for rich to load
 
-
-def similarity(args: Namespace) -> Similarity:
-    """An unfitted model with the options that were given; they carry the names of its parameters."""
-    model = Similarity.paper() if getattr(args, "paper", False) else Similarity()
-    return model.set_params(**{name: getattr(args, name) for name in model.get_params() if name in args})
+            runtime["progress"] = bar.enter_context(progress_bar("reading"))
+        if args.scheduler:
+            runtime["client"] = cluster.enter_context(connect(args.scheduler))
+        job = Job(args, runtime, bar)
+        yield job
+    if not args.quiet:
+        note(job.summary(time.perf_counter() - start))
 
 
 def device_of(model: Similarity) -> str:
     return f"{model.plan.device} ({model.plan.description})"
-
-
-def _read(paths: list[Path], args: Namespace) -> Collection:
-    collection = read(paths, text=args.text, id=args.id)
-    for message in collection.notes:
-        note(message)
-    return collection
-
-
-def _progress(args: Namespace) -> AbstractContextManager[Report | None]:
-    if args.quiet or not sys.stderr.isatty():
-        return nullcontext()
-    from gpusos.cli.terminal import progress_bar  # a script need not wait for rich to load
-
-    return progress_bar("reading")

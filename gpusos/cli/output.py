@@ -2,14 +2,17 @@
 
 import sys
 from argparse import Namespace
+from collections.abc import Callable, Iterable, Iterator
 from collections.abc import Collection as Choices
+from itertools import chain
 from pathlib import Path
 
 import pyarrow as pa
 
 from gpusos.cli.messages import note
 from gpusos.collection import Collection
-from gpusos.io.writing import check_output, write_csv, write_table
+from gpusos.io.writing import check_output, write_csv, write_tables
+from gpusos.vectors.buffers import pack
 
 _ROWS_ON_A_TERMINAL = 100
 
@@ -23,26 +26,44 @@ def check_destination(args: Namespace, suffixes: Choices[str]) -> None:
         raise ValueError(f"cannot write {args.output}: the name must end in {' or '.join(suffixes)}")
 
 
-def with_ids(table: pa.Table, **sources: Collection) -> pa.Table:
+def with_ids(tables: Iterable[pa.Table], **sources: Collection) -> Iterator[pa.Table]:
     """Turn the named columns of positions into ids, and append titles: `neighbor_id` brings `neighbor_title`."""
-    for name, collection in sources.items():
-        positions = table[name]
-        ids = pa.array(collection.ids, pa.large_string()).take(positions)
-        table = table.set_column(table.schema.get_field_index(name), name, ids)
-        if collection.titles is not None:
-            table = table.append_column(name.removesuffix("id") + "title", collection.titles.take(positions))
-    return table
+    ids = {name: pack(collection.ids) for name, collection in sources.items()}
+    for table in tables:
+        for name, collection in sources.items():
+            positions = table[name]
+            table = table.set_column(table.schema.get_field_index(name), name, ids[name].take(positions))
+            if collection.titles is not None:
+                table = table.append_column(name.removesuffix("id") + "title", collection.titles.take(positions))
+        yield table
 
 
-def deliver(table: pa.Table, output: Path | None) -> None:
+def deliver(tables: Iterable[pa.Table], output: Path | None, clear_screen: Callable[[], None]) -> None:
+    """`clear_screen` is called before rows can appear where the progress bar is."""
     if output is not None:
-        write_table(table, output)
-    elif not sys.stdout.isatty():
-        write_csv(table, sys.stdout.buffer)
-        sys.stdout.flush()  # a failure must come before the summary
-    else:
+        write_tables(tables, output)
+    elif sys.stdout.isatty():
         from gpusos.cli.terminal import draw_table  # a script need not wait for rich to load
 
-        draw_table(table.slice(0, _ROWS_ON_A_TERMINAL))
-        if len(table) > _ROWS_ON_A_TERMINAL:
-            note(f"the first {_ROWS_ON_A_TERMINAL} of {len(table):,} rows; -o FILE or a pipe takes them all")
+        head, total = _head(tables)
+        clear_screen()
+        draw_table(head)
+        if total > len(head):
+            note(f"the first {len(head)} of {total:,} rows; -o FILE or a pipe takes them all")
+    else:
+        remaining = iter(tables)
+        first = next(remaining)
+        if not sys.stdout.seekable():  # a pipe, whose reader may print
+            clear_screen()
+        write_csv(chain([first], remaining), sys.stdout.buffer)
+        sys.stdout.flush()  # a failure must come before the summary
+
+
+def _head(tables: Iterable[pa.Table]) -> tuple[pa.Table, int]:
+    """The rows that a terminal shows, and the number of all rows."""
+    kept, total = [], 0
+    for table in tables:
+        if total < _ROWS_ON_A_TERMINAL:
+            kept.append(table.slice(0, _ROWS_ON_A_TERMINAL - total))
+        total += len(table)
+    return pa.concat_tables(kept), total

@@ -1,5 +1,6 @@
 import csv
 import io
+import signal
 from dataclasses import dataclass
 
 import pytest
@@ -29,6 +30,15 @@ class Outcome:
     @property
     def rows(self):
         return list(csv.DictReader(io.StringIO(self.out)))
+
+    @property
+    def links(self):
+        return [(row["id"], row["neighbor_id"]) for row in self.rows]
+
+
+def hear_ctrl_c():
+    """For a child process: a test run in the background inherits a deaf ear."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def write_documents(path, rows, header=("id", "title", "text")):

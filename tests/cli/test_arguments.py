@@ -10,10 +10,10 @@ def test_keep_is_a_count_or_a_share(text, value):
     assert (keep, type(keep)) == (value, type(value))
 
 
-@pytest.mark.parametrize("command", ["neighbors", "pairs", "matrix"])
+@pytest.mark.parametrize("command", ["neighbors", "pairs", "matrix", "index"])
 def test_every_parameter_of_the_model_is_an_option(cli, command):
     offered = cli(command, "--help").out
-    parameters = gpusos.Similarity().get_params().keys() - {"vectorizer", "progress"}
+    parameters = gpusos.Similarity().get_params().keys() - {"vectorizer", "progress", "client"}
     assert [name for name in parameters if f"--{name.replace('_', '-')} " not in offered] == []
 
 

@@ -10,6 +10,17 @@ import pytest
         ("neighbors documents.csv --keep lots", 2, "25%"),
         ("pairs documents.csv", 2, "--min-score"),
         ("matrix documents.csv", 2, "--output"),
+        ("index documents.csv", 2, "--output"),
+        ("neighbors documents.csv --by words", 2, "coupling"),
+        ("neighbors documents.csv --min-citations 3", 2, "--by cocitation"),
+        ("neighbors documents.csv --by coupling --queries documents.csv", 2, "--queries"),
+        ("neighbors documents.csv --by coupling", 1, "cited references"),
+        ("neighbors *.ris", 1, "*.ris"),
+        ("neighbors *.csv -o documents.csv", 1, "input"),
+        ("duplicates documents.csv --min-score 2", 1, "min_score"),
+        ("duplicates documents.csv -o documents.csv", 1, "input"),
+        ("index documents.csv -o documents.csv", 1, "input"),
+        ("index documents.csv -o nowhere/model", 1, "nowhere"),
         ("neighbors missing.csv", 1, "missing.csv"),
         ("neighbors documents.csv --queries missing.csv", 1, "missing.csv"),
         ("neighbors documents.csv -k 0", 1, "k must"),
@@ -47,4 +58,4 @@ def test_a_file_name_in_an_error_cannot_steer_the_terminal(cli):
 def test_no_command_lists_the_commands(cli):
     outcome = cli()
     assert outcome.status == 0
-    assert all(name in outcome.out for name in ("demo", "neighbors", "pairs", "matrix", "info"))
+    assert all(name in outcome.out for name in ("demo", "neighbors", "pairs", "matrix", "duplicates", "index", "info"))

@@ -9,15 +9,11 @@ import gpusos
 from tests.cli.conftest import DOCUMENTS, write_documents
 
 
-def links(outcome):
-    return [(row["id"], row["neighbor_id"]) for row in outcome.rows]
-
-
 def test_a_pipe_gets_csv_with_ids_as_they_went_in(cli, documents, device):
     outcome = cli("neighbors", documents, "--order", 1, "--device", device)
     assert outcome.status == 0
     assert list(outcome.rows[0]) == ["id", "rank", "neighbor_id", "score", "cosine", "title", "neighbor_title"]
-    assert sorted(links(outcome)) == [
+    assert sorted(outcome.links) == [
         *[("007", "1e5"), ("1e5", "007"), ("1e5", "NA"), ("NA", "1e5")],
         *[("ship", "storm"), ("storm", "ship")],
     ]
@@ -49,7 +45,7 @@ def test_options_mean_what_they_mean_in_python(cli, many_documents, options, mod
 
 
 def test_output_format_follows_the_extension(cli, documents, tmp_path):
-    expected = links(cli("neighbors", documents))
+    expected = cli("neighbors", documents).links
     assert cli("neighbors", documents, "-o", tmp_path / "out.parquet").out == ""
     cli("neighbors", documents, "-o", tmp_path / "out.jsonl")
     from_json = [json.loads(line) for line in (tmp_path / "out.jsonl").read_text().splitlines()]
@@ -60,14 +56,14 @@ def test_output_format_follows_the_extension(cli, documents, tmp_path):
 def test_queries_are_listed_under_their_own_ids(cli, documents, tmp_path):
     queries = write_documents(tmp_path / "new.csv", [("q1", "storm"), ("q2", "milk")], header=("id", "text"))
     outcome = cli("neighbors", documents, "--queries", queries, "--order", 1)
-    assert links(outcome) == [("q1", "storm"), ("q2", "NA")]
+    assert outcome.links == [("q1", "storm"), ("q2", "NA")]
     assert [row["neighbor_title"] for row in outcome.rows] == ["Storms", "Dairy"]
 
 
 def test_columns_can_be_named(cli, tmp_path):
     rows = [("a", "red", "apple"), ("b", "apple", "green"), ("c", "blue", "sky")]
     path = write_documents(tmp_path / "named.csv", rows, header=("key", "lead", "rest"))
-    assert links(cli("neighbors", path, "--id", "key", "--text", "lead", "--text", "rest")) == [("a", "b"), ("b", "a")]
+    assert cli("neighbors", path, "--id", "key", "--text", "lead", "--text", "rest").links == [("a", "b"), ("b", "a")]
 
 
 def test_embeddings_are_read_from_npy(cli, tmp_path):
@@ -101,3 +97,18 @@ def test_the_readers_notes_reach_the_user(cli, documents):
 def test_the_plan_is_shown_on_request(cli, documents):
     plan = gpusos.Similarity(device="cpu").fit(gpusos.read(documents)).plan
     assert plan.routes[-1] in cli("neighbors", documents, "--plan", "--quiet", "--device", "cpu").err
+
+
+def test_each_batch_is_written_before_the_next_is_found(cli, many_documents, monkeypatch, capsys):
+    expected = cli("neighbors", many_documents, "-k", 3).out
+    written, batches = [], gpusos.Similarity.iter_neighbors
+
+    def watched(self, k, queries):
+        for rows in slice(0, 200), slice(200, 600):
+            yield from batches(self, k, rows=rows)
+            written.append(capsys.readouterr().out)
+
+    monkeypatch.setattr(gpusos.Similarity, "iter_neighbors", watched)
+    cli("neighbors", many_documents, "-k", 3)
+    assert [part.count("\n") for part in written] == [601, 1200]
+    assert "".join(written) == expected

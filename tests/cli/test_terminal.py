@@ -10,7 +10,7 @@ from contextlib import suppress
 import pytest
 
 from gpusos.cli.messages import inert
-from tests.cli.conftest import write_documents
+from tests.cli.conftest import hear_ctrl_c, write_documents
 
 pty = pytest.importorskip("pty")
 
@@ -84,9 +84,6 @@ def test_the_file_is_written_though_nobody_reads_the_notes(documents, tmp_path):
 
 
 def test_ctrl_c_ends_the_command_quietly(many_documents):
-    def hear_ctrl_c():  # a test run in the background inherits a deaf ear
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-
     command = [*NEIGHBORS, many_documents, "-k", "50", "--quiet"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, preexec_fn=hear_ctrl_c) as process:
         process.stdout.readline()  # the command is now writing, and soon waits for the full pipe

@@ -8,7 +8,8 @@ from importlib import import_module
 import numpy as np
 import pyarrow as pa
 
-from gpusos.cli.job import device_of, similarity
+from gpusos.cli.job import device_of
+from gpusos.cli.options import similarity
 from gpusos.cli.terminal import console, draw_table
 
 _SUBPACKAGES = (

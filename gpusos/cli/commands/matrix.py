@@ -6,22 +6,23 @@ from pathlib import Path
 
 import numpy as np
 
-from gpusos.cli.job import fitted
+from gpusos.cli.job import started
 from gpusos.cli.output import check_destination
 from gpusos.io.writing import replacing
+from gpusos.sizes import format_size
 
 
 def run(args: Namespace) -> None:
     check_destination(args, [".npy"])
-    with fitted(args) as job:
+    with started(args) as job:
         shape = len(job.subjects), len(job.documents)
         _check_room(args.output, shape)
+        model = job.model
         with replacing(args.output) as draft:
             out = np.lib.format.open_memmap(draft, mode="w+", dtype=np.float32, shape=shape)
-            job.model.matrix(queries=job.queries, out=out)
+            model.matrix(queries=job.queries, out=out)
             out.flush()
             del out  # Windows cannot rename a file that is still mapped
-    job.summarize()
 
 
 def _check_room(path: Path, shape: tuple[int, int]) -> None:
@@ -30,6 +31,6 @@ def _check_room(path: Path, shape: tuple[int, int]) -> None:
     free = shutil.disk_usage(path.expanduser().resolve().parent).free
     if needed > free:
         raise OSError(
-            f"a {shape[0]:,} × {shape[1]:,} matrix needs {needed / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB are free "
+            f"a {shape[0]:,} × {shape[1]:,} matrix needs {format_size(needed)}, and {format_size(free)} are free "
             f"for {path}; 'gpusos neighbors' and 'gpusos pairs' keep only the best scores"
         )

@@ -1,0 +1,26 @@
+"""From options to the library's parameters, whose names they carry."""
+
+from argparse import Namespace
+from collections.abc import Iterable
+from typing import Any
+
+from gpusos.similarity import Similarity
+
+
+def given(args: Namespace, names: Iterable[str]) -> dict[str, Any]:
+    return {name: getattr(args, name) for name in names if name in args}
+
+
+def similarity(args: Namespace) -> Similarity:
+    """An unfitted model with the options that were given."""
+    model = Similarity.paper() if "paper" in args else Similarity()
+    return model.set_params(**given(args, model.get_params()))
+
+
+def connect(scheduler: str) -> Any:
+    """A Dask client, to be used as a context."""
+    try:
+        from distributed import Client
+    except ImportError:
+        raise ValueError('--scheduler needs Dask: pip install "dask[distributed]"') from None
+    return Client(scheduler, set_as_default=False)

@@ -1,0 +1,59 @@
+"""A saved model in the place of an input."""
+
+from argparse import Namespace
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from gpusos import saving
+from gpusos.cli.options import given, similarity
+from gpusos.collection import Collection
+from gpusos.similarity import RUNTIME, Similarity, load
+
+_SET_BY_PAPER = ("vectorizer", "profile", "keep", "diagonal", "min_keep")
+
+
+def only_model(args: Namespace, runtime: dict[str, Any]) -> Similarity | None:
+    """The fitted model, if it is the only input."""
+    path, *others = args.inputs
+    if others or not saving.is_model(path):
+        return None
+    model = load(path, **runtime)
+    _check_options(args, model, path)
+    return model
+
+
+def documents_of(model: Similarity) -> Collection:
+    """For their names. A model that was saved from Python may have none, and they are then numbered from 0."""
+    return model.collection_ if model.collection_ is not None else _numbered(model.plan.documents)
+
+
+def contents(path: Path) -> Collection:
+    """A model's documents with their texts or vectors, to be compared anew."""
+    _, fitted = saving.read_model(path, None)
+    count = fitted.intake.shape[0]
+    collection = fitted.collection
+    if collection is None:
+        collection = replace(_numbered(count), texts=None if fitted.texts is None else fitted.texts.combine_chunks())
+    if collection.texts is None and collection.vectors is None:
+        part = "original vectors" if fitted.intake.vectorizer is None else "texts"
+        raise ValueError(f"{path} was saved without its {part}, which are needed here; give the original files")
+    return replace(collection, notes=[], sources=[source or str(path) for source in collection.sources])
+
+
+def _numbered(count: int) -> Collection:
+    return Collection(list(map(str, range(count))))
+
+
+def _check_options(args: Namespace, model: Similarity, path: Path) -> None:
+    advice = "leave it out, or run 'gpusos index' on the original files"
+    reading = [] if args.queries else [name for name in ("text", "id") if getattr(args, name)]
+    if fixed := [*given(args, ["dedupe", "by"]), *reading]:
+        raise ValueError(f"--{fixed[0]} cannot change the documents of the saved model {path}; {advice}")
+    wanted, held = similarity(args).get_params(deep=False), model.get_params(deep=False)
+    for name in wanted:
+        is_set = name in args or ("paper" in args and name in _SET_BY_PAPER)
+        if is_set and name not in RUNTIME and repr(wanted[name]) != repr(held[name]):
+            option = name.replace("_", "-") if name in args else "paper"
+            fitted = f"{path} was fitted with {name}={held[name]!r}"
+            raise ValueError(f"{fitted}, and --{option} asks for {wanted[name]!r}; {advice}")
