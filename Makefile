@@ -10,12 +10,13 @@ CUDA ?= $(if $(DRIVER),$(shell [ $(DRIVER) -ge 580 ] && echo cuda13 || echo cuda
 RUN := $(VENV)/bin/python -m
 INSTALLED := $(VENV)/.installed
 
-.PHONY: help demo test lint format pins clean
+.PHONY: help demo test recipes lint format pins clean
 .SECONDARY:
 
 help:
 	@echo "make demo     compare first and second order on a corpus that is already installed"
 	@echo "make test     run the tests; with GPUSOS_REQUIRE_GPU=1 a missing GPU fails them"
+	@echo "make recipes  test the recipes that need PyTorch, a downloaded model and UMAP"
 	@echo "make lint     check style, types and the Dockerfile"
 	@echo "make format   reformat the code"
 	@echo "make pins     renew the versions in the Docker images"
@@ -26,6 +27,9 @@ demo: $(INSTALLED)-base $(CUDA:%=$(INSTALLED)-%)
 
 test: $(INSTALLED)-test $(CUDA:%=$(INSTALLED)-%)
 	$(RUN) pytest $(ARGS)
+
+recipes: $(INSTALLED)-test $(INSTALLED)-recipes
+	$(RUN) pytest tests/test_recipes.py $(ARGS)
 
 lint: $(INSTALLED)-lint
 	$(RUN) ruff check .

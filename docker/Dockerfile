@@ -9,7 +9,7 @@ ENV PATH=/opt/gpusos/venv/bin:$PATH \
     NUMBA_CACHE_DIR=/opt/gpusos/cache/numba \
     CUPY_CACHE_DIR=/opt/gpusos/cache/cupy
 # Any user may write the caches, so that `docker run --user` works.
-RUN python3 -m venv /opt/gpusos/venv && mkdir --mode 1777 /opt/gpusos/cache
+RUN install --directory --mode 1777 /opt/gpusos/cache && python3 -m venv /opt/gpusos/venv
 COPY pyproject.toml README.md LICENSE docker/constraints.txt /opt/gpusos/source/
 COPY gpusos /opt/gpusos/source/gpusos
 COPY kernels /opt/gpusos/source/kernels

@@ -105,9 +105,9 @@ def _add_record_options(parser: ArgumentParser) -> None:
 def _add_run_options(parser: ArgumentParser) -> None:
     parser.add_argument("-q", "--quiet", action="store_true", help="no progress or summary; notes on the input remain")
     _add_machine_options(parser)
-    add = parser.add_argument_group("long runs").add_argument
-    add("--scheduler", metavar="ADDRESS", help="share the rows among the workers of this Dask scheduler")
-    add("--checkpoint", type=Path, default=SUPPRESS, metavar="DIR", help="keep finished rows here, and go on from them")
+    add = parser.add_argument_group("long runs", argument_default=SUPPRESS).add_argument
+    add("--scheduler", dest="client", metavar="ADDRESS", help="share the rows among the workers of this Dask scheduler")
+    add("--checkpoint", type=Path, metavar="DIR", help="keep finished rows here, and go on from them")
 
 
 def _add_method_options(parser: ArgumentParser) -> None:

@@ -23,7 +23,7 @@ def gather(args: Namespace, runtime: dict[str, Any]) -> Collection:
         from gpusos.bibliography.duplicates import dedupe
 
         # A checkpoint holds the rows of one model, and that is the main job's.
-        collection = dedupe(collection, **(runtime | {"checkpoint": None}))
+        collection = dedupe(collection, **{name: runtime[name] for name in runtime if name != "checkpoint"})
     if "by" in args:
         from gpusos.bibliography.citations import cocitation, coupling
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from gpusos.cli import documents, output, saved
 from gpusos.cli.messages import note
-from gpusos.cli.options import connect, given, similarity
+from gpusos.cli.options import given, similarity
 from gpusos.collection import Collection
 from gpusos.io.source import counted
 from gpusos.similarity import RUNTIME, Similarity
@@ -61,8 +61,8 @@ class Job:
 
     def summary(self, seconds: float) -> str:
         words = f"{counted(len(self.documents), 'document')} in {seconds:.1f} s"
-        if self.args.scheduler:
-            return f"{words} on the workers of {self.args.scheduler}"
+        if "client" in self.args:
+            return f"{words} on the workers of {self.args.client}"
         if "model" not in vars(self):
             return words
         return f"{words} on {'every GPU' if self.model.device == 'cuda:all' else device_of(self.model)}"
@@ -70,16 +70,14 @@ class Job:
 
 @contextmanager
 def started(args: Namespace) -> Iterator[Job]:
-    """A job with its progress bar and its cluster, and a summary if it ends well."""
+    """A job with its progress bar, and a summary if it ends well."""
     start = time.perf_counter()
     runtime = given(args, RUNTIME)
-    with ExitStack() as cluster, ExitStack() as bar:
+    with ExitStack() as bar:
         if not args.quiet and sys.stderr.isatty():
             from gpusos.cli.terminal import progress_bar  # a script need not wait for rich to load
 
             runtime["progress"] = bar.enter_context(progress_bar("reading"))
-        if args.scheduler:
-            runtime["client"] = cluster.enter_context(connect(args.scheduler))
         job = Job(args, runtime, bar)
         yield job
     if not args.quiet:

@@ -15,12 +15,3 @@ def similarity(args: Namespace) -> Similarity:
     """An unfitted model with the options that were given."""
     model = Similarity.paper() if "paper" in args else Similarity()
     return model.set_params(**given(args, model.get_params()))
-
-
-def connect(scheduler: str) -> Any:
-    """A Dask client, to be used as a context."""
-    try:
-        from distributed import Client
-    except ImportError:
-        raise ValueError('--scheduler needs Dask: pip install "dask[distributed]"') from None
-    return Client(scheduler, set_as_default=False)

@@ -11,7 +11,7 @@ from tests.cli.conftest import hear_ctrl_c
 
 
 def files_in(folder):
-    return {path: path.stat().st_mtime_ns for path in folder.rglob("*.npz") if not path.name.startswith(".")}
+    return {path: path.stat().st_mtime_ns for path in folder.rglob("[0-9]*.chunk")}
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,7 @@ def test_a_scheduler_that_does_not_answer_gets_one_line(cli, documents):
 
 def test_a_scheduler_without_dask_names_what_to_install(cli, documents, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    assert 'pip install "dask[distributed]"' in cli("neighbors", documents, "--scheduler", "unused").err
+    assert 'pip install "dask[distributed]"' in cli("neighbors", documents, "--scheduler", "tcp://127.0.0.1:0").err
 
 
 @pytest.mark.cuda
