@@ -27,26 +27,30 @@ class Quality(NamedTuple):
     mean_average_precision: float
 
 
-def methods(with_paper: bool) -> Iterator[tuple[str, gpusos.Similarity]]:
+def methods(every: bool) -> Iterator[tuple[str, gpusos.Similarity]]:
     yield "first order", gpusos.Similarity(order=1)
     yield "default", gpusos.Similarity()
-    if with_paper:
+    if every:
+        yield "`order=3`", gpusos.Similarity(order=3)
+        for profile in ("global", "full", "pearson"):
+            yield f'`profile="{profile}"`', gpusos.Similarity(profile=profile)
         yield "the paper's weights, first order", gpusos.Similarity.paper().set_params(order=1)
         yield "the paper's setting", gpusos.Similarity.paper()
 
 
 def ranking_quality(model: gpusos.Similarity, labels: Sequence[Sequence[str]]) -> Quality:
-    """Each document ranks all others. Those with the same set of labels are relevant; one with none such is skipped."""
-    _, classes = np.unique([str(sorted(own)) for own in labels], return_inverse=True)
-    askers = np.flatnonzero(np.bincount(classes)[classes] > 1)
+    """Each document ranks all others, and those that share a label with it are relevant. It is skipped if none does."""
+    names = sorted({name for own in labels for name in own})
+    has = np.array([[name in own for name in names] for own in labels], np.float32)
+    askers = np.flatnonzero(has @ (has.sum(axis=0) > 1))
     measures = []
     for start in range(0, len(askers), BATCH):
         rows = askers[start : start + BATCH]
         scores = model.matrix(rows=rows)
         scores[np.arange(len(rows)), rows] = -np.inf
         ranking = np.argsort(-scores, axis=1, kind="stable")[:, :-1]
-        relevant = classes[ranking] == classes[rows, None]
-        precision = relevant.cumsum(axis=1) / np.arange(1, len(classes))
+        relevant = np.take_along_axis(has[rows] @ has.T > 0, ranking, axis=1)
+        precision = relevant.cumsum(axis=1) / np.arange(1, len(labels))
         average = (precision * relevant).sum(axis=1) / relevant.sum(axis=1)
         measures.append(np.column_stack([precision[:, 4], precision[:, 19], average]))
     return Quality(*np.concatenate(measures).mean(axis=0))
@@ -81,13 +85,13 @@ def main() -> None:
     print("| Corpus | Method | Precision at 5 | Precision at 20 | MAP |\n|---|---|---|---|---|")
     for corpus, file in CORPORA.items():
         if is_present(folder / file):
-            for method, model in methods(with_paper=corpus == "BBC"):
+            for method, model in methods(every=corpus == "BBC"):
                 figures = " | ".join(f"{figure:.3f}" for figure in labelled_quality(model, folder / file))
                 print(f"| {corpus} | {method} | {figures} |", flush=True)
 
     if is_present(folder / LEE_RATINGS):
         print("\n| Method | r with Lee's ratings |\n|---|---|")
-        for method, model in methods(with_paper=True):
+        for method, model in methods(every=True):
             print(f"| {method} | {lee_correlation(model, folder):.3f} |")
 
 

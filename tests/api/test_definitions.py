@@ -86,7 +86,9 @@ def test_keep_is_a_count_or_a_share(device, profile, keep):
     assert_scores(model.matrix(), follow(model, data).scores)
 
 
-@pytest.mark.parametrize(("n", "keep", "k"), [(100, 0.07, 7), (100, 0.071, 8), (9, "auto", 9), (101, "auto", 41)])
+@pytest.mark.parametrize(
+    ("n", "keep", "k"), [(100, 0.07, 7), (100, 0.071, 8), (9, "auto", 9), (101, "auto", 41), (4201, "auto", 256)]
+)
 def test_size_of_a_local_profile(device, n, keep, k):
     profiles = Similarity(keep=keep, device=device).fit(clustered(n)).profiles()
     assert_array_equal(np.diff(profiles.indptr), k)

@@ -8,8 +8,8 @@ from gpusos import Similarity
 
 
 def test_the_measures_on_a_ranking_worked_by_hand():
-    """Every row ranks by position, and only the first and the fourth document share their labels."""
-    labels = [["a", "b"], ["a"], ["b"], ["b", "a"], *([str(other)] for other in range(20))]
+    """Every row ranks by position, and only the first and the fourth document share a label."""
+    labels = [["a", "b"], ["c"], [], ["b"], *([str(other)] for other in range(20))]
     model = Similarity(order=1, precomputed=True, device="cpu").fit(np.ones((24, 24)))
     assert ranking_quality(model, labels) == pytest.approx((1 / 5, 1 / 20, (1 / 3 + 1) / 2))
 
