@@ -59,5 +59,9 @@ class Collection:
         return len(self.ids)
 
     def __repr__(self) -> str:
-        kind = "texts" if self.vectors is None else f"vectors of width {self.vectors.shape[1]:,}"
+        kind = (
+            ("documents" if self.texts is None else "texts")
+            if self.vectors is None
+            else f"vectors of width {self.vectors.shape[1]:,}"
+        )
         return f"<Collection of {len(self):,} {kind}; columns: {', '.join(self.columns.column_names) or 'none'}>"

@@ -2,9 +2,12 @@
 
 import math
 import sys
+from numbers import Real
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from gpusos.backends.protocol import Array, Csr
@@ -23,14 +26,33 @@ def as_array(data: Any) -> Any | None:
         return _from_torch(torch, data.detach())
     if is_sparse(data) or hasattr(data, "__cuda_array_interface__"):
         return data
-    if isinstance(data, (list, tuple)):
-        if not data or not (isinstance(data[0], (list, tuple)) or np.ndim(data[0]) > 0):
-            return None
-        if len({np.shape(row) for row in data}) > 1:
-            raise ValueError("the rows differ in length; pass vectors of one width, or each text as one string")
-    elif len(getattr(data, "shape", ())) < 2:
+    if len(getattr(data, "shape", ())) >= 2:
+        array = np.asarray(data)
+        is_boxed = (
+            array.dtype == object and array.size > 0 and isinstance(array.flat[0], Real)
+        )  # as from nullable columns
+        return array.astype(np.float64) if is_boxed else array
+    if hasattr(data, "to_arrow"):  # Polars
+        data = data.to_arrow()
+    if isinstance(data, (pa.Array, pa.ChunkedArray)):
+        return _from_arrow(data) if hasattr(data.type, "value_field") else None
+    rows = getattr(data, "array", data)  # pandas, by position
+    if not (isinstance(data, (list, tuple)) or getattr(data, "ndim", 0) == 1) or not len(rows) or not np.ndim(rows[0]):
         return None
-    return np.asarray(data)
+    _require_one_width(np.array([np.size(row) for row in rows]))
+    return np.asarray(list(rows))
+
+
+def _from_arrow(column: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    widths = pc.list_value_length(column).fill_null(0).to_numpy()
+    _require_one_width(widths)
+    return pc.list_flatten(column).to_numpy(zero_copy_only=False).reshape(len(column), widths.max(initial=0))
+
+
+def _require_one_width(widths: np.ndarray) -> None:
+    if len(odd := np.flatnonzero(widths != widths[:1])):
+        found = f"row {odd[0]} has {widths[odd[0]]:,} values, and row 0 has {widths[0]:,}"
+        raise ValueError(f"{found}; pass vectors of one width, or each text as one string")
 
 
 def _from_torch(torch: Any, tensor: Any) -> Any:
@@ -140,10 +162,11 @@ def _without_zeros(space: Workspace, matrix: Csr) -> Csr:
 
 def _require_finite(space: Workspace, name: str, matrix: Matrix, first_row: int = 0) -> None:
     xp = space.backend.xp
-    finite = xp.isfinite(matrix.data if isinstance(matrix, Csr) else matrix)
-    if not finite.all():
-        if isinstance(matrix, Csr):
-            row = sparse.row_of_entries(xp, matrix.indptr)[finite.argmin()]
-        else:
-            row = finite.all(axis=1).argmin()
-        raise ValueError(f"{name} has NaN or infinity in row {first_row + int(row)}")
+    values = matrix.data if isinstance(matrix, Csr) else matrix
+    if not values.size or bool(xp.isfinite(values.min()) & xp.isfinite(values.max())):
+        return
+    if isinstance(matrix, Csr):
+        row = sparse.row_of_entries(xp, matrix.indptr)[xp.isfinite(values).argmin()]
+    else:
+        row = xp.isfinite(values).all(axis=1).argmin()
+    raise ValueError(f"{name} has NaN or infinity in row {first_row + int(row)}")

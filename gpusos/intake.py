@@ -17,6 +17,18 @@ class Intake:
     shape: tuple[int, int]  # of the collection's matrix
     scale: float | None  # what precomputed scores are multiplied by; None for vectors
 
+    @classmethod
+    def of(cls, space: Workspace, array: Any, vectorizer: Any, precomputed: bool, keep_scale: bool) -> "Intake":
+        shape = count, width = inputs.checked_shape("data", array)
+        if count == 0:
+            raise ValueError("data has no documents")
+        if not precomputed:
+            return cls(vectorizer, shape, None)
+        if count != width:
+            raise ValueError(f"a precomputed matrix must be square, {(count, count)}; got shape {shape}")
+        scale = 1.0 if keep_scale else inputs.scale_of_scores(space, "data", inputs.checked(space, "data", array))
+        return cls(vectorizer, shape, scale)
+
     def prepared(self, space: Workspace, name: str, array: Any) -> Matrix:
         """Unit vectors or scaled scores: a copy on the device."""
         matrix = inputs.checked(space, name, array)

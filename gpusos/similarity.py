@@ -1,7 +1,7 @@
 """The public class. It checks what it is given and holds the fitted state; the numerics are in `engine`."""
 
 from collections.abc import Callable, Iterator
-from copy import deepcopy
+from copy import copy, deepcopy
 from os import PathLike
 from threading import Lock
 from typing import Any, Self
@@ -113,23 +113,15 @@ class Similarity(Estimator):
         """Fits texts, a `Collection`, or a matrix with one row per document. `y` is ignored."""
         method_for = self._checked_method()
         space, fallback, runner = self._open()
-        vectorizer, texts, array = None, None, array_of(data)
-        if array is None:
-            vectorizer, texts = self._new_vectorizer(), as_texts(data)
-            array = vectorized(vectorizer, "fit_transform", texts)
-        shape = count, width = inputs.checked_shape("data", array)
-        if count == 0:
-            raise ValueError("data has no documents")
-        if self.precomputed and count != width:
-            raise ValueError(f"a precomputed matrix must be square, {(count, count)}; got shape {shape}")
-        method = method_for(count, inputs.is_sparse(array))
+        given = array_of(data)
+        vectorizer, texts = (self._new_vectorizer(), as_texts(data)) if given is None else (None, None)
 
         def fit() -> tuple[Intake, Model]:
-            scale = 1.0 if method.precomputed else None
-            if method.precomputed and method.order > 1:
-                scale = inputs.scale_of_scores(space, "data", inputs.checked(space, "data", array))
-            intake = Intake(vectorizer, shape, scale)
-            return intake, Model.fit(space, intake.prepared(space, "data", array), method, runner)
+            array = vectorized(vectorizer, "fit_transform", texts) if given is None else given
+            intake = Intake.of(space, array, vectorizer, bool(self.precomputed), keep_scale=self.order == 1)
+            method = method_for(intake.shape[0], inputs.is_sparse(array))
+            array = intake.prepared(space, "data", array)  # lets go of the vectorizer's matrix
+            return intake, Model.fit(space, array, method, runner)
 
         intake, model = space.retrying(fit)
         collection = data if isinstance(data, Collection) else None
@@ -229,7 +221,8 @@ class Similarity(Estimator):
         return Question(self._engine(), self._intake, self.collection_, queries, rows)
 
     def _saved_params(self) -> dict[str, Any]:
-        return {name: value for name, value in self.get_params(deep=False).items() if name not in RUNTIME}
+        params = {name: value for name, value in self.get_params(deep=False).items() if name not in RUNTIME}
+        return params | {"vectorizer": copy(self.vectorizer)}  # as it was when fitted
 
     def _checked_method(self) -> Callable[[int, bool], Method]:
         """Checks the settings before any work is done. The method itself depends on the data's size and layout."""
@@ -284,4 +277,6 @@ def load(path: str | PathLike[str], *, device: str = "auto", vectorizer: Any = N
     model = Similarity(**params, device=device, **runtime)
     model._adopt(fitted.intake, fitted.collection, fitted.texts, fitted)
     model._settings = params
+    if isinstance(model.vectorizer_, Tfidf):
+        model.vectorizer_.threads = model.threads
     return model

@@ -58,6 +58,7 @@ class Rates:
 
     sparse: float  # a multiply-add of a sparse product
     spmm: float  # a multiply-add of `sparse_times_dense`
+    banded: float  # the same, where the sparse rows are well filled
     gemm: float  # a multiply-add of `product`
     scan: float  # writing one score to a tile and offering it
     mirror: float  # offering one score to its column as well, per place selected
@@ -103,7 +104,7 @@ class Backend(Protocol):
         """Results in order, lazily: at most `workers + 1` items are under way or waiting to be taken."""
 
     def unit_rows(self, matrix: Csr) -> Csr:
-        """`float32(float64(x) / sqrt(s))`, where `s` adds the row's squares in float64 from first to last; 0 if s is."""
+        """`float32(float64(x) / sqrt(s))`, where `s` adds the row's squares in float64, in order; 0 if s is."""
 
     def postings(self, right: Csr, wide: bool) -> Postings: ...
 
@@ -114,10 +115,10 @@ class Backend(Protocol):
         """The entries of `sparse_tile` that are at least `float32(least)` > 0, with the same bits, columns sorted."""
 
     def sparse_scores(self, left: Csr, right: Csr, rows: Array, columns: Array, wide: bool) -> Array:
-        """The entries of `sparse_tile` at int32 `rows` and `columns`, with the same bits. `right` has sorted columns."""
+        """The entries of `sparse_tile` at int32 `rows` and `columns`, with the same bits. `right`'s columns ascend."""
 
     def product(self, left: Array, right: Array, fast: bool) -> Array:
-        """`left @ right.T` of C-contiguous float32 rows with entries below 16; to 1e-3 if `fast`, else as in float32."""
+        """`left @ right.T` of C-contiguous float32 rows with entries below 16; to 1e-3 if `fast`, else as float32."""
 
     def sparse_times_dense(self, left: Csr, right: Array) -> Array:
         """`left @ right` in float32, the same bits each time; `right` and the result are C-contiguous."""

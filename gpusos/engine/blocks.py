@@ -107,7 +107,8 @@ class Blocks(Rows):
             for span, block in self._strip(rows, self.whole):
                 lower = xp.tril(block) if self.whole and span == rows else block
                 found.append((span, sparse.from_dense(self.backend, self._upright(lower), least)))
-            return sparse.to_host(self.backend, sparse.side_by_side(xp, found, self.shape[1]))
+            indptr = sum(part.indptr for _, part in found)
+            return sparse.to_host(self.backend, sparse.side_by_side(xp, found, indptr, self.shape[1]))
 
         found = collect_pairs(self.space.map(work, self._strips(), stage), copies=5 if self.whole else 2)
         return found.maximum(found.T) if self.whole else found

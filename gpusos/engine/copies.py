@@ -9,7 +9,7 @@ import scipy.sparse as sp
 
 from gpusos.backends import host
 from gpusos.backends.protocol import Array, Csr, Result, Top
-from gpusos.engine import dense, sparse
+from gpusos.engine import sparse
 from gpusos.engine.planner import BYTES_PER_SCORE
 from gpusos.engine.rows import Matrix, Rows, require_room_for_pairs, sparse_tiles
 from gpusos.engine.workspace import Workspace, slices
@@ -82,7 +82,7 @@ def distinct_rows(space: Workspace, vectors: Matrix, groups: Groups) -> Matrix:
         parts = space.map(
             lambda rows: sparse.take(xp, vectors, groups.firsts[rows]), sparse_tiles(space, vectors, len(groups.firsts))
         )
-        return sparse.stack_into(xp, parts, vectors.indices, vectors.data)
+        return sparse.stack_into(xp, parts, vectors)
     for rows in space.tiles(len(groups.firsts), vectors.shape[1]):
         vectors[rows] = vectors[groups.firsts[rows]]
     return vectors[: len(groups.firsts)]
@@ -112,7 +112,7 @@ class Repeated(Rows):
         if not self.whole:
             return xp.take(self.inner.tile(rows), self.groups.of_row, axis=1)
         distinct, inverse = xp.unique(self.groups.of_row[rows], return_inverse=True)
-        return xp.take(self.inner.take(distinct).tile(slice(0, len(distinct))), self.groups.of_row, axis=1)[inverse]
+        return xp.take(self.inner.take(distinct).tile(slice(0, len(distinct)))[inverse], self.groups.of_row, axis=1)
 
     def top(self, k: int, then: Callable[[slice, Top], Result], stage: str) -> Iterator[Result]:
         groups, places = self.groups, min(k, self.inner.shape[1])
@@ -122,10 +122,28 @@ class Repeated(Rows):
 
         if not self.whole:
             return self.inner.top(places, lambda rows, top: then(rows, spread(top)), stage)
-        columns, scores = dense.join(self.backend.xp, self.inner.top(places, lambda _, top: spread(top), stage))
-        return self.space.map(
-            lambda rows: then(rows, Top(columns[groups.of_row[rows]], scores[groups.of_row[rows]])), self._top_tiles(k)
-        )
+        of_groups = self.inner.top(places, lambda rows, top: (rows, spread(top)), stage)
+        return self.backend.map(lambda tile: then(*tile), self._of_members(of_groups, k))
+
+    def _of_members(self, of_groups: Iterator[tuple[slice, Top]], k: int) -> Iterator[tuple[slice, Top]]:
+        """Tiles of documents from tiles of groups. Only the lists of groups with later members are held."""
+        xp, groups, height = self.backend.xp, self.groups, self._top_tiles(k)[0].stop
+        has_copies = xp.diff(groups.starts) > 1
+        slots = xp.cumsum(has_copies) - 1
+        held = [xp.empty((int(slots[-1]) + 1, k), dtype) for dtype in (np.int32, np.float32)]
+        bounds = np.append(self.backend.get(groups.firsts), len(self)).tolist()
+        for span, top in of_groups:
+            lasting = xp.flatnonzero(has_copies[span])
+            for store, part in zip(held, top, strict=True):
+                store[slots[span][lasting]] = part[lasting]
+            for start in range(bounds[span.start], bounds[span.stop], height):
+                rows = slice(start, min(start + height, bounds[span.stop]))
+                group = groups.of_row[rows]
+                earlier = xp.flatnonzero(group < span.start)
+                tile = Top(*(part[xp.maximum(group - span.start, 0)] for part in top))
+                for store, part in zip(held, tile, strict=True):
+                    part[earlier] = store[slots[group[earlier]]]
+                yield rows, tile
 
     def fill(self, out: Array, stage: str) -> None:
         height, width = self.inner.shape

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from gpusos.backends.protocol import Array, Csr
-from gpusos.engine import planner, sparse
+from gpusos.backends.protocol import Csr
+from gpusos.engine import planner
 from gpusos.engine.copies import Groups, distinct_rows, find_copies, repeated
 from gpusos.engine.products import DenseProduct, PanelProduct, SparseProduct, needs_wide_sums
-from gpusos.engine.rows import Matrix, Rows, Stored, as_dense
-from gpusos.engine.workspace import Workspace, slices
+from gpusos.engine.rows import Matrix, Rows, Stored, as_dense, column_counts
+from gpusos.engine.workspace import Workspace
 
 
 def held_once(space: Workspace, vectors: Matrix) -> Stored:
@@ -24,7 +24,7 @@ class Cosines:
         self.groups = None if held.index is None else Groups.of(xp, held.index)
         route: planner.Route = "dense"
         if isinstance(vectors, Csr):
-            frequencies = _frequencies(space, vectors)
+            frequencies = column_counts(space, vectors)
             products = float(xp.square(frequencies, dtype=np.float64).sum())
             options = planner.product_options(space.backend.rates, *vectors.shape, len(vectors.data), products)
             route = "sparse" if fixed_point else space.choose(options)
@@ -51,11 +51,3 @@ class Cosines:
         """Does now what would otherwise wait for the first question."""
         if isinstance(self.product, SparseProduct):
             self.product.postings()
-
-
-def _frequencies(space: Workspace, vectors: Csr) -> Array:
-    """In how many rows each column occurs."""
-    xp, entries = space.backend.xp, len(vectors.data)
-    spans = slices(entries, max(vectors.width, space.tile_rows(entries, planner.BYTES_PER_SCORE)))
-    parts = space.map(lambda span: sparse.counts(xp, vectors.indices[span], vectors.width), spans)
-    return sum(parts, xp.zeros(vectors.width, np.int64))

@@ -6,8 +6,7 @@ whether it is `accurate` for the data at hand; if not, the step stores its profi
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from types import ModuleType
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from gpusos.engine import dense, profiles, sparse
 from gpusos.engine.copies import Groups, repeated
 from gpusos.engine.products import DenseProduct, PanelProduct
 from gpusos.engine.profiles import Rule
-from gpusos.engine.rows import Rows
+from gpusos.engine.rows import Rows, Stored, column_counts, sparse_tiles
 
 MOST_GAIN = 100  # the factor by which a route may magnify float32 rounding
 
@@ -78,20 +77,31 @@ class Factors:
     diagonal: Array
 
 
-def factors_of_vectors(xp: ModuleType, vectors: Csr) -> Factors:
+def factors_of_vectors(vectors: Stored) -> Factors:
     """A feature of one document adds to the diagonal alone, so it is left out."""
-    shared = sparse.counts(xp, vectors.indices, vectors.width) > 1
-    shared[0] = True  # never none
-    outer = sparse.keep_columns(xp, vectors, xp.flatnonzero(shared))
-    diagonal = sparse.row_sums(xp, outer.indptr, xp.square(outer.data, dtype=np.float64))
-    return Factors(outer, sparse.transpose(xp, outer), diagonal)
+    space, xp = vectors.space, vectors.backend.xp
+    outer = vectors.matrix if vectors.index is None else vectors.rewritten(lambda _, part: part)
+    counts = column_counts(space, outer)
+    shared = xp.flatnonzero((counts > 1) | (xp.arange(outer.width) == 0))  # never none
+    outer = Stored(space, outer).rewritten(lambda _, part: sparse.keep_columns(xp, part, shared))
+
+    def squares(rows: slice) -> Array:
+        part = outer[rows]
+        return sparse.row_sums(xp, part.indptr, xp.square(part.data, dtype=np.float64))
+
+    tiles = sparse_tiles(space, outer, len(outer))
+    turned = space.map(lambda rows: (rows, sparse.transpose(xp, outer[rows])), tiles)
+    inner = sparse.side_by_side(xp, turned, sparse.offsets(xp, counts[shared]), len(outer))
+    return Factors(outer, inner, xp.concatenate(list(space.map(squares, tiles))))
 
 
-def factors_of_scores(xp: ModuleType, scores: Csr) -> Factors:
-    elsewhere = scores.indices != sparse.row_of_entries(xp, scores.indptr)
-    return Factors(
-        Csr(scores.indptr, scores.indices, scores.data * elsewhere, scores.width), None, xp.zeros(len(scores))
-    )
+def factors_of_scores(scores: Stored) -> Factors:
+    xp = scores.backend.xp
+
+    def off_diagonal(rows: slice, part: Csr) -> Csr:
+        return replace(part, data=part.data * (part.indices != rows.start + sparse.row_of_entries(xp, part.indptr)))
+
+    return Factors(scores.rewritten(off_diagonal), None, xp.zeros(len(scores)))
 
 
 class FactoredProduct(PanelProduct):
@@ -99,9 +109,12 @@ class FactoredProduct(PanelProduct):
 
     def __init__(self, measured: Measured, factors: Factors, documents: Array) -> None:
         xp, left = measured.backend.xp, measured.take(documents)
-        outer = sparse.take(xp, factors.outer, documents)
-        scaled = outer.data * left.scales[sparse.row_of_entries(xp, outer.indptr)]
-        super().__init__(measured.space, left, Csr(outer.indptr, outer.indices, scaled, outer.width), left.scales > 0)
+
+        def scaled(rows: slice, part: Csr) -> Csr:
+            return replace(part, data=part.data * left.scales[rows][sparse.row_of_entries(xp, part.indptr)])
+
+        right = Stored(measured.space, factors.outer, documents).rewritten(scaled)
+        super().__init__(measured.space, left, right, left.scales > 0)
         self.inner, self.documents = factors.inner, documents
         self.shifts = ((left.diagonal - factors.diagonal[documents]) * left.scales).astype(np.float32)
         self.time_per_score *= 2
@@ -156,7 +169,9 @@ class Gram:
         self.balance = xp.sqrt(self.spectrum / 2 + 1e-12 * self.spectrum.max() + 1e-60)
         documents = groups.firsts if groups else below.own
         left, self.scales = self._operand(vectors[documents], documents, self.shifts[documents])
-        self.accurate = bool(dense.squared_lengths(xp, left).max() <= MOST_GAIN)
+        self.accurate = all(
+            dense.squared_lengths(xp, left[rows]).max() <= MOST_GAIN for rows in space.tiles(*left.shape)
+        )
         width = vectors.shape[1]
         right = xp.hstack([left[:, width:-1], left[:, :width], -left[:, -1:]]) if self.shifted else left
         self.product = DenseProduct(space, left, right, self.scales > 0, fast)

@@ -11,6 +11,7 @@ Route = Literal["stored", "sparse", "dense", "factored"]
 
 BYTES_PER_SCORE = 20  # a float32 in a tile, with the masks and float64 temporaries of a cut
 BYTES_PER_ENTRY = 24  # a sparse entry, its posting, and the copy made while parts are joined
+WELL_FILLED = 0.05
 FEWEST_SHARED_ROWS = 256  # smaller tiles cost more to hand to a thread than they save
 
 
@@ -50,10 +51,11 @@ class Option:
 
 def product_options(rates: Rates, rows: int, width: int, entries: int, products: float) -> dict[Route, Option]:
     """The ways to the cosines of `rows` vectors. `products` is Σ df², the work of the sparse route."""
+    spmm = rates.banded if entries >= WELL_FILLED * rows * width else rates.spmm
     return {
         "sparse": Option(rates.sparse * products / rows**2, BYTES_PER_ENTRY * entries),
         "dense": Option(rates.gemm * width / 2 + rates.scan, 4 * rows * width),
-        "factored": Option(rates.spmm * entries / rows / 2 + rates.scan * (2 + width / rows), 16 * entries),
+        "factored": Option(spmm * entries / rows / 2 + rates.scan * (2 + width / rows), 16 * entries),
     }
 
 
@@ -73,16 +75,21 @@ def whole_profile_options(rates: Rates, rows: int, factored: float) -> dict[Rout
 
 
 def choose(options: dict[Route, Option], memory: int, forced: Route | None = None) -> Route:
-    """The fastest route that stores no more than `memory`, or else the one that stores least."""
+    """The fastest route. The dense one is left out if it stores more than both `memory` and every other route."""
     if forced in options:
         return forced
-    allowed = max(memory, min(option.bytes for option in options.values()))
+    allowed = max(memory, *(option.bytes for route, option in options.items() if route != "dense"))
     return min((route for route in options if options[route].bytes <= allowed), key=lambda route: options[route].time)
 
 
+def _share(memory: int, workers: int) -> int:
+    """One tile's part of the budget. Half is left for what lasts a whole pass: a selection, or stored scores."""
+    return memory // 2 // (workers + 1)
+
+
 def most_tile_memory(rates: Rates, workers: int) -> int:
-    """What tiles of the size that suits the device take together; a larger budget is not used up."""
-    return (workers + 1) * rates.tile_bytes * BYTES_PER_SCORE // 4
+    """The budget at which tiles reach the size that suits the device."""
+    return 2 * (workers + 1) * rates.tile_bytes * BYTES_PER_SCORE // 4
 
 
 def tile_rows(rates: Rates, memory: int, workers: int, rows: int, row_bytes: int, at_least: int = 1) -> int:
@@ -90,7 +97,7 @@ def tile_rows(rates: Rates, memory: int, workers: int, rows: int, row_bytes: int
     suited = rates.tile_bytes * BYTES_PER_SCORE // 4 // row_bytes
     if workers > 1:
         suited = min(suited, max(FEWEST_SHARED_ROWS, rows // (16 * workers)))
-    return max(1, min(rows, max(suited, at_least), memory // (workers + 1) // row_bytes))
+    return max(1, min(rows, max(suited, at_least), _share(memory, workers) // row_bytes))
 
 
 def block_side(rates: Rates, memory: int, workers: int, rows: int, width: int) -> int:
@@ -98,7 +105,7 @@ def block_side(rates: Rates, memory: int, workers: int, rows: int, width: int) -
     suited = max(math.isqrt(rates.tile_bytes // 4), min(width // 8, 1024))
     if workers > 1:
         suited = min(suited, max(FEWEST_SHARED_ROWS, rows // (4 * workers)))
-    side = min(suited, math.isqrt(memory // (workers + 1) // BYTES_PER_SCORE))
+    side = min(suited, math.isqrt(_share(memory, workers) // BYTES_PER_SCORE))
     return max(1, side - side % 16 if side > 16 else side)
 
 

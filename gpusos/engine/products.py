@@ -149,7 +149,7 @@ class PanelProduct(Blocks):
         return self._with(len(left), self.own_of(positions), left=left, pinned=pinned)
 
     def block_shape(self) -> tuple[int, int]:
-        row_bytes = planner.BYTES_PER_SCORE * max(self.left.shape[1], *self.right.shape)
+        row_bytes = 4 * (3 * self.left.shape[1] + 2 * len(self.right) + self.right.width)
         height = min(self.backend.rates.panel, self.space.tile_rows(len(self), row_bytes, self.backend.rates.panel))
         return height, max(height, self.backend.rates.tile_bytes // (4 * height))
 

@@ -132,6 +132,12 @@ class Stored(Rows):
         get = self.backend.get
         return HeldRows(moved(get, self.matrix), None if self.index is None else get(self.index))
 
+    def rewritten(self, change: Callable[[slice, Csr], Csr]) -> Csr:
+        """A new sparse matrix, from a `change` to each tile of a sparse one that adds no entries."""
+        xp, tiles = self.backend.xp, sparse_tiles(self.space, self.matrix, len(self))
+        entries = int(xp.diff(self.matrix.indptr)[self.held_at(xp.arange(len(self)))].sum())
+        return sparse.stack_into(xp, self.space.map(lambda rows: change(rows, self.part(rows)), tiles), entries)
+
     def held_at(self, positions: Array) -> Array:
         return positions if self.index is None else self.index[positions]
 
@@ -157,6 +163,14 @@ def moved(move: Callable[[Array], Array], matrix: Matrix) -> Matrix:
 def sparse_tiles(space: Workspace, matrix: Csr, rows: int) -> list[slice]:
     """Tiles for elementwise work on that many rows of a sparse matrix."""
     return space.tiles(rows, 2 * len(matrix.data) // len(matrix))
+
+
+def column_counts(space: Workspace, matrix: Csr) -> Array:
+    """In how many rows each column occurs."""
+    xp, entries = space.backend.xp, len(matrix.data)
+    spans = slices(entries, max(matrix.width, space.tile_rows(entries, planner.BYTES_PER_SCORE)))
+    parts = space.map(lambda span: sparse.counts(xp, matrix.indices[span], matrix.width), spans)
+    return sum(parts, xp.zeros(matrix.width, np.int64))
 
 
 def take_rows(space: Workspace, matrix: Matrix, positions: Array) -> Matrix:

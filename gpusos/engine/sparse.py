@@ -58,8 +58,12 @@ def stack(xp: ModuleType, parts: Sequence[Csr]) -> Csr:
     return Csr(indptr, indices, data, parts[0].width)
 
 
-def stack_into(xp: ModuleType, parts: Iterable[Csr], indices: Array, data: Array) -> Csr:
-    """`stack`, holding one part at a time: the entries go to the start of `indices` and `data`."""
+def stack_into(xp: ModuleType, parts: Iterable[Csr], room: int | Csr) -> Csr:
+    """`stack`, holding one part at a time. `room` is the most entries there can be, or a matrix to overwrite."""
+    if isinstance(room, Csr):
+        indices, data = room.indices, room.data
+    else:
+        indices, data = xp.empty(room, np.int32), xp.empty(room, np.float32)
     lengths, end = [], 0
     for part in parts:
         entries = slice(end, end := end + len(part.data))
@@ -68,10 +72,9 @@ def stack_into(xp: ModuleType, parts: Iterable[Csr], indices: Array, data: Array
     return Csr(offsets(xp, xp.concatenate(lengths)), indices[:end], data[:end], part.width)
 
 
-def side_by_side(xp: ModuleType, parts: Sequence[tuple[slice, Csr]], width: int) -> Csr:
-    """The same rows from several spans of columns, left to right."""
-    indptr = sum(part.indptr for _, part in parts)
-    total = sum(len(part.data) for _, part in parts)
+def side_by_side(xp: ModuleType, parts: Iterable[tuple[slice, Csr]], indptr: Array, width: int) -> Csr:
+    """The same rows from several spans of columns, left to right. `indptr` is that of the result."""
+    total = int(indptr[-1])
     joined = Csr(indptr, xp.empty(total, np.int32), xp.empty(total, np.float32), width)
     free = joined.indptr[:-1].copy()
     for span, part in parts:

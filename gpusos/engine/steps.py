@@ -74,8 +74,7 @@ def unit_profiles(below: Rows, rule: Rule, as_dense: bool, stage: str) -> tuple[
     if rule.profile == "local":
         places = min(rule.k + 1, width)
         parts = below.top(places, lambda rows, top: rule.local(backend, top, below.own_of(rows), width), stage)
-        most = len(below) * rule.k
-        profiles = sparse.stack_into(xp, parts, xp.empty(most, np.int32), xp.empty(most, np.float32))
+        profiles = sparse.stack_into(xp, parts, len(below) * rule.k)
     elif as_dense:
         out = xp.empty(below.shape, np.float32)
 
@@ -89,32 +88,39 @@ def unit_profiles(below: Rows, rule: Rule, as_dense: bool, stage: str) -> tuple[
         def compact(rows: slice, tile: Array) -> Csr:
             return backend.unit_rows(sparse.from_dense(backend, rule.cut(backend, tile, below.own_of(rows))))
 
-        profiles = sparse.stack(xp, list(below.each_tile(compact, stage)))
+        def count(rows: slice, tile: Array) -> Array:
+            return xp.count_nonzero(rule.cut(backend, tile, below.own_of(rows)) != 0)
+
+        if 16 * len(below) * width <= below.space.tile_memory // 2:
+            profiles = sparse.stack(xp, list(below.each_tile(compact, stage)))
+        else:  # joining parts takes twice their room, so count first and write them in place
+            entries = int(sum(below.each_tile(count, stage and f"{stage}: size")))
+            profiles = sparse.stack_into(xp, below.each_tile(compact, stage), entries)
     return profiles, len(profiles.data)
 
 
 def _factored(below: Rows, first: Cosines | None, rule: Rule, fast: bool, stage: str) -> Above | None:
     """The factored route, if there is one and it is both the best and accurate."""
-    space, rates, xp, count = below.space, below.backend.rates, below.backend.xp, len(below)
+    space, rates, count = below.space, below.backend.rates, len(below)
     if first:
-        source = first.vectors.part(slice(None))
+        source = first.vectors
     elif isinstance(below, Stored) and isinstance(below.matrix, Csr) and rule.profile == "pearson":
-        source = below.matrix  # its full profiles would be as sparse as it is, but these are not
+        source = below  # its full profiles would be as sparse as it is, but these are not
     else:
         return None
-    if isinstance(source, Csr):
-        time = planner.factored_time(rates, count, len(source.data)) + below.time_per_score
+    if isinstance(source.matrix, Csr):
+        time = planner.factored_time(rates, count, len(source.matrix.data)) + below.time_per_score
     else:
         time = planner.gram_time(rates, *source.shape)
     if space.choose(planner.whole_profile_options(rates, count, time)) != "factored":
         return None
     groups = first.groups if first and rule.diagonal != "zero" else None  # a zero sets copies' profiles apart
     above: Gram | SparseFactored
-    if isinstance(source, Csr):
-        factors = factors_of_vectors(xp, source) if first else factors_of_scores(xp, source)
+    if isinstance(source.matrix, Csr):
+        factors = (factors_of_vectors if first else factors_of_scores)(source)
         above = SparseFactored(below, rule, factors, groups, stage)
     else:
-        above = Gram(below, rule, source, groups, fast, stage)
+        above = Gram(below, rule, source.part(slice(None)), groups, fast, stage)
     return above if above.accurate else None
 
 

@@ -20,7 +20,8 @@ def as_texts(data: Any) -> pa.ChunkedArray:
     """
     if isinstance(data, Collection):
         if data.texts is None:
-            raise TypeError("expected texts, but this collection holds vectors")
+            why = "was saved without them" if data.vectors is None else "holds vectors"
+            raise TypeError(f"expected texts, but this collection {why}")
         data = data.texts
     _require_column(data)
     if isinstance(data, pa.Array):

@@ -12,6 +12,7 @@ from gpusos.backends.cpu.intrinsics import (
     first_lane,
     float_of,
     load,
+    load_whole,
     multiply_add,
     prefetch,
     splat,
@@ -22,13 +23,44 @@ from gpusos.backends.cpu.jit import CACHE_LINE, Rows, aligned_empty, frozen, hel
 from gpusos.backends.protocol import Csr
 
 _AHEAD = 24  # entries between a prefetch and its use
+_BANDS = 160, 2048  # rows of a dense operand, from what fits the nearest cache to what fits the second
+_PER_BAND = 40  # entries that a sparse row needs in a band, to repay loading and storing its sums
+_PREFETCHED = 128  # entries of a coming row's band
 _INFINITY_BITS = 0x7F800000
 
 
 def sparse_times_dense(left: Csr, right: np.ndarray) -> np.ndarray:
     out = aligned_empty((len(left), right.shape[1]))
-    _sparse_times_dense(rows_of(left), frozen(right).ravel(), out)
+    band = max(_BANDS[0], _PER_BAND * left.width * len(left) // max(len(left.data), 1))
+    if band <= _BANDS[1] and right.shape[1] == LANES:
+        _times_dense_by_bands(rows_of(left), frozen(right).ravel(), band, left.indptr[:-1].astype(np.uint64), out)
+    else:
+        _sparse_times_dense(rows_of(left), frozen(right).ravel(), out)
     return out
+
+
+@kernel
+def _times_dense_by_bands(left: Rows, right: np.ndarray, band: int, reached: np.ndarray, out: np.ndarray) -> None:
+    """For well-filled rows: all use one band of `right` while it is in the cache. Two sums hide latency."""
+    features, weights, one = left.indices, left.data, np.uint64(1)
+    for limit in range(band, len(right) // LANES + band, band):
+        for row in range(len(out)):
+            coming = np.int64(reached[min(row + 2, len(out) - 1)])
+            for step in range(0, _PREFETCHED, CACHE_LINE // 4):
+                prefetch(features, coming + step)
+                prefetch(weights, coming + step)
+            even, odd = splat(0.0), splat(0.0)
+            entry, end = reached[row], left.indptr[row + 1]
+            while entry + one < end and features[entry + one] < limit:
+                even = multiply_add(splat(weights[entry]), load_whole(right, features[entry] * LANES), even)
+                odd = multiply_add(splat(weights[entry + one]), load_whole(right, features[entry + one] * LANES), odd)
+                entry += one + one
+            if entry < end and features[entry] < limit:
+                even = multiply_add(splat(weights[entry]), load_whole(right, features[entry] * LANES), even)
+                entry += one
+            reached[row] = entry
+            sums = multiply_add(splat(1.0), even, odd)
+            store(out[row], 0, sums if limit == band else multiply_add(splat(1.0), sums, load(out[row], 0)))
 
 
 @kernel

@@ -97,6 +97,16 @@ def load(_: Any, array: Any, start: Any) -> Any:
 
 
 @intrinsic
+def load_whole(_: Any, array: Any, start: Any) -> Any:
+    """`load`, where all lanes are known to lie inside the array."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _load(builder, _address(context, builder, array, *arguments), _VECTOR)
+
+    return _vector(array, types.int64), build
+
+
+@intrinsic
 def store(_: Any, array: Any, start: Any, vector: Any) -> Any:
     """Lanes past the array's end are dropped."""
 

@@ -27,6 +27,7 @@ class CudaBackend:
         self.rates = Rates(
             sparse=2e-3,
             spmm=5.5e-4,
+            banded=5.5e-4,
             gemm=8e-6 if self._capability in gemm.STRONG_CARDS else 3.7e-5,
             scan=3e-3,
             mirror=3e-4,
