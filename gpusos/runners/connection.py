@@ -20,7 +20,10 @@ NO_LIMIT = {"memory_limit": 0}  # Dask cannot spill operands, so it would pause 
 def connected(client: Any) -> Iterator[Client]:
     """None stands for every GPU of this machine. Only what is opened here is closed."""
     if client is None:
-        with local_cluster(_visible_gpus()) as cluster, Client(cluster, set_as_default=False) as own:
+        with (
+            local_cluster(_visible_gpus()) as cluster,
+            Client(cluster, set_as_default=False, direct_to_workers=True) as own,
+        ):
             yield own
     elif isinstance(client, str):
         with _connect(client) as own:

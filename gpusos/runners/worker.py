@@ -19,7 +19,7 @@ from gpusos.engine.model import Model
 from gpusos.engine.state import State
 from gpusos.engine.workspace import Workspace, slices
 
-PARCEL_BYTES = 2**28  # Dask cannot send a plugin of 2 GB
+PARCEL_BYTES = 2**23  # Dask copies a plugin several times on its way, and cannot send one of 2 GB
 
 
 @dataclass(frozen=True)

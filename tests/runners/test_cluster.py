@@ -126,8 +126,7 @@ def test_few_chunks_are_in_flight(client, monkeypatch):
 
 def test_an_address_and_a_checkpoint(client, tmp_path):
     eventually(lambda: len(client.cluster.scheduler.clients) == 2)  # ours, and Dask's own "fire-and-forget"
-    found = fitted(client.scheduler.address, checkpoint=tmp_path).neighbors(5)
-    assert_same_bits(found, fitted(None).neighbors(5))
+    assert_same_bits(fitted(client.scheduler.address, checkpoint=tmp_path).neighbors(5), fitted(None).neighbors(5))
     assert len(list(tmp_path.rglob("*.chunk"))) == 6
     eventually(lambda: len(client.cluster.scheduler.clients) == 2 and not held(client))
 

@@ -1,0 +1,68 @@
+"""Times one Dask worker against two, and records it in docs/clusters.md: `python -m benchmarks.cluster`."""
+
+import argparse
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from distributed import Client, LocalCluster
+
+from benchmarks import machine, page, timing
+from benchmarks.data import Data
+from gpusos import Similarity
+from gpusos.backends.host import usable_cores
+from gpusos.runners.connection import LOOPBACK, NO_LIMIT
+
+PAGE = Path(__file__).parents[1] / "docs" / "clusters.md"
+TARGET = 1.7
+WARM_UP_DOCUMENTS = 5000  # enough chunks that every worker loads its kernels
+
+
+def timed(vectors: Any, client: Client | None) -> timing.Timing:
+    def work(documents: Any) -> tuple[np.ndarray, np.ndarray]:
+        found = Similarity(device="cpu", threads=1, client=client).fit(documents).neighbors(10)
+        return found.indices, found.scores
+
+    work(vectors[:WARM_UP_DOCUMENTS])
+    return timing.once(lambda: work(vectors))
+
+
+def timed_on(workers: int, vectors: Any) -> timing.Timing:
+    cluster = LocalCluster(n_workers=workers, threads_per_worker=1, **LOOPBACK, **NO_LIMIT)
+    with cluster, Client(cluster, direct_to_workers=True) as client:
+        return timed(vectors, client)
+
+
+def report(vectors: Any) -> str:
+    alone, one, two = timed(vectors, None), timed_on(1, vectors), timed_on(2, vectors)
+    if not all(all(map(np.array_equal, alone.answer, other.answer)) for other in (one, two)):
+        raise SystemExit("the cluster's neighbours differ from those of one process")
+    rows = {"One worker": one, "Two workers": two, "One process, without Dask": alone}
+    count = vectors.shape[0]
+    return "\n".join(
+        [
+            f"Fitting {count:,} documents of {vectors.nnz / count:.0f} terms and finding ten neighbours of each, with "
+            "the default method and one thread a process. Each ran once, and all gave the same bits.\n",
+            "| | Seconds | Speed against one worker |",
+            "|---|--:|--:|",
+            *(f"| {name} | {row.seconds:.1f} | {one.seconds / row.seconds:.2f}× |" for name, row in rows.items()),
+            f"\nThe target for two workers is {TARGET}×. The client and the scheduler ran on the same machine: "
+            f"{machine.describe('cpu', usable_cores())} Dask {version('distributed')}.",
+        ]
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, metavar="DIR", help="holds 20newsgroups.jsonl (default: fetch)")
+    parser.add_argument("--size", type=int, default=80_000, help="documents (default: %(default)s)")
+    parser.add_argument("--page", type=Path, default=PAGE, help="the page to fill")
+    args = parser.parse_args()
+    content = report(Data(args.data).vectors(args.size))
+    print(content)
+    args.page.write_text(page._filled(args.page.read_text(encoding="utf-8"), "workers", content), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
