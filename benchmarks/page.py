@@ -17,7 +17,7 @@ def write(page: Path, results: Results) -> None:
         regions["setup"] = tables.setups(measured)
         regions["chart"] = _write_chart(page.with_name(f"{page.stem}-{device}.svg"), cases, measured)
         for name, content in regions.items():
-            text = _filled(text, f"{device}-{name}", content)
+            text = filled(text, f"{device}-{name}", content)
     page.write_text(text, encoding="utf-8")
 
 
@@ -30,7 +30,7 @@ def _write_chart(path: Path, cases: list[Case], results: dict[str, Result]) -> s
     return f"![Times of gpusos and its peers; shorter is better]({path.name})"
 
 
-def _filled(text: str, region: str, content: str) -> str:
+def filled(text: str, region: str, content: str) -> str:
     opening, closing = f"<!-- {region} -->", f"<!-- /{region} -->"
     before, _, rest = text.partition(opening)
     _, found, after = rest.partition(closing)

@@ -14,7 +14,8 @@ from gpusos.engine.rows import Matrix, Rows, Stored
 from gpusos.engine.state import StepState
 from gpusos.sizes import require_room
 
-SAMPLED_ROWS = 64  # enough to tell how full the profiles will be
+SAMPLED_ROWS = 4, 64  # enough to tell how full the profiles will be
+SAMPLED_SCORES = 2**22  # few enough for a prompt refusal
 ADVICE = 'use profile="local", or a smaller keep'
 
 
@@ -130,7 +131,8 @@ def _check_room(below: Rows, rule: Rule) -> bool:
     if rule.is_small_cut:
         as_dense, needed = False, planner.BYTES_PER_ENTRY * count * rule.k
     else:
-        sample = below.take(backend.put(np.unique(np.linspace(0, count - 1, SAMPLED_ROWS).astype(np.int64))))
+        size = np.clip(SAMPLED_SCORES // count, *SAMPLED_ROWS)
+        sample = below.take(backend.put(np.unique(np.linspace(0, count - 1, size).astype(np.int64))))
         if rule.profile in ("global", "hybrid", "mean"):
             rule = replace(rule, threshold=thresholds.threshold(sample, rule, ""))
         cut, entries = unit_profiles(sample, rule, False, "")

@@ -1,0 +1,165 @@
+"""Memory, growth, refusal, interruption and loading at scale. Each row runs in a process of its own."""
+
+import argparse
+import json
+import signal
+import subprocess
+import sys
+import threading
+import time
+import tracemalloc
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import joblib
+import psutil
+import scipy.sparse as sp
+
+import gpusos
+from benchmarks import machine, page
+from benchmarks.data import Data
+from benchmarks.timing import once
+from gpusos.sizes import format_size
+
+PAGE = Path(__file__).parents[1] / "docs" / "scale.md"
+BUDGET = "64MB"
+Row = tuple[str, int, str, str]  # what, documents, measured, target
+
+
+def peak_resident(process: psutil.Process, running: Callable[[], bool]) -> int:
+    peak = 0
+    while running():
+        try:
+            peak = max(peak, process.memory_info().rss)
+        except psutil.NoSuchProcess:
+            break
+        time.sleep(0.005)
+    return peak
+
+
+def warm(path: Path, device: str, **settings: Any) -> tuple[gpusos.Similarity, sp.csr_array]:
+    vectors = sp.load_npz(path)
+    gpusos.Similarity(device=device).fit(vectors[:2000]).neighbors()
+    return gpusos.Similarity(device=device, **settings), vectors
+
+
+def beyond_the_model(path: Path) -> str:
+    """The peak resident size, less the resting process with its input, and less the model and the result."""
+    model, vectors = warm(path, "cpu", memory=BUDGET)
+    process, kept = psutil.Process(), []
+    resting = process.memory_info().rss
+    tracemalloc.start()
+    job = threading.Thread(target=lambda: kept.append(model.fit(vectors).neighbors()))
+    job.start()
+    peak = peak_resident(process, job.is_alive)
+    held = tracemalloc.get_traced_memory()[0]
+    return f"{format_size(max(0, peak - resting - held))}, beside {format_size(held)} of model and result"
+
+
+def on_the_gpu(path: Path) -> str:
+    import cupy
+
+    pool = cupy.get_default_memory_pool()
+    pool.set_limit(size=16 * 10**9)
+    model, vectors = warm(path, "cuda")
+    seconds = once(lambda: model.fit(vectors).neighbors()).seconds
+    return f"{seconds:.1f} s, with {format_size(pool.total_bytes())} in CuPy's pool"
+
+
+def refusal(path: Path, device: str) -> str:
+    model, vectors = warm(path, device, profile="global")
+    start = time.perf_counter()
+    try:
+        model.fit(vectors)
+    except MemoryError:
+        return f"{time.perf_counter() - start:.2f} s"
+    return "not refused"
+
+
+def interruption(path: Path, device: str, settings: dict[str, Any]) -> str:
+    """From Ctrl-C, half a second into the first product, until the call ends."""
+    sent: list[float] = []
+
+    def interrupt() -> None:
+        sent.append(time.perf_counter())
+        signal.raise_signal(signal.SIGINT)
+
+    model, vectors = warm(path, device, **settings)
+    timer = threading.Timer(0.5, interrupt)
+    model.progress = lambda *_: timer.ident or timer.start()
+    try:
+        model.fit(vectors).neighbors()
+        timer.cancel()
+    except KeyboardInterrupt:
+        return f"{time.perf_counter() - sent[0]:.2f} s"
+    return "finished first"
+
+
+def opening(folder: Path) -> str:
+    load = gpusos.load  # imports
+    return f"{once(lambda: load(folder)).seconds:.2f} s"
+
+
+def apart(work: Callable[..., str], *arguments: Any) -> str:
+    with ProcessPoolExecutor(1, get_context("spawn")) as process:
+        return process.submit(work, *arguments).result()
+
+
+def command(*arguments: Any) -> str:
+    start, child = time.perf_counter(), subprocess.Popen([sys.executable, "-m", "gpusos", *map(str, arguments)])
+    peak = peak_resident(psutil.Process(child.pid), lambda: child.poll() is None)
+    if child.wait():
+        raise RuntimeError(f"gpusos {arguments[0]} failed")
+    return f"{format_size(peak)} resident, {time.perf_counter() - start:.1f} s"
+
+
+def rows(data: Data, folder: Path, device: str) -> Iterator[Row]:
+    sizes = small, middle, large = (20_000, 100_000, 200_000 if device == "cpu" else 1_000_000)
+    texts = data.texts(large)
+    for size in sizes:
+        sp.save_npz(folder / f"{size}.npz", gpusos.Tfidf().fit_transform(texts[:size]), compressed=False)
+        lines = (json.dumps({"text": text}) + "\n" for text in texts[:size])
+        with (folder / f"{size}.jsonl").open("w") as file:
+            file.writelines(lines)
+    vectors, where = folder / f"{large}.npz", ("--device", device, "--quiet")
+
+    for size in sizes:
+        measured = command("neighbors", folder / f"{size}.jsonl", "-o", folder / "out.csv", *where)
+        yield "`gpusos neighbors`, file to file", size, measured, "3 GB" if size == 200_000 else ""
+    if device == "cpu":
+        for size in (small, large):
+            yield (
+                f'Working memory with `memory="{BUDGET}"`',
+                size,
+                apart(beyond_the_model, folder / f"{size}.npz"),
+                BUDGET,
+            )
+    else:
+        yield "Default method, CuPy limited to 16 GB", large, apart(on_the_gpu, vectors), "16 GB"
+    yield "A global cut is refused", large, apart(refusal, vectors, device), "1 s"
+    for profile in ("local", "pearson"):
+        yield f"Ctrl-C, {profile} profiles", large, apart(interruption, vectors, device, {"profile": profile}), "2 s"
+    command("index", folder / f"{middle}.jsonl", "-o", folder / "model", *where)
+    yield "Opening a saved model", middle, apart(opening, folder / "model"), "0.5 s"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.scale", description=__doc__)
+    parser.add_argument("--data", type=Path, metavar="DIR", help="holds 20newsgroups.jsonl (default: fetch)")
+    parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
+    options = parser.parse_args()
+    lines = ["| Work | Documents | Measured | Target |", "| --- | --- | --- | --- |"]
+    with TemporaryDirectory() as folder:
+        for what, documents, measured, target in rows(Data(options.data), Path(folder), options.device):
+            lines.append(f"| {what} | {documents:,} | {measured} | {target} |")
+            print(lines[-1], flush=True)
+    table = "\n".join([*lines, "", machine.describe(options.device, joblib.cpu_count())])
+    PAGE.write_text(page.filled(PAGE.read_text(encoding="utf-8"), options.device, table), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
