@@ -17,6 +17,7 @@ from gpusos.collection import Collection
 from gpusos.similarity import Similarity
 
 _ROUNDING = 1e-5  # so that exact copies reach a min_score of 1
+_OPENING = 20  # characters by which an abstract is known in a text; its end may have lost a copyright line
 
 
 def duplicates(collection: Collection, *, min_score: float = 0.9, **options: Any) -> pa.Table:
@@ -42,10 +43,11 @@ def dedupe(collection: Collection, *, min_score: float = 0.9, **options: Any) ->
     A record with an abstract is preferred, then one with cited references, then the first.
     """
     groups, references = _grouped(collection, min_score, options), lists(collection, "references")
+    abstracts = field(collection, "abstract")
     kept = np.ones(len(collection), bool)
     for members in groups:
         kept[members] = False
-        kept[min(members, key=lambda position: (groups.is_bare[position], not references[position]))] = True
+        kept[min(members, key=lambda at: (not abstracts[at], groups.is_bare[at], not references[at]))] = True
     unique = collection.take(np.flatnonzero(kept))
     notes = [f"Duplicates removed: {len(collection) - len(unique):,}; records kept: {len(unique):,}."]
     before, after = Counter(collection.sources), Counter(unique.sources)
@@ -124,9 +126,14 @@ def _databases(accessions: set[str]) -> set[str]:
 
 
 def _bare_titles(collection: Collection) -> list[bool]:
-    """Whether a record has no abstract; in a table without that column, whether its text is only its title."""
+    """Whether no abstract is compared; in a table without that column, whether a record's text is only its title."""
     abstracts = field(collection, "abstract")
-    if any(abstracts) or collection.texts is None or collection.titles is None:
+    if collection.texts is None:
         return [not abstract for abstract in abstracts]
-    pairs = zip(collection.texts.to_pylist(), collection.titles.to_pylist(), strict=True)
-    return [(text or "").strip() == (title or "").strip() for text, title in pairs]
+    texts = [text or "" for text in collection.texts.to_pylist()]
+    if any(abstracts) or collection.titles is None:
+        # The user may have chosen titles or keywords alone, which different papers share.
+        pairs = zip(abstracts, texts, strict=True)
+        return [not abstract or str(abstract)[:_OPENING] not in text for abstract, text in pairs]
+    titles = collection.titles.to_pylist()
+    return [text.strip() == (title or "").strip() for text, title in zip(texts, titles, strict=True)]

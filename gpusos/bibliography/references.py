@@ -24,7 +24,8 @@ _NEWER_SCOPUS = re.compile(
 _OLDER_SCOPUS = re.compile(
     r"(?:(?P<surname>[^,]+), (?P<initial>\w)[^, ]{0,8}, (?:[^,]+, \w[^, ]{0,8}, )*)?"
     rf"(?P<title>.*?)\({_YEAR}\),? ?(?P<source>[^,]*)"
-    r"(?:, (?P<volume>\d+)[^,]*)?(?:, pp?\. (?P<page>\w+))?.*"
+    r"(?:(?:, [^,\d]+){1,2}(?=, \d[^,]*, pp?\. ))?"  # the rest of a journal's name that holds commas
+    r"(?:, (?:[Vv]ol\. )?(?P<volume>\d+)[^,]*)?(?:, pp?\. (?P<page>\w+))?.*"
 )
 _FIRST_OF_AUTHORS = re.compile(r"([^,;]+ [^,; ]{1,8})(?:; [^,]+)?, (.+)")
 _PLACEHOLDERS = {"", "anonymous", "notitlecaptured", "anonymousnotitlecaptured", "na"}

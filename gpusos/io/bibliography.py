@@ -34,8 +34,11 @@ _TAGS |= {"CR": "references", "PM": "pmid"}
 _ACCESSIONS = {
     "UT": re.compile(r"\b((?:WOS|ISI):[A-Z0-9]{15})\b"),
     "EID": re.compile(r"\b(2-s2\.0-\d+)"),
-    "PMID": re.compile(r"(?:PMID: ?|pubmed\.ncbi\.nlm\.nih\.gov/|/pubmed/)(\d+)"),
+    # After such words, a PMID is another paper's: "Comment on PMID: 123".
+    "PMID": re.compile(r"(?:(?<!\b(?:on|to|of|in) )(?<!\b[Ss]ee )PMID: ?|pubmed\.ncbi\.nlm\.nih\.gov/|/pubmed/)(\d+)"),
 }
+# Anything else in such a column ("-", "N/A", 0) would make duplicates of all the records that share it.
+_NUMBERS = {"UT": re.compile(r"\S*\d{4}\S*"), "EID": re.compile(r"2-s2\.0-\d+"), "PMID": re.compile(r"[1-9]\d*")}
 _YEAR = re.compile(r"(?<!\d)[12]\d{3}")
 _DOI_PREFIX = re.compile(r"(?i)^(?:https?://(?:dx\.)?doi\.org/|doi:\s*)")
 _MISSING = ("", "NA")  # R writes NA in an empty cell
@@ -120,7 +123,7 @@ def _accession_numbers(table: pa.Table, fields: dict[str, list[int]]) -> list[di
     links = [_values(table, position) for position in fields["links"]]
     for kind, pattern in _ACCESSIONS.items():
         for own, number, *places in zip(numbers, _first_values(table, fields[kind]), *links, strict=True):
-            if number := number or _search(pattern, " ".join(places)):
+            if number := _search(_NUMBERS[kind], number) or _search(pattern, "\n".join(places)):
                 own[kind] = number.replace("ISI:", "WOS:")
     return numbers
 

@@ -23,7 +23,9 @@ _NOTICE_OPENING = "|".join(
     ]
 )
 # A notice opens a sentence (its sign may stand anywhere) and runs to the end of the text, on one line.
-_NOTICE = rf"(?:(^|[.!?\n][\"'”’)\]]*)\s*(?:{_NOTICE_OPENING})|\s©\s*{_YEAR})[^\n]*\s*$"
+_CLOSING = rf"(?:([.!?\n][\"'”’)\]]*)\s*(?:{_NOTICE_OPENING})|\s©\s*{_YEAR})[^\n]*"
+# A text may be nothing but a short notice. After a longer opening comes the abstract itself.
+_NOTICE = rf"(?:^\s*(?:{_NOTICE_OPENING})[^\n]{{0,80}}|{_CLOSING})\s*$"
 _LONGEST_NOTICE = 400  # characters
 
 

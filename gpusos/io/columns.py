@@ -11,7 +11,7 @@ from gpusos.io.strings import EMPTY, SPACE
 
 # In order of preference, as `plain_name` spells them.
 ID_NAMES = ("id", "ids", "doc id", "document id")
-TITLE_NAMES = ("title", "titles", "article title", "document title")
+TITLE_NAMES = ("title", "titles", "article title", "document title", "item title")
 TEXT_NAMES = ("text", "abstract", "abstract note", "full text", "body", "content", "description")
 
 

@@ -19,6 +19,8 @@ from gpusos.io.paths import expand
 from gpusos.io.strings import EMPTY, string_array, string_scalar
 
 _BATCH_ROWS = 2**16
+_FORMULA = r"^\s*[=+\-@]"
+_ACTIVE_FORMULA = r"(?s)^\s*(?:=|[+\-@].*[(|!])"  # without "=", it takes a call or a link to do anything
 
 
 def check_output(path: str | os.PathLike[str], inputs: Iterable[str | os.PathLike[str]]) -> None:
@@ -79,8 +81,8 @@ def write_tables(tables: Iterable[pa.Table], path: str | os.PathLike[str]) -> No
 def write_csv(tables: pa.Table | Iterable[pa.Table], stream: IO[bytes], delimiter: str = ",") -> None:
     """Write UTF-8, with quotes only around cells that need them.
 
-    Text that a spreadsheet would run as a formula gets a leading apostrophe, except in `id` and `*_id` columns, which
-    must still match the input.
+    Text that a spreadsheet would run as a formula gets a leading apostrophe. `id` and `*_id` columns should still match
+    the input, so there `-3` and `@me`, which can do nothing, stay as they are.
     """
     schema, batches = _in_batches([tables] if isinstance(tables, pa.Table) else tables)
     between = string_scalar(delimiter)
@@ -101,9 +103,8 @@ def _cells(column: pa.Array, name: str, delimiter: str) -> pa.Array:
         return column.cast(pa.large_string())
     # An id or a title comes once for each of its neighbours: prepare it once.
     encoded = column.cast(pa.large_string()).dictionary_encode()
-    values = encoded.dictionary
-    if name != "id" and not name.endswith("_id"):
-        values = pc.replace_substring_regex(values, r"^\s*[=+\-@]", r"'\0", max_replacements=1)
+    formula = _ACTIVE_FORMULA if name == "id" or name.endswith("_id") else _FORMULA
+    values = pc.replace_substring_regex(encoded.dictionary, formula, r"'\0", max_replacements=1)
     return _quoted(values, delimiter).take(encoded.indices)
 
 

@@ -122,3 +122,9 @@ def test_words_alone_find_the_same_copies(shared_data):
     table = gpusos.duplicates(gpusos.Collection(records.ids, records.texts))
     assert len(table) == 100
     assert table["id"][::2] == table["id"][1::2]
+
+
+def test_titles_compared_alone_do_not_outweigh_differing_dois(tmp_path):
+    path = tmp_path / "a.csv"
+    path.write_text("title,abstract,doi\nEditorial,On ants,10.1/a\nEditorial,On ships,10.1/b\nBees,They fly,\n")
+    assert gpusos.dedupe(gpusos.read(path, text="title"), device="cpu").ids == ["1", "2", "3"]

@@ -25,3 +25,9 @@ BOOK = Reference(author="doej", year="2001", source="bigbook")
 )
 def test_parse(text, expected):
     assert parse(text) == expected
+
+
+@pytest.mark.parametrize("place", ["Journal of Owls, Bats, and Moths, 8 (1)", "Proceedings on Owls, vol. 8"])
+def test_older_scopus_keeps_volume_and_page_after_a_long_source(place):
+    reference = parse(f"Doe, J., Night flight (1998) {place}, pp. 159-188")
+    assert (reference.volume, reference.page) == ("8", "159")

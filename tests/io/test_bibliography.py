@@ -187,3 +187,33 @@ def test_web_of_science_formats_agree(shared_data):
     plain, tabs = (read(shared_data / "exports" / name).columns for name in ("savedrecs.txt", "wos-tab-utf16.txt"))
     assert plain.select(names).to_pylist() == tabs.select(names).to_pylist()
     assert sum(map(len, plain["references"].to_pylist())) == 2911
+
+
+@pytest.mark.parametrize("column", ["pmid", "eid", "ut"])
+@pytest.mark.parametrize("filler", ["0", "-", "N/A", "none"])
+def test_a_filler_is_no_accession_number(column, filler):
+    collection = read(save("a.csv", f"title,{column}\nAnts,{filler}\nBees,{filler}\n"))
+    assert collection.columns["accessions"].to_pylist() == [[], []]
+    assert collection.ids == ["1", "2"]
+
+
+def test_a_pmid_within_a_remark_is_another_papers():
+    collection = read(save("a.csv", "title,doi,note\nAnts,,Reply to PMID: 12\nBees,,Publisher: Wiley PMID: 13\n"))
+    assert collection.columns["accessions"].to_pylist() == [[], ["PMID:13"]]
+
+
+@pytest.mark.parametrize("opening", ["", " TY  - JOUR\n", "TY - JOUR\n"])
+def test_a_record_without_its_opening_tag_is_not_lost(opening):
+    text = f"TY  - JOUR\nTI  - Ants\nER  - \n{opening}TI  - Bees\nER  - \n"
+    with pytest.raises(ValueError, match=r"ends on line [56] does not start with 'TY  -'"):
+        read(save("a.ris", text))
+
+
+def test_a_first_record_without_its_opening_tag_is_not_lost():
+    with pytest.raises(ValueError, match="does not start with 'PT'"):
+        read(save("a.txt", WOS.replace("PT J\n", "") + "PT J\nTI Bees\nER\n"))
+
+
+def test_springers_columns_are_known():
+    collection = read(save("a.csv", "Item Title,Publication Title,Item DOI\nAnts,Insects,10.1/a\n"))
+    assert collection.columns.select(["title", "doi"]).to_pylist() == [{"title": "Ants", "doi": "10.1/a"}]

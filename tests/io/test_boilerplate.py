@@ -53,3 +53,10 @@ def test_reading_leaves_it_out_of_the_texts_only():
     assert collection.texts.to_pylist() == ["Ants ", "Bees They fly."]
     assert collection.columns["abstract"][1].as_py() == "They fly. © 2020 IEEE."
     assert collection.notes[1] == "a.csv: ignored a copyright line or a placeholder in 2 texts"
+
+
+def test_an_opening_notice_does_not_take_the_abstract_with_it():
+    text = (
+        "© 2020 Elsevier Ltd. We measured how the moon raises the tide in forty harbours, over a period of ten years."
+    )
+    assert cleaned(text, "© 2020 Elsevier Ltd. All rights reserved.") == ([text, ""], 1)

@@ -43,6 +43,11 @@ def test_titles_stay_text_in_a_spreadsheet(title, kind):
     assert as_csv(table) == f"neighbor_id,neighbor_title\n-3,'{title}\n@me,a=b\n"
 
 
+@pytest.mark.parametrize("name", ["=1+1", "@SUM(A1)", "-1+Sheet2!A1"])
+def test_an_id_that_would_run_stays_text_in_a_spreadsheet(name):
+    assert as_csv(pa.table({"id": [name], "neighbor_id": ["10.1/a(2)"]})) == f"id,neighbor_id\n'{name},10.1/a(2)\n"
+
+
 def test_json_lines_are_short_and_unchanged():
     write_table(pa.table({"title": ["=é"], "score": pa.array([0.1], pa.float32())}), "out.jsonl")
     assert Path("out.jsonl").read_text("utf-8") == '{"title": "=é", "score": 0.1}\n'

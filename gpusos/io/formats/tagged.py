@@ -73,7 +73,7 @@ def read_web_of_science_tabs(source: Source) -> Records:
 def read_pubmed(source: Source) -> Records:
     from Bio import Medline
 
-    entries = [Medline.read(filter(str.strip, text.split("\n"))) for text in _split(source, "PMID-")]
+    entries = [Medline.read(filter(str.strip, text.split("\n"))) for text in _split(_text(source), "PMID-")]
     # No tag closes a record, but an article's last field is its source.
     if entries and not {"SO", "BTI"} & entries[-1].keys() and any("SO" in entry for entry in entries):
         entries.pop()
@@ -87,7 +87,9 @@ def read_pubmed(source: Source) -> Records:
 
 
 def _closed_records(source: Source, parser: Any, opening: str, closing: str) -> list[Fields]:
-    texts = _split(source, opening)
+    whole = _text(source)
+    _require_openings(whole, opening, closing)
+    texts = _split(whole, opening)
     if texts and not re.search(rf"(?m)^{closing}\s*$", texts[-1]):
         texts.pop()
         _note_cut(source)
@@ -106,8 +108,18 @@ def _text(source: Source) -> str:
     return re.sub(r"\r\n?", "\n", source.read_text().replace("\ufeff", ""))
 
 
-def _split(source: Source, opening: str) -> list[str]:
-    return re.split(rf"(?m)^(?={opening})", _text(source))[1:]
+def _split(text: str, opening: str) -> list[str]:
+    return re.split(rf"(?m)^(?={opening})", text)[1:]
+
+
+def _require_openings(text: str, opening: str, closing: str) -> None:
+    """The parsers skip a record that was never opened."""
+    is_open = False
+    for mark in re.finditer(rf"(?m)^(?:({opening})|{closing.replace('  ', ' +')} *$)", text):
+        if not mark[1] and not is_open:
+            line = text.count("\n", 0, mark.start()) + 1
+            raise ValueError(f"the record that ends on line {line} does not start with {opening.strip()!r}")
+        is_open = bool(mark[1])
 
 
 def _note_cut(source: Source) -> None:
