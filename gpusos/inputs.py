@@ -80,12 +80,12 @@ def checked_shape(name: str, data: Any) -> tuple[int, int]:
 
 
 def checked(space: Workspace, name: str, data: Any) -> Matrix:
-    """The matrix on the device, still in its own number type. It may share memory with `data`."""
+    """The matrix in its own number type, perhaps sharing memory with `data`. NumPy arrays go to the device by tiles."""
     shape = checked_shape(name, data)
     backend = space.backend
     if not is_sparse(data):
         require_room(4 * math.prod(shape), backend.free_bytes(), f"{name} in float32", "use fewer rows or columns")
-        return backend.put(data)
+        return data if isinstance(data, np.ndarray) else backend.put(data)
     data = data.tocsr()
     if not data.has_canonical_format:
         data = data.copy()
@@ -105,7 +105,7 @@ def unit_vectors(space: Workspace, name: str, matrix: Matrix) -> Matrix:
     out = xp.empty(matrix.shape, np.float32)
 
     def work(rows: slice) -> None:
-        tile = matrix[rows]
+        tile = space.backend.put(matrix[rows])
         _require_finite(space, name, tile, rows.start)
         if tile.dtype.kind == "f" and tile.dtype.itemsize > 4:
             tile = xp.ldexp(tile, -xp.frexp(xp.abs(tile).max(axis=1, keepdims=True))[1])
@@ -143,7 +143,7 @@ def scaled_scores(space: Workspace, name: str, matrix: Matrix, scale: float) -> 
         return _without_zeros(space, _scaled(matrix, scale))
     out = space.backend.xp.empty(matrix.shape, np.float32)
     for rows in space.tiles(*matrix.shape):
-        out[rows] = matrix[rows] * np.float64(scale)
+        out[rows] = space.backend.put(matrix[rows]) * np.float64(scale)
     return out
 
 
@@ -163,10 +163,10 @@ def _without_zeros(space: Workspace, matrix: Csr) -> Csr:
 def _require_finite(space: Workspace, name: str, matrix: Matrix, first_row: int = 0) -> None:
     xp = space.backend.xp
     values = matrix.data if isinstance(matrix, Csr) else matrix
-    if not values.size or bool(xp.isfinite(values.min()) & xp.isfinite(values.max())):
+    if not values.size or (math.isfinite(values.min()) and math.isfinite(values.max())):
         return
     if isinstance(matrix, Csr):
         row = sparse.row_of_entries(xp, matrix.indptr)[xp.isfinite(values).argmin()]
     else:
-        row = xp.isfinite(values).all(axis=1).argmin()
+        row = np.isfinite(values).all(axis=1).argmin()
     raise ValueError(f"{name} has NaN or infinity in row {first_row + int(row)}")

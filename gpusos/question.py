@@ -26,6 +26,7 @@ class Question:
     def __init__(self, model: Model, intake: Intake, collection: Collection | None, queries: Any, rows: Any) -> None:
         if queries is not None and rows is not None:
             raise ValueError("give either queries or rows, not both")
+        model.space.regrow()
         self.model, self.scale, self.stage = model, intake.scale or 1.0, ORDERS[len(model.steps)]
         self.vectors = None if queries is None else intake.queries(model.space, queries)
         count = len(model.data if self.vectors is None else self.vectors)

@@ -56,6 +56,7 @@ def positions(name: str, value: Any, count: int) -> np.ndarray:
     """Positions among `count` documents, from integers, a slice or a mask."""
     if isinstance(value, slice):
         return np.arange(*value.indices(count))
+    value = value.cpu() if hasattr(value, "detach") else value  # torch
     found = np.atleast_1d(value.get() if hasattr(value, "__cuda_array_interface__") else value)
     if found.dtype == bool and found.shape == (count,):
         return np.flatnonzero(found)

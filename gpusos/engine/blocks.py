@@ -51,7 +51,9 @@ class Blocks(Rows):
         width = self.block_shape()[1]
         columns = [*slices(rows.start, width), rows] if triangle else slices(self.shape[1], width)
         for span, block in self._blocks(rows, columns):
-            yield span, self.backend.xp.maximum(block, block.T) if triangle and span == rows else block
+            if triangle and span == rows:
+                block = self.backend.xp.maximum(self._upright(block), self._upright(block.T))
+            yield span, block
 
     def _strips(self) -> list[slice]:
         return slices(len(self), self.block_shape()[0])

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from types import ModuleType
+from functools import cached_property
 
 import numpy as np
 import scipy.sparse as sp
 
 from gpusos.backends import host
-from gpusos.backends.protocol import Array, Csr, Result, Top
+from gpusos.backends.protocol import Array, Backend, Csr, Result, Top
 from gpusos.engine import sparse
 from gpusos.engine.planner import BYTES_PER_SCORE
 from gpusos.engine.rows import Matrix, Rows, require_room_for_pairs, sparse_tiles
@@ -23,12 +23,19 @@ class Groups:
     firsts: Array
     starts: Array
     members: Array
+    get: Callable[[Array], np.ndarray]
+
+    @cached_property
+    def on_host(self) -> "Groups":
+        get = self.get
+        return Groups(get(self.of_row), get(self.firsts), get(self.starts), get(self.members), np.asarray)
 
     @classmethod
-    def of(cls, xp: ModuleType, of_row: Array) -> "Groups":
+    def of(cls, backend: Backend, of_row: Array) -> "Groups":
+        xp = backend.xp
         members = xp.argsort(of_row * len(of_row) + xp.arange(len(of_row)))
-        starts = sparse.offsets(xp, xp.bincount(of_row))
-        return cls(of_row, members[starts[:-1]], starts, members.astype(np.int32))
+        starts = sparse.offsets(xp, sparse.counts(xp, of_row, int(of_row.max()) + 1))
+        return cls(of_row, members[starts[:-1]], starts, members.astype(np.int32), backend.get)
 
 
 def find_copies(space: Workspace, vectors: Matrix) -> Groups | None:
@@ -44,7 +51,7 @@ def find_copies(space: Workspace, vectors: Matrix) -> Groups | None:
     later = xp.flatnonzero(first != positions)
     same = space.map(lambda at: _equal(space, vectors, later[at], first[later[at]]), space.tiles(len(later), width))
     first[later] = xp.where(xp.concatenate(list(same)), first[later], later)
-    return Groups.of(xp, xp.searchsorted(xp.flatnonzero(first == positions), first))
+    return Groups.of(space.backend, xp.searchsorted(xp.flatnonzero(first == positions), first))
 
 
 def _fingerprints(space: Workspace, vectors: Matrix) -> Array:
@@ -131,7 +138,7 @@ class Repeated(Rows):
         has_copies = xp.diff(groups.starts) > 1
         slots = xp.cumsum(has_copies) - 1
         held = [xp.empty((int(slots[-1]) + 1, k), dtype) for dtype in (np.int32, np.float32)]
-        bounds = np.append(self.backend.get(groups.firsts), len(self)).tolist()
+        bounds = np.append(groups.on_host.firsts, len(self)).tolist()
         for span, top in of_groups:
             lasting = xp.flatnonzero(has_copies[span])
             for store, part in zip(held, top, strict=True):
@@ -148,17 +155,20 @@ class Repeated(Rows):
     def fill(self, out: Array, stage: str) -> None:
         height, width = self.inner.shape
         self.inner.fill(out[:height, :width], stage)
-        of_row = self.backend.get(self.groups.of_row) if isinstance(out, np.ndarray) else self.groups.of_row
+        of_row = (self.groups.on_host if isinstance(out, np.ndarray) else self.groups).of_row
         for rows in reversed(self.space.tiles(*self.shape)):  # in place: no group is numbered above its members
             out[rows] = out[of_row[rows] if self.whole else rows, :width].take(of_row, axis=1)
 
     def pairs(self, least: float, stage: str) -> sp.csr_array:
-        found, of_row = self.inner.pairs(least, stage), self.backend.get(self.groups.of_row)
-        sizes = np.bincount(of_row)
-        per_row = sparse.row_sums(np, found.indptr, sizes[found.indices])
-        require_room_for_pairs(2 * int(per_row @ sizes if self.whole else per_row.sum()), host.free_bytes())
-        found = found[:, of_row].sorted_indices()
-        return found[of_row] if self.whole else found
+        found, groups = self.inner.pairs(least, stage), self.groups.on_host
+        sizes = groups.starts[found.indices + 1] - groups.starts[found.indices]
+        ends = sparse.offsets(np, sizes)
+        entries = np.diff(ends[found.indptr]) @ np.diff(groups.starts) if self.whole else ends[-1]
+        require_room_for_pairs(3 * int(entries), host.free_bytes())
+        columns = groups.members[np.repeat(groups.starts[found.indices] - ends[:-1], sizes) + np.arange(ends[-1])]
+        found = sparse.to_scipy(Csr(ends[found.indptr], columns, np.repeat(found.data, sizes), self.shape[1]))
+        found.sort_indices()
+        return found[groups.of_row] if self.whole else found
 
 
 def repeated(inner: Rows, groups: Groups | None) -> Rows:

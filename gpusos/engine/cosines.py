@@ -21,7 +21,7 @@ class Cosines:
 
     def __init__(self, held: Stored, fixed_point: bool, fast: bool) -> None:
         space, vectors, xp = held.space, held.matrix, held.backend.xp
-        self.groups = None if held.index is None else Groups.of(xp, held.index)
+        self.groups = None if held.index is None else Groups.of(held.backend, held.index)
         route: planner.Route = "dense"
         if isinstance(vectors, Csr):
             frequencies = column_counts(space, vectors)

@@ -16,6 +16,7 @@ from gpusos.engine.copies import Groups, repeated
 from gpusos.engine.products import DenseProduct, PanelProduct
 from gpusos.engine.profiles import Rule
 from gpusos.engine.rows import Rows, Stored, column_counts, sparse_tiles
+from gpusos.sizes import require_room
 
 MOST_GAIN = 100  # the factor by which a route may magnify float32 rounding
 
@@ -87,7 +88,8 @@ def factors_of_vectors(vectors: Stored) -> Factors:
 
     def squares(rows: slice) -> Array:
         part = outer[rows]
-        return sparse.row_sums(xp, part.indptr, xp.square(part.data, dtype=np.float64))
+        terms = (xp.square(part.data, dtype=np.float64) * 2.0**60).astype(np.int64)  # so that order does not matter
+        return sparse.row_sums(xp, part.indptr, terms) / 2.0**60
 
     tiles = sparse_tiles(space, outer, len(outer))
     turned = space.map(lambda rows: (rows, sparse.transpose(xp, outer[rows])), tiles)
@@ -158,6 +160,10 @@ class Gram:
     def __init__(self, below: Rows, rule: Rule, vectors: Array, groups: Groups | None, fast: bool, stage: str) -> None:
         xp, space, count = below.backend.xp, below.space, len(vectors)
         self.rule, self.groups, self.vectors, self.space = rule, groups, vectors, space
+        self.shifted = rule.diagonal != "keep"
+        self.width = 2 * vectors.shape[1] + 1 if self.shifted else vectors.shape[1]
+        needed, what = 4 * count * self.width * (1 + self.shifted), f'"{rule.profile}" profiles of {count:,} documents'
+        require_room(needed, below.backend.free_bytes(), what, 'use profile="local", or narrower vectors')
         self.centring = 1 / count if rule.profile == "pearson" else 0.0
         self.mean = vectors.sum(axis=0, dtype=np.float64) * self.centring
         centred = (vectors[rows] - self.mean for rows in space.tiles(*vectors.shape))
@@ -165,10 +171,9 @@ class Gram:
         self.spectrum = xp.maximum(spectrum, 0)
 
         _, self.shifts = self._diagonal_change(below, stage)
-        self.shifted = rule.diagonal != "keep"
         self.balance = xp.sqrt(self.spectrum / 2 + 1e-12 * self.spectrum.max() + 1e-60)
         documents = groups.firsts if groups else below.own
-        left, self.scales = self._operand(vectors[documents], documents, self.shifts[documents])
+        left, self.scales = self._operand(Stored(space, vectors, documents), documents, self.shifts[documents])
         self.accurate = all(
             dense.squared_lengths(xp, left[rows]).max() <= MOST_GAIN for rows in space.tiles(*left.shape)
         )
@@ -194,12 +199,13 @@ class Gram:
         new = self.rule.new_diagonal(xp, old, nearest, own is None)
         return top.columns[:, 0] if own is None else own, new.astype(np.float64) - old
 
-    def _operand(self, vectors: Array, columns: Array, shifts: Array) -> tuple[Array, Array]:
+    def _operand(self, vectors: Stored, columns: Array, shifts: Array) -> tuple[Array, Array]:
         """The GEMM's left operand for these vectors, and the scales that give their profiles unit length."""
         xp = self.space.backend.xp
+        operand = xp.empty((len(vectors), self.width), np.float32)
 
-        def work(rows: slice) -> tuple[Array, Array]:
-            x, d = vectors[rows].astype(np.float64) @ self.basis, shifts[rows]
+        def work(rows: slice) -> Array:
+            x, d = xp.asarray(vectors.part(rows), np.float64) @ self.basis, shifts[rows]
             squares, parts = xp.square(x) @ self.spectrum, [x * xp.sqrt(self.spectrum)]
             if self.shifted:
                 b = d[:, None] * ((self.vectors[columns[rows]] - self.mean) @ self.basis)
@@ -207,15 +213,15 @@ class Gram:
                 parts = [x * self.balance, (x * self.spectrum / 2 + b) / self.balance, d[:, None] * self.centring**0.5]
             constant = profiles.is_constant(squares, x @ (self.mean @ self.basis), len(self.vectors))
             scales = dense.inverse_lengths(xp, squares * ~constant)
-            return (xp.hstack(parts) * scales[:, None]).astype(np.float32), scales
+            operand[rows] = xp.hstack(parts) * scales[:, None]
+            return scales
 
-        operands, scales = zip(*self.space.map(work, self.space.tiles(len(vectors), 4 * len(self.mean))), strict=True)
-        return xp.concatenate(operands), xp.concatenate(scales)
+        return operand, xp.concatenate(list(self.space.map(work, self.space.tiles(len(vectors), 4 * len(self.mean)))))
 
     def against(self, below: Rows, vectors: Array) -> Rows:
         xp = below.backend.xp
         columns, shifts = self._diagonal_change(below, "")
-        left, scales = self._operand(vectors, columns, shifts)
+        left, scales = self._operand(Stored(self.space, vectors), columns, shifts)
         # Where a new document and its nearest change the same column, their product has one term more.
         nearest = self.groups.of_row[columns] if self.groups else columns
         score = (left.astype(np.float64) * self.product.right[nearest]).sum(axis=1)

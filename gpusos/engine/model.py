@@ -37,9 +37,8 @@ class Model:
         if method.precomputed:
             held = Stored(space, data, whole=True)
         else:
-            if isinstance(data, Csr) and data.width > 2 * len(data.data) + 2**16:  # as from hashing
-                features = xp.unique(xp.concatenate([data.indices, xp.zeros(1, np.int32)]))
-                data = sparse.keep_columns(xp, data, features)
+            if isinstance(data, Csr) and (features := _few_columns(space, data)) is not None:
+                data = Stored(space, data).rewritten(lambda _, part: sparse.keep_columns(xp, part, features))
             held = held_once(space, data)
         model = cls(method, held, features, runner)
         while len(model.orders) < method.order:
@@ -165,6 +164,15 @@ class Model:
             kept=tuple(step.kept for step in self.steps),
             thresholds=tuple(thresholds),
         )
+
+
+def _few_columns(space: Workspace, vectors: Csr) -> Array | None:
+    """The columns in use, if they are few among many, as after hashing: postings take room for every column."""
+    if vectors.width <= 2**16 + len(vectors.data) // 16:
+        return None
+    xp = space.backend.xp
+    used = xp.unique(xp.concatenate([vectors.indices, xp.zeros(1, np.int32)]))  # never none
+    return used if 2 * len(used) < vectors.width else None
 
 
 def _contributions(two: Rows) -> list[tuple[int, float]]:

@@ -10,7 +10,7 @@ from gpusos.sizes import format_size
 Route = Literal["stored", "sparse", "dense", "factored"]
 
 BYTES_PER_SCORE = 20  # a float32 in a tile, with the masks and float64 temporaries of a cut
-BYTES_PER_ENTRY = 24  # a sparse entry, its posting, and the copy made while parts are joined
+BYTES_PER_ENTRY = 16  # a sparse entry and its posting
 WELL_FILLED = 0.05
 FEWEST_SHARED_ROWS = 256  # smaller tiles cost more to hand to a thread than they save
 
@@ -55,7 +55,7 @@ def product_options(rates: Rates, rows: int, width: int, entries: int, products:
     return {
         "sparse": Option(rates.sparse * products / rows**2, BYTES_PER_ENTRY * entries),
         "dense": Option(rates.gemm * width / 2 + rates.scan, 4 * rows * width),
-        "factored": Option(spmm * entries / rows / 2 + rates.scan * (2 + width / rows), 16 * entries),
+        "factored": Option(spmm * entries / rows / 2 + rates.scan * (2 + width / rows), 8 * entries),
     }
 
 
@@ -102,9 +102,9 @@ def tile_rows(rates: Rates, memory: int, workers: int, rows: int, row_bytes: int
 
 def block_side(rates: Rates, memory: int, workers: int, rows: int, width: int) -> int:
     """The side of the square blocks of a dense product. Wide operands repay larger blocks."""
-    suited = max(math.isqrt(rates.tile_bytes // 4), min(width // 8, 1024))
-    if workers > 1:
-        suited = min(suited, max(FEWEST_SHARED_ROWS, rows // (4 * workers)))
+    usual = math.isqrt(rates.tile_bytes // 4)
+    suited = max(usual, min(width // 8, 1024))
+    suited = min(suited, max(usual // 6, rows // max(8, 4 * workers)))  # a triangle needs several blocks a side
     side = min(suited, math.isqrt(_share(memory, workers) // BYTES_PER_SCORE))
     return max(1, side - side % 16 if side > 16 else side)
 

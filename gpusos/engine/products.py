@@ -25,21 +25,22 @@ class SparseProduct(Rows):
 
     def __init__(self, space: Workspace, vectors: Csr, wide: bool) -> None:
         super().__init__(space, (len(vectors), len(vectors)), whole=True)
-        self.left = self.right = vectors
+        self.left = Stored(space, vectors)
         self.wide = wide
         self.postings = _Once(lambda: space.backend.postings(vectors, wide))
         self.signed = self.right_is_signed = _has_negatives(vectors)
 
     def against(self, vectors: Matrix) -> "SparseProduct":
         left = as_sparse(self.space, vectors)
-        return self._with(len(left), None, left=left, signed=self.right_is_signed or _has_negatives(left))
+        return self._with(
+            len(left), None, left=Stored(self.space, left), signed=self.right_is_signed or _has_negatives(left)
+        )
 
     def take(self, positions: Array) -> "SparseProduct":
-        left = sparse.take(self.backend.xp, self.left, positions)
-        return self._with(len(left), self.own_of(positions), left=left)
+        return self._with(len(positions), self.own_of(positions), left=self.left.take(positions))
 
     def tile(self, rows: slice) -> Array:
-        return self.backend.sparse_tile(self.left[rows], self.postings())
+        return self.backend.sparse_tile(self.left.part(rows), self.postings())
 
     def top(self, k: int, then: Callable[[slice, Top], Result], stage: str) -> Iterator[Result]:
         if self.signed:  # the fused product offers positive scores only
@@ -55,7 +56,7 @@ class SparseProduct(Rows):
         if self.whole and pays and planner.selection_fits(self.space.tile_memory, len(self), k):
             selection = backend.selection(len(self), k)
             self.space.run(
-                lambda rows: selection.offer_product(self.left[rows], self.postings(), rows.start, True),
+                lambda rows: selection.offer_product(self.left.part(rows), self.postings(), rows.start, True),
                 tiles,
                 stage,
             )
@@ -63,14 +64,14 @@ class SparseProduct(Rows):
 
         def work(rows: slice) -> Result:
             selection = backend.selection(rows.stop - rows.start, k)
-            selection.offer_product(self.left[rows], self.postings(), 0, False)
+            selection.offer_product(self.left.part(rows), self.postings(), 0, False)
             return complete(rows, selection.finish())
 
         return self.space.map(work, tiles, stage)
 
     def pairs(self, least: float, stage: str) -> sp.csr_array:
         def work(rows: slice) -> sp.csr_array:
-            return sparse.to_host(self.backend, self.backend.sparse_pairs(self.left[rows], self.postings(), least))
+            return sparse.to_host(self.backend, self.backend.sparse_pairs(self.left.part(rows), self.postings(), least))
 
         return collect_pairs(self.space.map(work, self.tiles(), stage))
 
@@ -97,10 +98,15 @@ def needs_wide_sums(space: Workspace, vectors: Csr, frequencies: Array) -> bool:
     longest = int(lengths.max())
     if not ALWAYS_NARROW < longest <= NEVER_NARROW:
         return longest > NEVER_NARROW
-    long = sparse.take(xp, vectors, xp.flatnonzero(lengths > ALWAYS_NARROW))
-    terms = xp.square(long.data) * np.float32(2**30) * (frequencies[long.indices] > 1)
-    drift = sparse.row_sums(xp, long.indptr, ((xp.rint(terms) - terms) * 256).astype(np.int64))
-    return int(xp.abs(drift).max()) > 256 * ALWAYS_NARROW // 2
+    long = xp.flatnonzero(lengths > ALWAYS_NARROW)
+
+    def drifts(at: slice) -> bool:
+        rows = sparse.take(xp, vectors, long[at])
+        terms = xp.square(rows.data) * np.float32(2**30) * (frequencies[rows.indices] > 1)
+        drift = sparse.row_sums(xp, rows.indptr, ((xp.rint(terms) - terms) * 256).astype(np.int64))
+        return int(xp.abs(drift).max()) > 256 * ALWAYS_NARROW // 2
+
+    return any(space.map(drifts, space.tiles(len(long), 2 * longest)))
 
 
 class DenseProduct(Blocks):
@@ -110,15 +116,15 @@ class DenseProduct(Blocks):
 
     def __init__(self, space: Workspace, left: Array, right: Array, filled: Array, fast: bool) -> None:
         super().__init__(space, (len(left), len(right)), whole=True)
-        self.left, self.right, self.fast = left, right, fast
+        self.left, self.right, self.fast = Stored(space, left), right, fast
         self.pinned = self.own, filled.astype(np.float32)
         self.time_per_score = self.backend.rates.gemm * right.shape[1]
 
     def against(self, vectors: Matrix, pinned: tuple[Array, Array] | None = None) -> "DenseProduct":
-        return self._with(len(vectors), None, left=as_dense(self.space, vectors), pinned=pinned)
+        return self._with(len(vectors), None, left=Stored(self.space, as_dense(self.space, vectors)), pinned=pinned)
 
     def take(self, positions: Array) -> "DenseProduct":
-        left, pinned = self.left[positions], self._pinned_of(positions)
+        left, pinned = self.left.take(positions), self._pinned_of(positions)
         return self._with(len(left), self.own_of(positions), left=left, pinned=pinned)
 
     def block_shape(self) -> tuple[int, int]:
@@ -126,7 +132,8 @@ class DenseProduct(Blocks):
         return side, side * max(1, side // len(self))
 
     def products(self, rows: slice, columns: list[slice]) -> Iterator[Array]:
-        return (self.backend.product(self.left[rows], self.right[span], self.fast) for span in columns)
+        left = self.left.part(rows)
+        return (self.backend.product(left, self.right[span], self.fast) for span in columns)
 
 
 class PanelProduct(Blocks):

@@ -15,8 +15,11 @@ def offsets(xp: ModuleType, lengths: Array) -> Array:
 
 
 def counts(xp: ModuleType, values: Array, size: int) -> Array:
-    """How often each of 0 to `size - 1` occurs."""
-    return xp.bincount(values, minlength=size) if len(values) else xp.zeros(size, np.int64)
+    """How often each of 0 to `size - 1` occurs. CuPy's `bincount` would take gigabytes for many bins."""
+    found = xp.zeros(size, np.int32)
+    if len(values):
+        xp.add.at(found, values, np.int32(1))
+    return found.astype(np.int64)
 
 
 def row_of_entries(xp: ModuleType, indptr: Array) -> Array:
@@ -25,7 +28,7 @@ def row_of_entries(xp: ModuleType, indptr: Array) -> Array:
 
 
 def row_sums(xp: ModuleType, indptr: Array, values: Array) -> Array:
-    """Sums in the type of `values`: exact for integers, and to the rounding of the grand total for floats."""
+    """Sums of integers, in their own type."""
     running = xp.concatenate([xp.zeros(1, values.dtype), xp.cumsum(values, dtype=values.dtype)])
     return xp.diff(running[indptr])
 
@@ -96,7 +99,12 @@ def from_dense(backend: Backend, tile: Array, least: float = -np.inf) -> Csr:
 
 
 def to_host(backend: Backend, matrix: Csr) -> sp.csr_array:
-    indptr = backend.get(matrix.indptr)
-    if indptr[-1] < 2**31:
-        indptr = indptr.astype(np.int32)  # or SciPy widens the columns to match
-    return sp.csr_array((backend.get(matrix.data), backend.get(matrix.indices), indptr), shape=matrix.shape)
+    return to_scipy(
+        Csr(backend.get(matrix.indptr), backend.get(matrix.indices), backend.get(matrix.data), matrix.width)
+    )
+
+
+def to_scipy(matrix: Csr) -> sp.csr_array:
+    narrow = matrix.indptr[-1] < 2**31  # with wide offsets, SciPy widens the columns to match
+    indptr = matrix.indptr.astype(np.int32) if narrow else matrix.indptr
+    return sp.csr_array((matrix.data, matrix.indices, indptr), shape=matrix.shape)

@@ -66,10 +66,15 @@ class Workspace:
             except MemoryError as error:
                 self.shrink(error)
 
+    def regrow(self) -> None:
+        """Memory that another job took may be free again."""
+        self.tile_memory = self.memory
+
     def shrink(self, error: MemoryError) -> None:
         if isinstance(error, TooLargeError):
             raise error
         if self.tile_memory <= SMALLEST_TILES:
+            self.regrow()
             advice = "free some memory, or use a smaller keep or another device"
             raise TooLargeError(
                 f"{self.backend.name} is out of memory, even with the smallest tiles; {advice}"

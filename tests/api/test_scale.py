@@ -76,12 +76,28 @@ def test_a_failed_allocation_changes_no_result(device, failing):
     assert_array_equal(found.scores, expected.scores)
 
 
-def test_memory_that_never_comes_back_is_an_error():
+def test_memory_that_does_not_come_back_is_an_error_for_that_call_alone():
     def fail(stage, done, total):
         raise MemoryError
 
+    model = Similarity(order=1, device="cpu", progress=fail).fit(words(300))
     with pytest.raises(MemoryError, match="even with the smallest tiles"):
-        Similarity(device="cpu", progress=fail).fit(words(50))
+        model.neighbors()
+    assert model.plan.tile_rows == Similarity(order=1, device="cpu").fit(words(300)).plan.tile_rows
+
+
+@pytest.mark.cuda
+def test_dense_input_reaches_a_gpu_by_tiles():
+    import cupy
+
+    data, pool = np.random.default_rng(0).standard_normal((2000, 100)), cupy.get_default_memory_pool()
+    pool.free_all_blocks()
+    pool.set_limit(size=pool.used_bytes() + data.nbytes)  # twice the vectors in float32
+    try:
+        model = Similarity(order=1, device="cuda").fit(data)
+    finally:
+        pool.set_limit(size=0)
+    assert_allclose(model.cosines([0, 1999], [0, 1999]), 1, atol=1e-6)
 
 
 def test_profiles_that_cannot_fit_are_refused_before_any_pass():

@@ -36,7 +36,7 @@ class _Operand:
         self.magnitudes = _row_sums(abs(self.by_feature.data), self.by_feature.indptr)
 
 
-_operands: WeakKeyDictionary[Postings, _Operand] = WeakKeyDictionary()
+_operands: WeakKeyDictionary[Postings, _Operand | None] = WeakKeyDictionary()  # None where there was no room
 
 
 def sparse_pairs(left: Csr, right: Postings, least: float) -> Csr:
@@ -63,8 +63,7 @@ def _chunks(left: Csr, right: Postings) -> Iterator[tuple[slice, bool]]:
 
 def _products_before(left: Csr, right: Postings) -> np.ndarray:
     """The multiply-adds that come before each row of the product, and then all of them."""
-    frequencies = cp.diff(right.starts).reshape(right.bands, right.matrix.width).sum(axis=0)
-    return _running_sums(frequencies[left.indices], np.int64)[left.indptr].get()  # waits for the GPU
+    return _running_sums(right.frequencies[left.indices], np.int64)[left.indptr].get()  # waits for the GPU
 
 
 def _by_tiles(left: Csr, right: Postings, least: float) -> Iterator[Csr]:
@@ -80,8 +79,10 @@ def _by_spgemm(left: Csr, right: Postings, least: float) -> Csr | None:
         return None
     try:
         if right not in _operands:
+            _operands[right] = None
             _operands[right] = _Operand(right.matrix)
-        operand = _operands[right]
+        if (operand := _operands[right]) is None:
+            return None
         rough = cusparse.spgemm(_sorted_copy(left), operand.by_feature)
     except (RuntimeError, MemoryError):  # cuSPARSE's errors, such as INSUFFICIENT_RESOURCES
         return None

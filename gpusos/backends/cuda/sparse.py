@@ -1,5 +1,7 @@
 """Primitives on compressed rows, and the postings that sparse products read."""
 
+from functools import cached_property
+
 import cupy as cp
 import numpy as np
 
@@ -9,6 +11,7 @@ from gpusos.backends.protocol import Array, Csr
 
 BAND_BYTES = 48 << 10  # lets several blocks share a multiprocessor
 MANY_ROWS = 400_000  # from here on, bands and blocks of twice the size are faster
+MOST_LISTS = 2**31 - 1  # bands × features: the most that CuPy's cumsum takes
 STRIP = 4 * WARP  # columns that one warp of `sparse_times_dense` computes
 
 
@@ -26,12 +29,23 @@ class Postings:
         self.band = ceil_div(rows, self.bands) if rows else 1
         self.shared_bytes = 16 * ceil_div(self.band * sum_bytes, 16)
 
+        if self.bands * matrix.width >= MOST_LISTS:
+            raise ValueError(
+                f"{rows:,} documents with {matrix.width:,} features are too many for this GPU; "
+                f'it takes {MOST_LISTS // matrix.width * longest:,}. Use fewer features, or device="cpu"'
+            )
         layout = rows, np.int32(matrix.width), np.int32(self.band)
         counts = cp.zeros(1 + self.bands * matrix.width, np.int32)
         per_warp(CSR, "count_postings", rows, matrix.indptr, matrix.indices, *layout, counts[1:])
         self.starts = cp.cumsum(counts, dtype=np.int64)
         self.entries = cp.empty((len(matrix.data), 2), np.int32)
         per_warp(CSR, "fill_postings", rows, *_arrays(matrix), *layout, self.starts, counts[1:], self.entries)
+
+    @cached_property
+    def frequencies(self) -> Array:
+        """In how many rows each feature occurs."""
+        width = self.matrix.width
+        return sum(cp.diff(self.starts[band * width : (band + 1) * width + 1]) for band in range(self.bands))
 
     def launch(self, name: str, blocks: int, left: Csr, *rest: object, least_threads: int = 0) -> None:
         """Runs a kernel of products.cu on `left` and these postings."""
