@@ -18,6 +18,12 @@ def of_neighbors(ours: Any, theirs: Any) -> float:
     return float(np.mean(same_score & (listed | ties_for_last)))
 
 
+def of_variance(ours: np.ndarray, theirs: np.ndarray) -> float:
+    """The variance that one projection captures, as a share of that of the better. Their axes are free to differ."""
+    less, more = sorted(float(np.square(vectors, dtype=np.float64).sum()) for vectors in (ours, theirs))
+    return less / more
+
+
 def of_vectors(ours: sp.csr_array, theirs: sp.csr_array) -> float:
     """The share of documents with as many terms and the same total weight; the order of the columns is free."""
     same_terms = np.diff(ours.indptr) == np.diff(theirs.indptr)

@@ -7,7 +7,7 @@ from typing import Any
 import gpusos
 from benchmarks.case import NEIGHBORS, Bench, Case, Result
 from benchmarks.peers.cpu import sklearn_tfidf
-from benchmarks.races import STOP_WORDS, Work, race
+from benchmarks.races import STOP_WORDS, Work, lsa_race, race
 
 
 def torch_race(bench: Bench, documents: Any, ours: Work, name: str, peer: Callable[..., Any], k: int) -> Result:
@@ -75,6 +75,7 @@ def cases() -> list[Case]:
         ("embeddings", "200,000 embeddings, first order", partial(embeddings, fast=False), "4×"),
         ("embeddings-fast", "200,000 embeddings, first order, fast", partial(embeddings, fast=True), "2.5×"),
         ("texts", "Raw texts to neighbours", raw_texts, "10×"),
+        ("lsa", "LSA, rank 100", lsa_race, "20×"),
         ("million", "Default method, a million documents", million, "8 s"),
     ]
     return [Case(name, "peers", title, run, target) for name, title, run, target in rows]

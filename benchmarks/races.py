@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 import gpusos
@@ -66,6 +67,13 @@ def tfidf_race(bench: Bench, *, rewrite: Callable[[list[str]], list[str]] = list
     )
 
 
+def lsa_race(bench: Bench) -> Result:
+    """Both sides start from TF-IDF vectors. The peer has its default five iterations, and always runs on the CPU."""
+    ours = gpusos.Lsa(100, device=bench.device, threads=bench.threads).fit_transform
+    peers = {"scikit-learn TruncatedSVD": TruncatedSVD(100, random_state=0).fit_transform}
+    return race(bench, bench.data.vectors(), ours, peers, agree=agreement.of_variance)
+
+
 def cases() -> list[Case]:
     first_order = cpu_race(
         Data.vectors, {"sparse_dot_topn": cpu.topn_first_order, "scikit-learn": cpu.sklearn_sparse}, order=1
@@ -83,5 +91,6 @@ def cases() -> list[Case]:
         ("full", "Full profiles", numpy_race(Data.vectors, "full"), "8×"),
         ("pearson", "Pearson profiles", numpy_race(Data.vectors, "pearson"), "8×"),
         ("global", "Global 25% cut", numpy_race(Data.vectors, "global"), "1.2×"),
+        ("lsa", "LSA, rank 100", lsa_race, "1.5×"),
     ]
     return [Case(name, "peers", title, run, target) for name, title, run, target in rows]

@@ -8,16 +8,21 @@ __version__ = "0.1.0"
 # Names load on first use, so that importing the package is instant and touches no device.
 _HOMES = {
     "Collection": "gpusos.collection",
+    "Comparison": "gpusos.evaluation.comparison",
+    "Evaluation": "gpusos.evaluation.measures",
     "Explanation": "gpusos.results",
+    "Lsa": "gpusos.semantics.lsa",
     "Neighbors": "gpusos.results",
     "NeighborsTransformer": "gpusos.transformer",
     "Plan": "gpusos.engine.planner",
     "Similarity": "gpusos.similarity",
     "Tfidf": "gpusos.vectors.tfidf",
     "cocitation": "gpusos.bibliography.citations",
+    "compare": "gpusos.evaluation.comparison",
     "coupling": "gpusos.bibliography.citations",
     "dedupe": "gpusos.bibliography.duplicates",
     "duplicates": "gpusos.bibliography.duplicates",
+    "evaluate": "gpusos.evaluation.measures",
     "load": "gpusos.similarity",
     "read": "gpusos.io.reading",
 }

@@ -1,7 +1,8 @@
 """The public class. It checks what it is given and holds the fitted state; the numerics are in `engine`."""
 
 from collections.abc import Callable, Iterator
-from copy import copy, deepcopy
+from copy import copy
+from dataclasses import replace
 from os import PathLike
 from threading import Lock
 from typing import Any, Self
@@ -21,7 +22,7 @@ from gpusos.engine.state import Method
 from gpusos.engine.workspace import Progress, Workspace
 from gpusos.estimator import Estimator
 from gpusos.fitted import Fitted
-from gpusos.intake import Intake, array_of, vectorized
+from gpusos.intake import Intake, array_of, new_vectorizer, share_runtime, takes_matrices, vectorized
 from gpusos.question import Question
 from gpusos.results import Explanation, Neighbors
 from gpusos.runners import open_runner
@@ -53,7 +54,7 @@ class Similarity(Estimator):
     diagonal     A document's similarity to itself, in its profile: "nearest", "keep" or "zero".
     min_keep     What each row keeps in any case under the global, hybrid and mean cuts.
     precomputed  Whether the input is already a square matrix of similarities.
-    vectorizer   Turns texts into vectors: `Tfidf()`, or anything with `fit_transform` and `transform`.
+    vectorizer   Turns texts into vectors: `Tfidf()`, `Lsa()`, or anything with `fit_transform` and `transform`.
     device       "auto", "cpu", "cuda", "cuda:1", or "cuda:all" for every GPU of this machine.
     memory       The budget for working tiles, in bytes or as "2GB". None takes half of what is free.
     precision    "high", or "fast" to let a GPU compute the last product in half precision.
@@ -115,6 +116,9 @@ class Similarity(Estimator):
         space, fallback, runner = self._open()
         given = array_of(data)
         vectorizer, texts = (self._new_vectorizer(), as_texts(data)) if given is None else (None, None)
+        if given is not None and takes_matrices(self.vectorizer):
+            vectorizer = self._new_vectorizer()
+            given = vectorizer.fit_transform(given)
 
         def fit() -> tuple[Intake, Model]:
             array = vectorized(vectorizer, "fit_transform", texts) if given is None else given
@@ -246,24 +250,18 @@ class Similarity(Estimator):
             raise TypeError(f"progress must be None, or a function of (stage, done, total); got {self.progress!r}")
         memory = settings.memory(self.memory)
         threads = None if self.threads is None else settings.whole_number("threads", self.threads, least=1)
-        device = "cuda" if self.device == "cuda:all" else self.device
-        if self.client is not None and device == "cuda":  # the workers need a GPU; this process does not
-            device = "auto"
-        backend, fallback = open_backend(device, threads)
+        backend, fallback = open_backend(self._own_device(), threads)
         runner = open_runner(self.client, self.checkpoint, self.device, memory, threads)
         return Workspace(backend, memory, self.progress, self._route), fallback, runner
 
+    def _own_device(self) -> str:
+        device = "cuda" if self.device == "cuda:all" else self.device
+        return "auto" if self.client is not None and device == "cuda" else device  # only the workers need a GPU
+
     def _new_vectorizer(self) -> Any:
         if self.precomputed:
-            raise TypeError("with precomputed=True, data must be a square matrix of similarities, not texts")
-        if self.vectorizer is None:
-            return Tfidf(threads=self.threads)
-        if not (hasattr(self.vectorizer, "fit_transform") and hasattr(self.vectorizer, "transform")):
-            raise TypeError(f"vectorizer must have fit_transform and transform; got {self.vectorizer!r}")
-        vectorizer = deepcopy(self.vectorizer)
-        if isinstance(vectorizer, Tfidf) and vectorizer.threads is None:
-            vectorizer.threads = self.threads
-        return vectorizer
+            raise TypeError("with precomputed=True, data must be a square matrix of similarities, not texts or vectors")
+        return new_vectorizer(self.vectorizer, self._own_device(), self.threads)
 
 
 def load(path: str | PathLike[str], *, device: str = "auto", vectorizer: Any = None, **runtime: Any) -> Similarity:
@@ -275,8 +273,7 @@ def load(path: str | PathLike[str], *, device: str = "auto", vectorizer: Any = N
         raise TypeError(f"load takes {', '.join(RUNTIME)} and vectorizer; {fixed[0]} cannot be set on a saved model")
     params, fitted = saving.read_model(path, vectorizer)
     model = Similarity(**params, device=device, **runtime)
-    model._adopt(fitted.intake, fitted.collection, fitted.texts, fitted)
+    vectorizer = share_runtime(fitted.intake.vectorizer, model._own_device(), model.threads)
+    model._adopt(replace(fitted.intake, vectorizer=vectorizer), fitted.collection, fitted.texts, fitted)
     model._settings = params
-    if isinstance(model.vectorizer_, Tfidf):
-        model.vectorizer_.threads = model.threads
     return model

@@ -13,8 +13,8 @@ PACKAGE = Path(gpusos.__file__).parent
 # A part of the package may import only from itself and from the parts before it.
 LAYERS = [
     *("estimator", "sizes", "collection", "io", "vectors", "backends", "settings", "engine"),
-    *("inputs", "intake", "fitted", "results", "question", "saving", "runners", "similarity"),
-    *("transformer", "bibliography", "cli", "__main__"),
+    *("inputs", "intake", "semantics", "fitted", "results", "question", "saving", "runners", "similarity"),
+    *("transformer", "bibliography", "evaluation", "cli", "__main__"),
 ]
 DEVICE_LIBRARIES = {"cupy", "cupyx", "cupy_backends", "numba", "llvmlite", "pynvml"}
 MODULES = sorted(str(path.relative_to(PACKAGE)) for path in PACKAGE.rglob("*.py") if path != PACKAGE / "__init__.py")

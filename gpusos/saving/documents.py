@@ -28,7 +28,10 @@ def write_collection(files: Files, collection: Collection) -> Entry:
     files.write_table(_DOCUMENTS, pa.table({name: column for name, column in fields.items() if column is not None}))
     if collection.columns.num_columns:
         files.write_table(_COLUMNS, collection.columns)
-    vectors = None if collection.vectors is None else write_matrix(files, _INPUT, _as_matrix(collection.vectors), None)
+    vectors = None
+    if collection.vectors is not None:
+        vectors = write_matrix(files, _INPUT, _as_matrix(collection.vectors), None)
+        vectors["width"] = collection.vectors.shape[1]  # not the model's, if a vectorizer reduced them
     return {"notes": collection.notes, "input": vectors}
 
 
@@ -37,7 +40,7 @@ def read_collection(files: Files, entry: Entry, documents: int, width: int) -> C
     fields = {name: _as_array(table[name]) for name in table.column_names}
     vectors = None
     if entry["input"] is not None:
-        vectors = _as_vectors(read_matrix(files, _INPUT, entry["input"], width, None))
+        vectors = _as_vectors(read_matrix(files, _INPUT, entry["input"], entry["input"].get("width", width), None))
         require(vectors.shape[0] == documents, f"{_INPUT} has {vectors.shape[0]:,} rows for {documents:,} documents")
     return Collection(
         ids=fields["id"].to_pylist(),

@@ -1,0 +1,127 @@
+"""The leading singular values and vectors of a matrix, on any backend.
+
+Both methods work with the Gram matrix `S Sᵀ`, where `S` is the matrix or its transpose, whichever has fewer rows. So
+all that is not a product with `S` happens on the short side: for texts, among the documents and not the terms.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpusos import inputs
+from gpusos.backends.protocol import Array
+from gpusos.engine.rows import Matrix
+from gpusos.engine.workspace import Workspace, slices
+from gpusos.semantics.products import inner, times, transposed
+from gpusos.semantics.ranks import Rule
+from gpusos.sizes import require_room
+
+RESOLUTION = 1e-3  # squared, a singular value below this share of the largest is lost in float32's rounding
+WHOLE_SPECTRUM_ON_CPU, WHOLE_SPECTRUM_ON_GPU = 5_000, 20_000
+_ALWAYS_EXACT = 1_000  # a side this short takes only a moment
+_ITERATIONS = 5
+_SPARE_SHARE, _LEAST_SPARE = 0.28, 20  # vectors beyond the rank, which make the last wanted ones converge
+_PANEL = 128
+_BYTES_PER_GRAM_ENTRY = 40  # in float64: the matrix, its eigenvectors, and the solver's working space
+
+
+class Svd(NamedTuple):
+    values: np.ndarray  # float64, positive, largest first
+    directions: Array  # the right singular vectors as float32 columns, on the device
+
+
+class _Gram:
+    def __init__(self, space: Workspace, matrix: Matrix) -> None:
+        self.space, self.size = space, min(matrix.shape)
+        self.of_rows = len(matrix) == self.size
+        other = transposed(space, matrix)
+        self.wide, self.tall = (matrix, other) if self.of_rows else (other, matrix)
+
+    def times(self, vectors: Array) -> Array:
+        return times(self.space, self.wide, times(self.space, self.tall, vectors))
+
+
+def truncated_svd(space: Workspace, matrix: Matrix, rank: int | Rule, seed: int) -> Svd:
+    """At most `rank` values, or as many as a rule picks from them all. A matrix of zeros is a ValueError."""
+    size = min(matrix.shape)
+    limit = WHOLE_SPECTRUM_ON_CPU if space.backend.name == "cpu" else WHOLE_SPECTRUM_ON_GPU
+    if callable(rank) and size > limit:
+        raise ValueError(
+            f"a rank rule needs the whole spectrum, which is computed for up to {WHOLE_SPECTRUM_ON_CPU:,} documents on "
+            f"the CPU and {WHOLE_SPECTRUM_ON_GPU:,} on a GPU; got {len(matrix):,} on {space.backend.name}. "
+            "Give the rank as a number, such as 100"
+        )
+    scale = inputs.scale_of_scores(space, "data", matrix)  # or fourth powers could leave float32's range
+    gram = _Gram(space, inputs.scaled_scores(space, "data", matrix, scale))
+    width = size if callable(rank) else min(size, rank + max(_LEAST_SPARE, round(_SPARE_SHARE * rank)))
+    if callable(rank) or size <= max(_ALWAYS_EXACT, min(4 * width, limit)):
+        values, directions = _exact(gram, rank)
+    else:
+        values, directions = _randomised(gram, rank, width, seed)
+    return Svd(values / scale, directions)
+
+
+def _exact(gram: _Gram, rank: int | Rule) -> Svd:
+    space, size, xp = gram.space, gram.size, gram.space.backend.xp
+    needed = _BYTES_PER_GRAM_ENTRY * size**2
+    require_room(needed, space.backend.free_bytes(), "the whole spectrum", "give the rank as a small number")
+    whole = xp.empty((size, size), np.float64)
+    for part in slices(size, _PANEL):
+        whole[:, part] = gram.times(xp.eye(size, part.stop - part.start, -part.start, np.float32))
+    squares, vectors = _resolved_eigenpairs(space, whole)
+    values = np.sqrt(squares)
+    values = values[: rank(values) if callable(rank) else rank]
+    _require_directions(gram, len(values))
+    vectors = vectors[:, : len(values)]
+    vectors = vectors * _signs(space, vectors)
+    if gram.of_rows:
+        return Svd(values, times(space, gram.tall, vectors / space.backend.put(values)))
+    return Svd(values, xp.ascontiguousarray(vectors, np.float32))
+
+
+def _randomised(gram: _Gram, rank: int, width: int, seed: int) -> Svd:
+    """Subspace iteration (Halko, Martinsson and Tropp), then the best vectors among the columns of `Sᵀ basis`."""
+    space = gram.space
+    _require_directions(gram, width)
+    basis = space.backend.put(np.random.default_rng(seed).random((gram.size, width), np.float32) - np.float32(0.5))
+    for _ in range(_ITERATIONS):
+        basis = _orthonormal(space, gram.times(basis))
+    image = gram.times(basis)
+    # `basisᵀ image` holds the inner products of `Sᵀ basis`, which therefore need not be taken on the long side.
+    squares, axes = _resolved_eigenpairs(None, inner(space, basis, image))
+    whitening = axes / np.sqrt(squares)
+    squares, axes = _resolved_eigenpairs(None, whitening.T @ inner(space, image, image) @ whitening)
+    values, mixture = np.sqrt(squares[:rank]), whitening @ axes[:, :rank]
+    vectors = times(space, image, mixture / values)
+    signs = _signs(space, vectors)
+    if gram.of_rows:
+        return Svd(values, times(space, gram.tall, times(space, basis, mixture) * signs))
+    return Svd(values, vectors * signs)
+
+
+def _orthonormal(space: Workspace, vectors: Array) -> Array:
+    """The same span, by two products where QR would be far slower. Dependent columns turn into harmless noise."""
+    squares, axes = np.linalg.eigh(inner(space, vectors, vectors))
+    return times(space, vectors, axes / np.sqrt(np.maximum(squares, 1e-14 * squares[-1] or 1.0)))
+
+
+def _resolved_eigenpairs(space: Workspace | None, symmetric: Array) -> tuple[np.ndarray, Array]:
+    """Those above rounding, largest first. Without `space`, the matrix is on the host."""
+    squares, vectors = (space.backend.xp if space else np).linalg.eigh(symmetric)
+    squares = (space.backend.get(squares) if space else squares)[::-1]
+    count = int((squares > RESOLUTION**2 * squares[0]).sum())
+    if not count:
+        raise ValueError("data has only zeros, so there is nothing to decompose")
+    return squares[:count], vectors[:, ::-1][:, :count]
+
+
+def _signs(space: Workspace, vectors: Array) -> Array:
+    """What makes a weighted sum of each column positive. The weights differ, so that symmetric data leaves no tie."""
+    xp = space.backend.xp
+    weights = xp.sqrt(xp.arange(1, len(vectors) + 1, dtype=vectors.dtype))
+    return xp.where(weights @ vectors < 0, -1, 1).astype(np.float32)
+
+
+def _require_directions(gram: _Gram, count: int) -> None:
+    what = f"{count:,} singular vectors of length {len(gram.tall):,}"
+    require_room(8 * count * len(gram.tall), gram.space.backend.free_bytes(), what, "use a lower rank")
