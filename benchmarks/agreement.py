@@ -19,9 +19,9 @@ def of_neighbors(ours: Any, theirs: Any) -> float:
 
 
 def of_variance(ours: np.ndarray, theirs: np.ndarray) -> float:
-    """The variance that one projection captures, as a share of that of the better. Their axes are free to differ."""
-    less, more = sorted(float(np.square(vectors, dtype=np.float64).sum()) for vectors in (ours, theirs))
-    return less / more
+    """The share of the peer's captured variance that we capture too. Both approximate, so we may capture more."""
+    mine, other = (float(np.square(vectors, dtype=np.float64).sum()) for vectors in (ours, theirs))
+    return min(mine / other, 1.0)
 
 
 def of_vectors(ours: sp.csr_array, theirs: sp.csr_array) -> float:
