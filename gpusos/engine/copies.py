@@ -153,6 +153,9 @@ class Repeated(Rows):
                 yield rows, tile
 
     def fill(self, out: Array, stage: str) -> None:
+        if self.route == "sparse":  # no triangle to gain, and tiles are spread out while they are in the cache
+            super().fill(out, stage)
+            return
         height, width = self.inner.shape
         self.inner.fill(out[:height, :width], stage)
         of_row = (self.groups.on_host if isinstance(out, np.ndarray) else self.groups).of_row
