@@ -11,6 +11,8 @@ _HOMES = {
     "Comparison": "gpusos.evaluation.comparison",
     "Evaluation": "gpusos.evaluation.measures",
     "Explanation": "gpusos.results",
+    "Glsa": "gpusos.semantics.glsa",
+    "Lpp": "gpusos.semantics.lpp",
     "Lsa": "gpusos.semantics.lsa",
     "Neighbors": "gpusos.results",
     "NeighborsTransformer": "gpusos.transformer",

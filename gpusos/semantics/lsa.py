@@ -1,24 +1,23 @@
 """Latent semantic analysis."""
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from gpusos import inputs, settings
-from gpusos.backends.devices import open_backend
 from gpusos.backends.protocol import Array, Csr
 from gpusos.engine import dense, sparse
 from gpusos.engine.rows import Matrix
 from gpusos.engine.workspace import Workspace
-from gpusos.estimator import Estimator
 from gpusos.intake import array_of, new_vectorizer, share_runtime, vectorized
 from gpusos.semantics.products import times
 from gpusos.semantics.ranks import RULES, Rule
 from gpusos.semantics.svd import RESOLUTION, truncated_svd
+from gpusos.semantics.vectorizer import Vectorizer
 
 
-class Lsa(Estimator):
+class Lsa(Vectorizer):
     """Turns texts, or the rows of a matrix, into the float32 document vectors `U Σ` of a truncated SVD.
 
     rank        How many dimensions: a number, or the rule "elbow", "variance", "percentile" or "mean".
@@ -54,12 +53,8 @@ class Lsa(Estimator):
         """The number of dimensions, which is never above the rank of the fitted matrix."""
         return len(self.singular_values_)
 
-    def fit(self, data: Any, y: object = None) -> Self:
-        self.fit_transform(data)
-        return self
-
     def fit_transform(self, data: Any, y: object = None) -> np.ndarray:
-        rank, seed = self._checked_rank(), settings.whole_number("seed", self.seed, least=0)
+        rank, seed = self._checked_rank(), self._checked_seed()
         space, array, vectorizer = self._open(), array_of(data), None
         if array is None:
             vectorizer = new_vectorizer(self.vectorizer, self.device, self.threads)
@@ -77,8 +72,7 @@ class Lsa(Estimator):
 
     def transform(self, data: Any) -> np.ndarray:
         """Folds new documents in: their weighted rows times `V`."""
-        if not hasattr(self, "directions_"):
-            raise ValueError("this Lsa is not fitted yet: call fit first")
+        self._require_fitted()
         array, width = array_of(data), len(self.directions_)
         if array is None:
             if self.vectorizer_ is None:
@@ -94,10 +88,6 @@ class Lsa(Estimator):
         if isinstance(self.rank, str):
             return RULES[settings.choice("a rank that is not a number", self.rank, tuple(RULES))]
         return settings.whole_number("rank", self.rank, least=1)
-
-    def _open(self) -> Workspace:
-        threads = None if self.threads is None else settings.whole_number("threads", self.threads, least=1)
-        return Workspace(open_backend("auto" if self.device is None else self.device, threads)[0])
 
 
 def _projected(space: Workspace, array: Any, directions_for: Callable[[Matrix], Array]) -> np.ndarray:

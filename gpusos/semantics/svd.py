@@ -31,17 +31,17 @@ class Svd(NamedTuple):
 
 
 class _Gram:
-    def __init__(self, space: Workspace, matrix: Matrix) -> None:
+    def __init__(self, space: Workspace, matrix: Matrix, symmetric: bool) -> None:
         self.space, self.size = space, min(matrix.shape)
         self.of_rows = len(matrix) == self.size
-        other = transposed(space, matrix)
+        other = matrix if symmetric else transposed(space, matrix)
         self.wide, self.tall = (matrix, other) if self.of_rows else (other, matrix)
 
     def times(self, vectors: Array) -> Array:
         return times(self.space, self.wide, times(self.space, self.tall, vectors))
 
 
-def truncated_svd(space: Workspace, matrix: Matrix, rank: int | Rule, seed: int) -> Svd:
+def truncated_svd(space: Workspace, matrix: Matrix, rank: int | Rule, seed: int, symmetric: bool = False) -> Svd:
     """At most `rank` values, or as many as a rule picks from them all. A matrix of zeros is a ValueError."""
     size = min(matrix.shape)
     limit = WHOLE_SPECTRUM_ON_CPU if space.backend.name == "cpu" else WHOLE_SPECTRUM_ON_GPU
@@ -52,7 +52,7 @@ def truncated_svd(space: Workspace, matrix: Matrix, rank: int | Rule, seed: int)
             "Give the rank as a number, such as 100"
         )
     scale = inputs.scale_of_scores(space, "data", matrix)  # or fourth powers could leave float32's range
-    gram = _Gram(space, inputs.scaled_scores(space, "data", matrix, scale))
+    gram = _Gram(space, inputs.scaled_scores(space, "data", matrix, scale), symmetric)
     width = size if callable(rank) else min(size, rank + max(_LEAST_SPARE, round(_SPARE_SHARE * rank)))
     if callable(rank) or size <= max(_ALWAYS_EXACT, min(4 * width, limit)):
         values, directions = _exact(gram, rank)
@@ -68,7 +68,7 @@ def _exact(gram: _Gram, rank: int | Rule) -> Svd:
     whole = xp.empty((size, size), np.float64)
     for part in slices(size, _PANEL):
         whole[:, part] = gram.times(xp.eye(size, part.stop - part.start, -part.start, np.float32))
-    squares, vectors = _resolved_eigenpairs(space, whole)
+    squares, vectors = resolved_eigenpairs(space, whole)
     values = np.sqrt(squares)
     values = values[: rank(values) if callable(rank) else rank]
     _require_directions(gram, len(values))
@@ -88,9 +88,9 @@ def _randomised(gram: _Gram, rank: int, width: int, seed: int) -> Svd:
         basis = _orthonormal(space, gram.times(basis))
     image = gram.times(basis)
     # `basisᵀ image` holds the inner products of `Sᵀ basis`, which therefore need not be taken on the long side.
-    squares, axes = _resolved_eigenpairs(None, inner(space, basis, image))
+    squares, axes = resolved_eigenpairs(None, inner(space, basis, image))
     whitening = axes / np.sqrt(squares)
-    squares, axes = _resolved_eigenpairs(None, whitening.T @ inner(space, image, image) @ whitening)
+    squares, axes = resolved_eigenpairs(None, whitening.T @ inner(space, image, image) @ whitening)
     values, mixture = np.sqrt(squares[:rank]), whitening @ axes[:, :rank]
     vectors = times(space, image, mixture / values)
     signs = _signs(space, vectors)
@@ -105,7 +105,7 @@ def _orthonormal(space: Workspace, vectors: Array) -> Array:
     return times(space, vectors, axes / np.sqrt(np.maximum(squares, 1e-14 * squares[-1] or 1.0)))
 
 
-def _resolved_eigenpairs(space: Workspace | None, symmetric: Array) -> tuple[np.ndarray, Array]:
+def resolved_eigenpairs(space: Workspace | None, symmetric: Array) -> tuple[np.ndarray, Array]:
     """Those above rounding, largest first. Without `space`, the matrix is on the host."""
     squares, vectors = (space.backend.xp if space else np).linalg.eigh(symmetric)
     squares = (space.backend.get(squares) if space else squares)[::-1]

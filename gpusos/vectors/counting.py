@@ -28,6 +28,14 @@ class Counts(NamedTuple):
     matrix: csr_array
 
 
+class Tokens(NamedTuple):
+    """The tokens of a batch in their order: text `i` gave `places[offsets[i] : offsets[i + 1]]`."""
+
+    terms: pa.LargeStringArray  # a term may be listed several times
+    places: np.ndarray  # of each token among `terms`
+    offsets: np.ndarray
+
+
 def batches(texts: pa.ChunkedArray) -> list[pa.ChunkedArray]:
     """Consecutive slices of about `BATCH_BYTES`. A text is never divided."""
     sizes = to_numpy(pc.binary_length(texts).combine_chunks(), np.int64) + 1
@@ -39,6 +47,20 @@ def count_terms(texts: pa.ChunkedArray) -> Counts:
     words, words_of_texts = _split_words(texts)
     terms, terms_of_words = _spell_out(words)
     return Counts(terms, words_of_texts @ terms_of_words)
+
+
+def list_tokens(texts: pa.ChunkedArray) -> Tokens:
+    words, words_of_texts = _split_words(texts)
+    terms, terms_of_words = _spell_out(words)
+    spelt = terms_of_words[words_of_texts.indices]
+    return Tokens(terms, spelt.indices, spelt.indptr[words_of_texts.indptr])
+
+
+def count_lines(texts: pa.ChunkedArray) -> Counts:
+    """`count_terms` for texts in which each line is one term, such as a name."""
+    lines = [text.splitlines() for text in texts.to_pylist()]
+    terms = pack(line for own in lines for line in own)
+    return Counts(terms, _ones(np.arange(len(terms)), offsets_of(np.array([*map(len, lines)], np.int64)), len(terms)))
 
 
 def _split_words(texts: pa.ChunkedArray) -> tuple[pa.LargeStringArray, csr_array]:

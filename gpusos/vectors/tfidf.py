@@ -13,7 +13,7 @@ from scipy.sparse import csr_array, vstack
 
 from gpusos.estimator import Estimator
 from gpusos.vectors.buffers import to_arrow, to_numpy
-from gpusos.vectors.counting import Counts, batches, count_terms
+from gpusos.vectors.counting import Counts, batches, count_lines, count_terms
 from gpusos.vectors.stop_words import ENGLISH
 from gpusos.vectors.texts import as_texts
 from gpusos.vectors.tokens import tokenize
@@ -40,6 +40,7 @@ class Tfidf(Estimator):
 
     terms_: np.ndarray
     idf_: np.ndarray
+    _count = staticmethod(count_terms)
 
     def __init__(
         self,
@@ -73,7 +74,7 @@ class Tfidf(Estimator):
     def transform(self, texts: Any) -> csr_array:
         """Rows for new texts. Terms that the fitted texts lack are ignored."""
         self._require_fitted()
-        counts = self._map(count_terms, batches(as_texts(texts)))
+        counts = self._map(self._count, batches(as_texts(texts)))
         terms, places = _merge_terms(counts)
         wanted = np.array(terms.to_pylist(), object)
         columns = np.searchsorted(self.terms_[:-1], wanted)
@@ -88,9 +89,9 @@ class Tfidf(Estimator):
     def _learn(self, texts: Any) -> list[csr_array]:
         """Sets the vocabulary and its weights, and returns the counts of each batch."""
         self._check_params()
-        stop_terms = _stop_terms(self.stop_words)
+        stop_terms = stop_terms_of(self.stop_words)
         texts = as_texts(texts)
-        counts = self._map(count_terms, batches(texts))
+        counts = self._map(self._count, batches(texts))
         terms, places = _merge_terms(counts)
         order = to_numpy(pc.sort_indices(terms), np.int64)
         order = order[to_numpy(pc.is_in(terms, stop_terms).cast(pa.uint8()), np.uint8)[order] == 0]
@@ -150,7 +151,13 @@ class Tfidf(Estimator):
         return f"every term is in too few or too many of the {documents} texts for {self!r}"
 
 
-def _stop_terms(stop_words: str | Collection[str] | None) -> pa.LargeStringArray:
+class LineTfidf(Tfidf):
+    """`Tfidf` for texts in which each line is one term, exactly as it is written."""
+
+    _count = staticmethod(count_lines)
+
+
+def stop_terms_of(stop_words: str | Collection[str] | None) -> pa.LargeStringArray:
     if isinstance(stop_words, str):
         if stop_words != "english":
             raise ValueError(f'stop_words must be "english", a list of words or None, not {stop_words!r}')

@@ -1,0 +1,154 @@
+"""Generalised latent semantic analysis (Matveeva): vectors for the terms first, and for documents from those."""
+
+from collections.abc import Collection, Sequence
+from tempfile import SpooledTemporaryFile
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from gpusos import inputs, settings
+from gpusos.engine import dense
+from gpusos.engine.workspace import Workspace
+from gpusos.intake import share_runtime
+from gpusos.semantics.cooccurrence import cooccurrences, positive_pmi
+from gpusos.semantics.corpus import IN_MEMORY, Corpus, Vocabulary, stream
+from gpusos.semantics.products import times
+from gpusos.semantics.svd import RESOLUTION, truncated_svd
+from gpusos.semantics.vectorizer import Vectorizer
+from gpusos.vectors.counting import list_tokens
+from gpusos.vectors.texts import as_texts
+from gpusos.vectors.tfidf import Tfidf, stop_terms_of
+from gpusos.vectors.tokens import tokenize
+
+
+class Glsa(Vectorizer):
+    """Turns texts into float32 unit vectors, which are close if their words keep the same company.
+
+    rank        How many dimensions.
+    window      Two words occur together if they are at most this far apart, once stop and unknown words are dropped.
+    background  More texts to learn words from: any iterable of them, a `Collection`, a path, or a list of `Path`s.
+    max_terms   The vocabulary is this many of the commonest terms that two documents hold.
+    stop_words  As in `Tfidf`.
+    device, threads, seed   As in `Lsa`.
+    """
+
+    vectorizer_: Tfidf  # weighs the vocabulary, by its frequencies in the collection and the background together
+    term_vectors_: np.ndarray  # U: a row for each term
+    term_counts_: np.ndarray  # each term's tokens, the background's included
+    mean_: np.ndarray  # of the collection's unit vectors, before they are centred
+
+    def __init__(
+        self,
+        rank: int = 200,
+        *,
+        window: int = 8,
+        background: Any = None,
+        max_terms: int = 20_000,
+        stop_words: str | Collection[str] | None = "english",
+        device: str | None = None,
+        threads: int | None = None,
+        seed: int = 0,
+    ) -> None:
+        self.rank = rank
+        self.window = window
+        self.background = background
+        self.max_terms = max_terms
+        self.stop_words = stop_words
+        self.device = device
+        self.threads = threads
+        self.seed = seed
+
+    @property
+    def terms_(self) -> np.ndarray:
+        """The vocabulary, in the order of its code points."""
+        return self.vectorizer_.terms_
+
+    def fit_transform(self, texts: Any, y: object = None) -> np.ndarray:
+        rank, seed = settings.whole_number("rank", self.rank, least=1), self._checked_seed()
+        space, texts = self._open(), as_texts(texts)
+        with space.backend.active():
+            vocabulary, documents, pmi = self._associations(space, texts)
+            svd = truncated_svd(space, inputs.checked(space, "data", pmi), rank, seed, symmetric=True)
+            self.term_vectors_, self.term_counts_ = space.backend.get(svd.directions), vocabulary.counts
+        # As with documents in `Lsa`, a cosine would give full weight to the noise of a term outside all dimensions.
+        self.term_vectors_[dense.squared_lengths(np, self.term_vectors_) < (RESOLUTION / len(pmi.indptr)) ** 2] = 0
+        self.vectorizer_ = Tfidf()
+        self.vectorizer_.terms_, self.vectorizer_.idf_ = vocabulary.terms, np.log((documents + 1) / vocabulary.df)
+        vectors = self._uncentred(space, texts)
+        self.mean_ = _mean_of_filled(vectors)
+        return self._centred(vectors)
+
+    def transform(self, texts: Any) -> np.ndarray:
+        """Vectors for new texts. One without a word of the vocabulary is all zeros."""
+        self._require_fitted()
+        return self._centred(self._uncentred(self._open(), texts))
+
+    def similar_terms(self, word: str, k: int = 10) -> list[tuple[str, float]]:
+        """The k terms nearest to a word, with their cosines, best first."""
+        column, k = self._known_column(word), settings.whole_number("k", k, least=1)
+        cosines = self._cosines(column, slice(None))
+        best = np.argsort(-cosines, kind="stable")
+        return [(self.terms_[other], float(cosines[other])) for other in best[best != column][:k]]
+
+    def best_synonym(self, word: str, choices: Sequence[str]) -> str:
+        """The choice nearest to a word. A choice outside the vocabulary cannot win."""
+        if isinstance(choices, str):
+            raise TypeError(f"choices must be a list of words, not the one string {choices!r}")
+        column = self._known_column(word)
+        known = {choice: place for choice in choices if (place := self._column(choice)) is not None}
+        if not known:
+            raise ValueError(f"none of the choices {list(choices)} is in the vocabulary")
+        return list(known)[self._cosines(column, list(known.values())).argmax()]
+
+    def _associations(self, space: Workspace, texts: Any) -> tuple[Vocabulary, int, sp.csr_array]:
+        """The vocabulary, the number of documents behind it, and the positive PMI of its terms."""
+        window = settings.whole_number("window", self.window, least=1)
+        most = settings.whole_number("max_terms", self.max_terms, least=2)
+        if not len(texts):
+            raise ValueError("data has no documents")
+        with SpooledTemporaryFile(IN_MEMORY) as store:
+            corpus = Corpus(store, stop_terms_of(self.stop_words).to_pylist())
+            for batch in space.backend.map(list_tokens, stream(texts, self.background)):
+                corpus.add(batch)
+            vocabulary = corpus.vocabulary(most)
+            advice = "GLSA needs more texts, or a background corpus"
+            if not len(vocabulary.terms):
+                raise ValueError(f"empty vocabulary: no two documents share a word that is not a stop word; {advice}")
+            counts = cooccurrences(space.backend, corpus.in_columns(vocabulary), len(vocabulary.terms), window)
+        if not (pmi := positive_pmi(counts)).nnz:
+            raise ValueError(f"no two words occur together more often than by chance; {advice}")
+        return vocabulary, corpus.documents, pmi
+
+    def _uncentred(self, space: Workspace, texts: Any) -> np.ndarray:
+        weights = share_runtime(self.vectorizer_, self.device, self.threads).transform(texts)
+        with space.backend.active():
+            vectors = times(space, inputs.checked(space, "data", weights), self.term_vectors_)
+            return space.backend.get(dense.normalize(space.backend.xp, vectors))
+
+    def _centred(self, vectors: np.ndarray) -> np.ndarray:
+        np.subtract(vectors, self.mean_, out=vectors, where=vectors.any(axis=1, keepdims=True))
+        return dense.normalize(np, vectors)
+
+    def _cosines(self, column: int, others: Any) -> np.ndarray:
+        own = dense.normalize(np, self.term_vectors_[[column]])[0]
+        return dense.normalize(np, self.term_vectors_[others].copy()) @ own
+
+    def _column(self, word: str) -> int | None:
+        if not isinstance(word, str):
+            raise TypeError(f"a word must be a string; got {word!r}")
+        tokens = tokenize([word])[0].to_pylist()
+        found = np.flatnonzero(self.terms_ == tokens[0]) if len(tokens) == 1 else []
+        return int(found[0]) if len(found) else None
+
+    def _known_column(self, word: str) -> int:
+        self._require_fitted()
+        if (column := self._column(word)) is None:
+            raise ValueError(f"{word!r} is not in the vocabulary, which holds single words found in two documents")
+        return column
+
+
+def _mean_of_filled(vectors: np.ndarray) -> np.ndarray:
+    """Zero if the documents all point one way: taking their mean away would leave only rounding."""
+    mean = vectors.sum(axis=0, dtype=np.float64) / max(vectors.any(axis=1).sum(), 1)
+    return (mean * (mean @ mean < 1 - RESOLUTION**2)).astype(np.float32)

@@ -1,0 +1,125 @@
+"""Locality preserving projection (He and Niyogi): the directions along which neighbours stay close."""
+
+from copy import copy
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from gpusos import inputs, settings
+from gpusos.engine import answers, dense
+from gpusos.engine.model import Model
+from gpusos.engine.profiles import Rule
+from gpusos.engine.state import Method
+from gpusos.engine.workspace import Workspace
+from gpusos.intake import array_of, share_runtime
+from gpusos.results import Neighbors
+from gpusos.semantics.lsa import Lsa
+from gpusos.semantics.products import inner, times
+from gpusos.semantics.svd import resolved_eigenpairs
+from gpusos.semantics.vectorizer import Vectorizer
+from gpusos.vectors.texts import as_texts
+
+LSA_RANK = 200
+
+
+class Lpp(Vectorizer):
+    """Turns texts, or the rows of a matrix, into float32 vectors that keep each document near its neighbours.
+
+    rank        The most dimensions. They are chosen within those of an LSA of rank 200, or of this rank if it is more.
+    neighbors   How many neighbours each document is linked to.
+    graph       A `Similarity` that finds them, of which a copy is fitted. None takes the cosines of the LSA vectors.
+    vectorizer, device, threads, seed   As in `Lsa`.
+    """
+
+    takes_matrices = True
+
+    lsa_: Lsa  # its vectors, at unit length, are the rows of Z
+    affinity_: np.ndarray  # ZᵀWZ, where W holds the scores of the links
+    degree_: np.ndarray  # ZᵀDZ, where the diagonal D holds the row sums of W
+    mean_degree_: float
+    projection_: np.ndarray  # from Z to the result
+
+    def __init__(
+        self,
+        rank: int = 100,
+        *,
+        neighbors: int = 15,
+        graph: Any = None,
+        vectorizer: Any = None,
+        device: str | None = None,
+        threads: int | None = None,
+        seed: int = 0,
+    ) -> None:
+        self.rank = rank
+        self.neighbors = neighbors
+        self.graph = graph
+        self.vectorizer = vectorizer
+        self.device = device
+        self.threads = threads
+        self.seed = seed
+
+    @property
+    def vectorizer_(self) -> Any:
+        """What weighs the terms; None if a matrix was fitted."""
+        return self.lsa_.vectorizer_
+
+    def fit_transform(self, data: Any, y: object = None) -> np.ndarray:
+        rank, k = (settings.whole_number(name, getattr(self, name), least=1) for name in ("rank", "neighbors"))
+        if self.graph is not None and not hasattr(self.graph, "iter_neighbors"):
+            raise TypeError(f"graph must be a Similarity or None; got {self.graph!r}")
+        data = as_texts(data) if array_of(data) is None else data  # an iterator could not be read twice
+        space, lsa = self._open(), share_runtime(self._new_lsa(), self.device, self.threads)
+        reduced = dense.normalize(np, lsa.fit_transform(data))
+        links = _cosine_links(space, reduced, k) if self.graph is None else _links(self.graph, data, k)
+        if not links.nnz:
+            raise ValueError("no two documents are alike, so LPP has no neighbours to keep close")
+        links = links.maximum(links.T)
+        degrees = links.sum(axis=1)
+        with space.backend.active():
+            z = space.backend.put(reduced)
+            self.affinity_ = inner(space, z, times(space, inputs.checked(space, "graph", links), z))
+            self.degree_ = inner(space, z, z * space.backend.put(degrees)[:, None])
+        self.lsa_, self.mean_degree_ = lsa, float(degrees.mean())
+        self.projection_ = locality_projection(self.affinity_, self.degree_, rank)
+        return self._projected(space, reduced)
+
+    def transform(self, data: Any) -> np.ndarray:
+        return self._projected(self._open(), self.reduced(data))
+
+    def reduced(self, data: Any) -> np.ndarray:
+        """The documents as rows of Z, before the projection."""
+        self._require_fitted()
+        lsa = copy(self.lsa_).set_params(device=self.device, threads=self.threads)
+        return dense.normalize(np, lsa.transform(data))
+
+    def _new_lsa(self) -> Lsa:
+        return Lsa(max(LSA_RANK, self.rank), vectorizer=self.vectorizer, seed=self.seed)
+
+    def _projected(self, space: Workspace, reduced: np.ndarray) -> np.ndarray:
+        with space.backend.active():
+            return space.backend.get(times(space, space.backend.put(reduced), self.projection_))
+
+
+def locality_projection(affinity: np.ndarray, degree: np.ndarray, rank: int) -> np.ndarray:
+    """The columns `max(λ, 0) v` for the largest λ of `affinity v = λ degree v`. `degree` may be singular."""
+    squares, axes = resolved_eigenpairs(None, degree)
+    whitening = axes / np.sqrt(squares)
+    values, mixture = np.linalg.eigh(whitening.T @ affinity @ whitening)
+    projection = (whitening @ mixture * np.maximum(values, 0))[:, ::-1][:, :rank]
+    largest = projection[np.abs(projection).argmax(axis=0), np.arange(projection.shape[1])]
+    return np.ascontiguousarray(projection * np.sign(largest), np.float32)
+
+
+def _links(graph: Any, data: Any, k: int) -> sp.csr_array:
+    return copy(graph).fit(data).neighbors(k).to_sparse()
+
+
+def _cosine_links(space: Workspace, vectors: np.ndarray, k: int) -> sp.csr_array:
+    count = len(vectors)
+    if count == 1:
+        return sp.csr_array((1, 1))
+    first_order = Method(1, Rule("local", "nearest", 1, 0), precomputed=False, fast=False, seed=0, fixed_point=False)
+    scores = space.retrying(lambda: Model.fit(space, space.backend.put(vectors.copy()), first_order).scores(None, None))
+    top = dense.join(np, (top for _, top in answers.neighbors(scores, min(k, count - 1), "")))
+    return Neighbors(top.columns, top.scores, np.arange(count), count).to_sparse()

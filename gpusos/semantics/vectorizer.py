@@ -1,0 +1,40 @@
+"""What the vectorizers of this package share."""
+
+from copy import deepcopy
+from typing import Any, Self
+
+from gpusos import settings
+from gpusos.backends.devices import open_backend
+from gpusos.engine.workspace import Workspace
+from gpusos.estimator import Estimator
+
+
+class Vectorizer(Estimator):
+    device: str | None
+    threads: int | None
+    seed: int
+
+    def fit_transform(self, data: Any, /, y: object = None) -> Any:
+        raise NotImplementedError
+
+    def fit(self, data: Any, y: object = None) -> Self:
+        self.fit_transform(data)
+        return self
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """A background is only read, and may be vast or an iterator, so copies share it."""
+        twin = object.__new__(type(self))
+        for name, value in vars(self).items():
+            setattr(twin, name, value if name == "background" else deepcopy(value, memo))
+        return twin
+
+    def _open(self) -> Workspace:
+        threads = None if self.threads is None else settings.whole_number("threads", self.threads, least=1)
+        return Workspace(open_backend("auto" if self.device is None else self.device, threads)[0])
+
+    def _checked_seed(self) -> int:
+        return settings.whole_number("seed", self.seed, least=0)
+
+    def _require_fitted(self) -> None:
+        if not any(name.endswith("_") for name in vars(self)):
+            raise ValueError(f"this {type(self).__name__} is not fitted yet: call fit first")
