@@ -64,7 +64,10 @@ def labelled_quality(model: gpusos.Similarity, corpus: Path) -> Quality:
 def lee_correlation(model: gpusos.Similarity, folder: Path) -> float:
     """Pearson's r with the mean human rating of each pair, with the unrated background texts in the collection."""
     collection = gpusos.read([folder / name for name in LEE_TEXTS])
-    scores = model.fit(collection).matrix()
+    return rating_correlation(model.fit(collection).matrix(), collection, folder)
+
+
+def rating_correlation(scores: np.ndarray, collection: gpusos.Collection, folder: Path) -> float:
     position = {name: row for row, name in enumerate(collection.ids)}
     rated = np.loadtxt(folder / LEE_RATINGS, dtype=str)
     ours = [scores[position[one], position[other]] for one, other, _ in rated]

@@ -1,9 +1,9 @@
 """What a model returns."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -86,6 +86,13 @@ def _listed(parts: Sequence[tuple[Any, float]]) -> str:
     return ", ".join([f"{key} ({score:.3f})" for key, score in parts[:SHOWN]] + ["…"] * (len(parts) > SHOWN))
 
 
+class Part(NamedTuple):
+    """One part of the vectors of `Multilevel`."""
+
+    cosine: float  # in this part alone
+    contribution: float  # to the whole cosine
+
+
 @dataclass(frozen=True)
 class Explanation:
     """Why two documents are alike. Contributions come largest first."""
@@ -94,8 +101,10 @@ class Explanation:
     cosine: float
     terms: list[tuple[str | int, float]]  # shared terms, or columns; they add up to `cosine`
     neighbors: list[tuple[int, float]]  # documents that both resemble; above first order, they add up to `score`
+    parts: dict[str, Part] = field(default_factory=dict)  # of `Multilevel`, whose `terms` are the entities alone
 
     def __repr__(self) -> str:
         shared: dict[str, Sequence[tuple[Any, float]]] = {"terms": self.terms, "neighbours": self.neighbors}
         lines = [f"shared {name} ({len(parts):,}): {_listed(parts)}" for name, parts in shared.items() if parts]
-        return "\n".join([f"score {self.score:.3f}, cosine {self.cosine:.3f}", *lines])
+        levels = [f"{name}: cosine {cosine:.3f}, adds {adds:.3f}" for name, (cosine, adds) in self.parts.items()]
+        return "\n".join([f"score {self.score:.3f}, cosine {self.cosine:.3f}", *levels, *lines])

@@ -24,8 +24,9 @@ from gpusos.estimator import Estimator
 from gpusos.fitted import Fitted
 from gpusos.intake import Intake, array_of, new_vectorizer, share_runtime, takes_matrices, vectorized
 from gpusos.question import Question
-from gpusos.results import Explanation, Neighbors
+from gpusos.results import Explanation, Neighbors, Part
 from gpusos.runners import open_runner
+from gpusos.semantics.multilevel import Multilevel
 from gpusos.sizes import require_room
 from gpusos.vectors.texts import as_texts
 from gpusos.vectors.tfidf import Tfidf
@@ -185,10 +186,15 @@ class Similarity(Estimator):
         for name, position in (("i", i), ("j", j)):
             settings.positions(name, settings.whole_number(name, position, least=0), len(model.data))
         terms, neighbors = model.space.retrying(lambda: model.shared(int(i), int(j)))
-        if hasattr(self.vectorizer_, "get_feature_names_out"):
+        parts: dict[str, Part] = {}
+        if isinstance(self.vectorizer_, Multilevel):
+            own = model.space.retrying(lambda: [model.shared(int(row), int(row))[0] for row in (i, j)])
+            terms, parts = self.vectorizer_.explained(terms, *own)
+        elif hasattr(self.vectorizer_, "get_feature_names_out"):
             names = self.vectorizer_.get_feature_names_out()
             terms = [(str(names[column]), share) for column, share in terms]
-        return Explanation(float(self.matrix(rows=[i])[0, j]), float(self.cosines([i], [j])[0]), terms, neighbors)
+        score, cosine = float(self.matrix(rows=[i])[0, j]), float(self.cosines([i], [j])[0])
+        return Explanation(score, cosine, terms, neighbors, parts)
 
     def save(self, path: str | PathLike[str], *, texts: bool = True) -> None:
         """Writes the model to a folder that `gpusos.load` opens. `texts=False` leaves the documents' texts out."""

@@ -1,21 +1,37 @@
-"""Vectorizers, each described by a kind. A new kind is a new branch here, and leaves the format's version as it is."""
+"""Vectorizers, each described by a kind. A new kind is a new entry here, and leaves the format's version as it is."""
 
+import os
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
-import numpy as np
-import pyarrow as pa
-
-from gpusos.io.strings import string_array
+from gpusos.saving import learnt
 from gpusos.saving.files import Files
-from gpusos.saving.manifest import Entry, NewerFormatError, require
-from gpusos.saving.matrices import FLOAT32
+from gpusos.saving.manifest import Entry, NewerFormatError
+from gpusos.semantics.glsa import Glsa
+from gpusos.semantics.lpp import Lpp
 from gpusos.semantics.lsa import Lsa
+from gpusos.semantics.multilevel import Multilevel
 from gpusos.vectors.tfidf import Tfidf
 
-_TFIDF_SETTINGS = ("stop_words", "sublinear_tf", "smooth_idf", "min_df", "max_df", "threads")
-_TERMS, _WEIGHTS = "tfidf.terms.arrow", "tfidf.weights.npy"
-_SINGULAR_VALUES, _DIRECTIONS = "lsa.values.npy", "lsa.directions.npy"
+
+class _Kind(NamedTuple):
+    maker: type
+    settings: tuple[str, ...]
+    write: learnt.Writer
+    read: learnt.Reader
+
+
+_TFIDF = ("stop_words", "sublinear_tf", "smooth_idf", "min_df", "max_df", "threads")
+_GLSA = ("rank", "window", "background", "max_terms", "stop_words", "seed")
+_MULTILEVEL = ("entity_weight", "verbs", "pipeline", "rank", "background", "seed")
+_KINDS = {
+    "tfidf": _Kind(Tfidf, _TFIDF, learnt.write_tfidf, learnt.read_tfidf),
+    "lsa": _Kind(Lsa, ("rank", "seed", "vectorizer"), learnt.write_lsa, learnt.read_lsa),
+    "glsa": _Kind(Glsa, _GLSA, learnt.write_glsa, learnt.read_glsa),
+    "lpp": _Kind(Lpp, ("rank", "neighbors", "graph", "seed", "vectorizer"), learnt.write_lpp, learnt.read_lpp),
+    "multilevel": _Kind(Multilevel, _MULTILEVEL, learnt.write_multilevel, learnt.read_multilevel),
+}
+_FOR_FITTING_ONLY = ("background", "graph")  # the model records just that there was one
 
 
 @dataclass(frozen=True)
@@ -33,14 +49,24 @@ class MissingVectorizer:
     fit_transform = transform
 
 
+@dataclass(frozen=True)
+class NotSaved:
+    """Holds the place of a background or a graph, so that a new fit cannot quietly do without it."""
+
+    name: str
+
+    def __iter__(self, *_: Any) -> NoReturn:
+        raise ValueError(f"the {self.name} was not saved with the model: to fit anew, set vectorizer__{self.name}")
+
+    fit = neighbors = __iter__
+
+
 def describe(vectorizer: Any) -> Entry | None:
     if vectorizer is None:
         return None
-    if type(vectorizer) is Tfidf:  # a subclass may do anything
-        return {"kind": "tfidf", "settings": {name: getattr(vectorizer, name) for name in _TFIDF_SETTINGS}}
-    if _is_plain_lsa(vectorizer):
-        settings = {"rank": vectorizer.rank, "seed": vectorizer.seed, "vectorizer": describe(vectorizer.vectorizer)}
-        return {"kind": "lsa", "settings": settings}
+    if kind := _kind_of(vectorizer):
+        settings = {name: _stored(name, getattr(vectorizer, name)) for name in _KINDS[kind].settings}
+        return {"kind": kind, "settings": settings}
     name = vectorizer.name if isinstance(vectorizer, MissingVectorizer) else type(vectorizer).__name__
     return {"kind": "foreign", "name": name}
 
@@ -49,43 +75,47 @@ def described(entry: Entry | None, foreign: Any) -> Any:
     """The vectorizer before fitting. `foreign` is what the user passed to `load`."""
     if entry is None:
         return None
-    if entry["kind"] == "tfidf":
-        return Tfidf(**{name: entry["settings"][name] for name in _TFIDF_SETTINGS})
-    if entry["kind"] == "lsa":
-        settings = entry["settings"]
-        return Lsa(settings["rank"], seed=settings["seed"], vectorizer=described(settings["vectorizer"], None))
     if entry["kind"] == "foreign":
         return MissingVectorizer(entry["name"]) if foreign is None else foreign
-    raise NewerFormatError(f"its vectorizer is of the unknown kind {entry['kind']!r}")
+    if entry["kind"] not in _KINDS:
+        raise NewerFormatError(f"its vectorizer is of the unknown kind {entry['kind']!r}")
+    kind = _KINDS[entry["kind"]]
+    return kind.maker(**{name: _restored(name, entry["settings"][name]) for name in kind.settings})
 
 
 def write_vectorizer(files: Files, vectorizer: Any) -> Entry | None:
-    if type(vectorizer) is Tfidf:
-        files.write_table(_TERMS, pa.table({"term": string_array(vectorizer.terms_)}))
-        files.write_array(_WEIGHTS, vectorizer.idf_, "<f8")
     entry = describe(vectorizer)
-    if entry and entry["kind"] == "lsa":
-        files.write_array(_SINGULAR_VALUES, vectorizer.singular_values_, "<f8")
-        files.write_array(_DIRECTIONS, vectorizer.directions_, FLOAT32)
-        entry["weighting"] = write_vectorizer(files, vectorizer.vectorizer_)
+    if entry and entry["kind"] in _KINDS:
+        _KINDS[entry["kind"]].write(files, vectorizer)
+        if "vectorizer" in entry["settings"]:
+            entry["weighting"] = describe(vectorizer.vectorizer_)
     return entry
 
 
 def read_vectorizer(files: Files, entry: Entry | None, foreign: Any, width: int) -> Any:
     vectorizer = described(entry, foreign)
-    if entry and entry["kind"] == "tfidf":
-        terms = files.read_table(_TERMS, width)["term"]
-        require(terms.type == pa.large_string(), f"{_TERMS} does not hold strings")
-        vectorizer.terms_ = np.array(terms.to_pylist(), object)
-        vectorizer.idf_ = files.read_array(_WEIGHTS, "<f8", width)
-        vectorizer.threads = None  # those of the machine that fitted it mean nothing here
-    if entry and entry["kind"] == "lsa":
-        vectorizer.singular_values_ = files.read_array(_SINGULAR_VALUES, "<f8", width)
-        vectorizer.directions_ = files.read_array(_DIRECTIONS, FLOAT32, None, width)
-        vectorizer.vectorizer_ = read_vectorizer(files, entry["weighting"], None, len(vectorizer.directions_))
+    if entry and entry["kind"] in _KINDS:
+        weighting = described(entry["weighting"], None) if "vectorizer" in entry["settings"] else None
+        _KINDS[entry["kind"]].read(files, vectorizer, weighting, width)
     return vectorizer
 
 
-def _is_plain_lsa(vectorizer: Any) -> bool:
-    """Around a foreign vectorizer, an `Lsa` is foreign as a whole."""
-    return type(vectorizer) is Lsa and (vectorizer.vectorizer is None or type(vectorizer.vectorizer) is Tfidf)
+def _kind_of(vectorizer: Any) -> str | None:
+    """A subclass may do anything, and around a foreign vectorizer one of ours is foreign as a whole."""
+    weighting = getattr(vectorizer, "vectorizer", None)
+    is_plain = weighting is None or type(weighting) is Tfidf
+    return next((name for name, kind in _KINDS.items() if type(vectorizer) is kind.maker and is_plain), None)
+
+
+def _stored(name: str, value: Any) -> Any:
+    if name in _FOR_FITTING_ONLY:
+        return value is not None
+    if name == "vectorizer":
+        return describe(value)
+    return os.fspath(value) if isinstance(value, os.PathLike) else value
+
+
+def _restored(name: str, value: Any) -> Any:
+    if name in _FOR_FITTING_ONLY:
+        return NotSaved(name) if value else None
+    return described(value, None) if name == "vectorizer" else value

@@ -66,10 +66,10 @@ class Lpp(Vectorizer):
 
     def fit_transform(self, data: Any, y: object = None) -> np.ndarray:
         rank, k = (settings.whole_number(name, getattr(self, name), least=1) for name in ("rank", "neighbors"))
-        if self.graph is not None and not hasattr(self.graph, "iter_neighbors"):
+        if self.graph is not None and not (hasattr(self.graph, "fit") and hasattr(self.graph, "neighbors")):
             raise TypeError(f"graph must be a Similarity or None; got {self.graph!r}")
         data = as_texts(data) if array_of(data) is None else data  # an iterator could not be read twice
-        space, lsa = self._open(), share_runtime(self._new_lsa(), self.device, self.threads)
+        space, lsa = self._open(), share_runtime(self.new_lsa(), self.device, self.threads)
         reduced = dense.normalize(np, lsa.fit_transform(data))
         links = _cosine_links(space, reduced, k) if self.graph is None else _links(self.graph, data, k)
         if not links.nnz:
@@ -93,7 +93,8 @@ class Lpp(Vectorizer):
         lsa = copy(self.lsa_).set_params(device=self.device, threads=self.threads)
         return dense.normalize(np, lsa.transform(data))
 
-    def _new_lsa(self) -> Lsa:
+    def new_lsa(self) -> Lsa:
+        """What `lsa_` is before fitting."""
         return Lsa(max(LSA_RANK, self.rank), vectorizer=self.vectorizer, seed=self.seed)
 
     def _projected(self, space: Workspace, reduced: np.ndarray) -> np.ndarray:

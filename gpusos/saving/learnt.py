@@ -1,0 +1,99 @@
+"""What each vectorizer has learnt, as files.
+
+A reader fills an unfitted vectorizer whose vectors have `width` columns. `weighting` is the unfitted `Tfidf` within an
+`Lsa` or an `Lpp`, and None if that was fitted on a matrix.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from gpusos.io.strings import string_array
+from gpusos.saving.files import Files
+from gpusos.saving.manifest import require
+from gpusos.saving.matrices import FLOAT32, INT64
+from gpusos.semantics.glsa import Glsa
+from gpusos.semantics.lpp import Lpp
+from gpusos.semantics.lsa import Lsa
+from gpusos.semantics.multilevel import Multilevel
+from gpusos.vectors.tfidf import LineTfidf, Tfidf
+
+Writer = Callable[[Files, Any], None]
+Reader = Callable[[Files, Any, Tfidf | None, int], None]
+
+FLOAT64 = "<f8"
+
+
+def write_tfidf(files: Files, tfidf: Tfidf, name: str = "tfidf") -> None:
+    files.write_table(f"{name}.terms.arrow", pa.table({"term": string_array(tfidf.terms_)}))
+    files.write_array(f"{name}.weights.npy", tfidf.idf_, FLOAT64)
+
+
+def read_tfidf(files: Files, tfidf: Tfidf, weighting: Tfidf | None, width: int, name: str = "tfidf") -> None:
+    terms = files.read_table(f"{name}.terms.arrow", width)["term"]
+    require(terms.type == pa.large_string(), f"{name}.terms.arrow does not hold strings")
+    tfidf.terms_ = np.array(terms.to_pylist(), object)
+    tfidf.idf_ = files.read_array(f"{name}.weights.npy", FLOAT64, width)
+    tfidf.threads = None  # those of the machine that fitted it mean nothing here
+
+
+def write_lsa(files: Files, lsa: Lsa) -> None:
+    files.write_array("lsa.values.npy", lsa.singular_values_, FLOAT64)
+    files.write_array("lsa.directions.npy", lsa.directions_, FLOAT32)
+    if lsa.vectorizer_ is not None:
+        write_tfidf(files, lsa.vectorizer_)
+
+
+def read_lsa(files: Files, lsa: Lsa, weighting: Tfidf | None, width: int) -> None:
+    lsa.singular_values_ = files.read_array("lsa.values.npy", FLOAT64, width)
+    lsa.directions_ = files.read_array("lsa.directions.npy", FLOAT32, None, width)
+    lsa.vectorizer_ = weighting
+    if weighting is not None:
+        read_tfidf(files, weighting, None, len(lsa.directions_))
+
+
+def write_glsa(files: Files, glsa: Glsa) -> None:
+    files.write_array("glsa.terms.npy", glsa.term_vectors_, FLOAT32)
+    files.write_array("glsa.counts.npy", glsa.term_counts_, INT64)
+    files.write_array("glsa.mean.npy", glsa.mean_, FLOAT32)
+    write_tfidf(files, glsa.vectorizer_)
+
+
+def read_glsa(files: Files, glsa: Glsa, weighting: Tfidf | None, width: int | None) -> None:
+    glsa.term_vectors_ = files.read_array("glsa.terms.npy", FLOAT32, None, width)
+    terms, rank = glsa.term_vectors_.shape
+    glsa.term_counts_ = files.read_array("glsa.counts.npy", INT64, terms)
+    glsa.mean_ = files.read_array("glsa.mean.npy", FLOAT32, rank)
+    glsa.vectorizer_ = Tfidf()
+    read_tfidf(files, glsa.vectorizer_, None, terms)
+
+
+def write_lpp(files: Files, lpp: Lpp) -> None:
+    files.write_array("lpp.projection.npy", lpp.projection_, FLOAT32)
+    files.write_array("lpp.affinity.npy", lpp.affinity_, FLOAT64)
+    files.write_array("lpp.degree.npy", lpp.degree_, FLOAT64)
+    files.write_array("lpp.mean-degree.npy", np.array([lpp.mean_degree_]), FLOAT64)
+    write_lsa(files, lpp.lsa_)
+
+
+def read_lpp(files: Files, lpp: Lpp, weighting: Tfidf | None, width: int) -> None:
+    lpp.projection_ = files.read_array("lpp.projection.npy", FLOAT32, None, width)
+    size = len(lpp.projection_)
+    lpp.affinity_ = files.read_array("lpp.affinity.npy", FLOAT64, size, size)
+    lpp.degree_ = files.read_array("lpp.degree.npy", FLOAT64, size, size)
+    lpp.mean_degree_ = float(files.read_array("lpp.mean-degree.npy", FLOAT64, 1)[0])
+    lpp.lsa_ = lpp.new_lsa()
+    read_lsa(files, lpp.lsa_, weighting, size)
+
+
+def write_multilevel(files: Files, multilevel: Multilevel) -> None:
+    write_tfidf(files, multilevel.entities_, "entities")
+    write_glsa(files, multilevel.content_)
+
+
+def read_multilevel(files: Files, multilevel: Multilevel, weighting: Tfidf | None, width: int) -> None:
+    multilevel.entities_, multilevel.content_ = LineTfidf(stop_words=None), multilevel.new_glsa()
+    read_glsa(files, multilevel.content_, None, None)
+    read_tfidf(files, multilevel.entities_, None, width - len(multilevel.content_.mean_), "entities")
