@@ -14,6 +14,7 @@ _HOMES = {
     "Glsa": "gpusos.semantics.glsa",
     "Lpp": "gpusos.semantics.lpp",
     "Lsa": "gpusos.semantics.lsa",
+    "Multilevel": "gpusos.semantics.multilevel",
     "Neighbors": "gpusos.results",
     "NeighborsTransformer": "gpusos.transformer",
     "Plan": "gpusos.engine.planner",
@@ -27,6 +28,9 @@ _HOMES = {
     "evaluate": "gpusos.evaluation.measures",
     "load": "gpusos.similarity",
     "read": "gpusos.io.reading",
+    "search": "gpusos.retrieval.searching",
+    "select": "gpusos.retrieval.selection",
+    "sentences": "gpusos.retrieval.splitting",
 }
 __all__ = sorted(_HOMES)
 

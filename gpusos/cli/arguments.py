@@ -9,6 +9,7 @@ from gpusos import __version__
 from gpusos.cli.messages import inert
 
 _INPUTS = "tables, database exports, embeddings, folders, patterns, - for standard input, or a saved model"
+_SEARCH_METHODS = "bullseye (default), cosine, translation or lpp"
 _TABLE_OUTPUT = "a .csv, .tsv, .jsonl or .parquet file (default: a table on a terminal, CSV in a pipe)"
 
 
@@ -62,6 +63,9 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     index.add_argument("--no-texts", dest="texts", action="store_false", help="leave the documents' texts out")
     _add_fitting_options(index)
 
+    _add_search_options(command("search", "find the documents that answer a query, or that resemble some others"))
+    _add_summary_options(command("summarize", "pick sentences or documents that are relevant and do not repeat"))
+
     command("info", "show versions, devices and memory")
 
     args = parser.parse_args(argv)
@@ -70,9 +74,36 @@ def parse(argv: Sequence[str] | None) -> Namespace:
         parser.exit()
     if "min_citations" in args and getattr(args, "by", None) != "cocitation":
         parser.error("--min-citations needs --by cocitation")
+    if getattr(args, "relevant", None) and args.queries:
+        parser.error("--relevant judges the hits of one query; use --query or --like, not --queries")
     if "by" in args and args.queries:
         parser.error("--queries cannot be combined with --by; give those files as inputs too")
     return args
+
+
+def _add_search_options(parser: ArgumentParser) -> None:
+    add = parser.add_mutually_exclusive_group(required=True).add_argument
+    add("--query", metavar="TEXT", help="the words to look for")
+    add("--like", action="append", metavar="ID", help="a seed document; may repeat")
+    add("--queries", action="append", type=Path, metavar="FILE", help="one query per record; may repeat")
+    add = parser.add_argument
+    add("--method", default="bullseye", metavar="NAME", help=_SEARCH_METHODS)
+    add("--relevant", action="append", metavar="ID", help="a document that you judged relevant; may repeat")
+    add("--feedback", default="rocchio", choices=["rocchio", "edges", "none"], help="for lpp (default: rocchio)")
+    add("-k", type=int, default=SUPPRESS, help="hits per query (default: 10, and 1000 in a TREC run)")
+    add("-o", "--output", type=Path, metavar="FILE", help=f"a TREC run as .trec or .run, or {_TABLE_OUTPUT}")
+    _add_fitting_options(parser)
+
+
+def _add_summary_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--query", metavar="TEXT", help="what to be relevant to (default: the collection as a whole)")
+    add("-n", type=int, default=5, help="how many to pick (default: 5)")
+    add("--unit", default="sentence", choices=["sentence", "document"], help="what to pick (default: sentence)")
+    add("--method", default="bullseye", metavar="NAME", help=f"for the query: {_SEARCH_METHODS}")
+    add("--novelty", type=float, default=SUPPRESS, metavar="W", help="the cost of resembling a pick (default: 1)")
+    add("-o", "--output", type=Path, metavar="FILE", help=_TABLE_OUTPUT)
+    _add_fitting_options(parser)
 
 
 def _add_job_options(parser: ArgumentParser) -> None:

@@ -23,6 +23,7 @@ class Job:
 
     def __init__(self, args: Namespace, runtime: dict[str, Any], bar: ExitStack) -> None:
         self.args, self.runtime, self._bar = args, runtime, bar
+        self._unit = "document"
 
     @cached_property
     def _saved(self) -> Similarity | None:
@@ -52,15 +53,21 @@ class Job:
             for line in str(plan).splitlines():
                 note(line)
         if plan.empty:
-            note(f"{counted(plan.empty, 'empty document')}: similar to nothing")
+            note(f"{counted(plan.empty, f'empty {self._unit}')}: similar to nothing")
         return model
+
+    def divide(self, parts: Collection, unit: str) -> None:
+        """Compares parts of the documents in their place. A saved model lends its settings."""
+        self.documents, self._unit = parts, unit
+        if self._saved:
+            self._saved.fit(parts)
 
     def deliver(self, tables: Iterable[pa.Table]) -> None:
         """Write each table as it is computed. There must be at least one."""
         output.deliver(tables, self.args.output, clear_screen=self._bar.close)
 
     def summary(self, seconds: float) -> str:
-        words = f"{counted(len(self.documents), 'document')} in {seconds:.1f} s"
+        words = f"{counted(len(self.documents), self._unit)} in {seconds:.1f} s"
         if "client" in self.args:
             return f"{words} on the workers of {self.args.client}"
         if "model" not in vars(self):

@@ -109,10 +109,17 @@ class Model:
         if queries is None:
             return self.orders[-1] if positions is None else self.orders[-1].take(positions)
         queries = self._like_fitted(queries)
-        rows = self.first.against(queries) if self.first else Stored(self.space, queries)
+        rows = self._against(queries)
         for step in self.steps:
             rows = step.above.against(rows, queries)
         return rows
+
+    def first_order(self, queries: Matrix) -> Rows:
+        """The first-order scores of new documents."""
+        return self._against(self._like_fitted(queries))
+
+    def _against(self, queries: Matrix) -> Rows:
+        return self.first.against(queries) if self.first else Stored(self.space, queries)
 
     def first_order_at(self, rows: Array, columns: Array, queries: Matrix | None) -> Array:
         """The first-order scores of single pairs."""

@@ -73,13 +73,20 @@ class Tfidf(Estimator):
 
     def transform(self, texts: Any) -> csr_array:
         """Rows for new texts. Terms that the fitted texts lack are ignored."""
+        return self._weigh(self._count_known(texts))
+
+    def count(self, texts: Any) -> csr_array:
+        """How often each text holds each term of the vocabulary."""
+        return vstack(self._count_known(texts), format="csr")
+
+    def _count_known(self, texts: Any) -> list[csr_array]:
         self._require_fitted()
         counts = self._map(self._count, batches(as_texts(texts)))
         terms, places = _merge_terms(counts)
         wanted = np.array(terms.to_pylist(), object)
         columns = np.searchsorted(self.terms_[:-1], wanted)
         columns[self.terms_[columns] != wanted] = _DROPPED
-        return self._weigh(self._recount(counts, [columns[place] for place in places], len(self.terms_)))
+        return self._recount(counts, [columns[place] for place in places], len(self.terms_))
 
     def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
         """The term of each column."""

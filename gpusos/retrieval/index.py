@@ -1,0 +1,68 @@
+"""A fitted model, with what searching adds to it."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
+
+import pyarrow as pa
+
+from gpusos.backends.protocol import Array
+from gpusos.engine.model import ORDERS
+from gpusos.engine.rows import Rows
+from gpusos.engine.steps import fit_step
+from gpusos.retrieval.query import Query
+from gpusos.retrieval.scores import mean_row, only_row
+from gpusos.similarity import Similarity
+
+Part = TypeVar("Part")
+
+
+class Index:
+    """Its parts are built on first use, and last as long as the model. They are neither saved nor pickled."""
+
+    def __init__(self, model: Similarity) -> None:
+        self.engine, self.intake, self.collection = model._engine(), model._intake, model.collection_
+        self.space, self.backend = self.engine.space, self.engine.space.backend
+        self.vectorizer, self.size = model.vectorizer_, len(self.engine.data)
+        self.texts = model._texts if self.collection is None else self.collection.texts
+        self.settings = {"device": self.backend.name, "threads": model.threads, "seed": model.seed}
+        self._parts: dict[Callable[[Index], Any], Any] = {}
+
+    def part(self, build: Callable[["Index"], Part]) -> Part:
+        if build not in self._parts:
+            self._parts[build] = build(self)
+        return self._parts[build]
+
+    def required_texts(self, purpose: str) -> pa.ChunkedArray | pa.Array:
+        if self.texts is None:
+            raise ValueError(f"{purpose} needs the documents' texts; this model was fitted or saved without them")
+        return self.texts
+
+    @cached_property
+    def second_order(self) -> Rows:
+        engine, method = self.engine, self.engine.method
+        if engine.steps:
+            return engine.orders[1]
+        return fit_step(engine.orders[0], engine.first, method.rule, method.seed, False, ORDERS[0]).above.rows
+
+    def first_pass(self, query: Query) -> Array:
+        """The first-order score of each document with the query, or its mean score with the seeds."""
+        if query.text is None:
+            return mean_row(self.engine.orders[0], query.seeds) / (self.intake.scale or 1.0)
+        if self.vectorizer is None:
+            raise TypeError(
+                "this model was fitted on vectors, so it cannot read a typed query; search by seed documents"
+            )
+        return only_row(self.engine.first_order(self.intake.queries(self.space, [query.text])))
+
+
+_indexes: WeakKeyDictionary[Similarity, Index] = WeakKeyDictionary()
+
+
+def index_of(model: Similarity) -> Index:
+    if not isinstance(model, Similarity):
+        raise TypeError(f"model must be a fitted Similarity; got {type(model).__name__}")
+    if model not in _indexes or _indexes[model].engine is not model._engine():  # it may have been fitted again
+        _indexes[model] = Index(model)
+    return _indexes[model]

@@ -1,0 +1,69 @@
+"""Search in the space of a locality preserving projection, with feedback on the query or on the graph."""
+
+from functools import cached_property
+
+import numpy as np
+
+from gpusos.backends.protocol import Array
+from gpusos.engine import dense
+from gpusos.retrieval.index import Index
+from gpusos.retrieval.query import Query
+from gpusos.retrieval.scores import cosines_of, hits, mean_row, only_row, rocchio, unit
+from gpusos.semantics.lpp import Lpp, locality_projection
+from gpusos.semantics.products import times
+
+FEEDBACK = ("rocchio", "edges", None)
+ASSUMED_RELEVANT = 5  # hits, where the user judged none
+JUDGED_WEIGHT = 3  # in mean degrees
+
+
+class Locality:
+    """Uses the model's own `Lpp`, or else fits one to its texts."""
+
+    def __init__(self, index: Index) -> None:
+        self.space, self.backend, self.texts = index.space, index.backend, index.texts
+        if isinstance(index.vectorizer, Lpp):
+            self.lpp, self.documents, self._against = index.vectorizer, index.engine.orders[0], index.engine.first_order
+        else:
+            self.lpp = Lpp(**index.settings)
+            cosines = cosines_of(self.space, self.lpp.fit_transform(index.required_texts('method="lpp"')))
+            self.documents, self._against = cosines.rows, cosines.against
+
+    def of_query(self, query: Query, feedback: str | None) -> Array:
+        if query.text is None:
+            scores = mean_row(self.documents, query.seeds)
+        else:
+            scores = only_row(self._against(unit(self.space, self.lpp.transform([query.text]))))
+        relevant = query.relevant if len(query.relevant) else hits(self.backend, scores, ASSUMED_RELEVANT, query.seeds)
+        if feedback is None or not len(relevant):
+            return scores
+        return rocchio(scores, self.documents, relevant) if feedback == "rocchio" else self._relinked(query, relevant)
+
+    @cached_property
+    def _reduced(self) -> Array:
+        if self.texts is None:
+            raise ValueError(
+                'feedback="edges" needs the documents\' texts; this model was fitted or saved without them'
+            )
+        return self.backend.put(self.lpp.reduced(self.texts))
+
+    def _relinked(self, query: Query, relevant: np.ndarray) -> Array:
+        """Links the relevant documents to each other, a low-rank change to the two matrices, and solves again."""
+        lpp, backend = self.lpp, self.backend
+        seeds, linked = (backend.get(self._reduced[backend.put(rows)]) for rows in (query.seeds, relevant))
+        asked = seeds.mean(axis=0, keepdims=True) if query.text is None else lpp.reduced([query.text])
+        if len(query.relevant):  # the query is linked too, and the degrees stay as they are
+            pull = JUDGED_WEIGHT * lpp.mean_degree_ * _scatter(np.vstack([linked, asked]))
+            affinity, degree = lpp.affinity_ - pull, lpp.degree_
+        else:
+            added = lpp.mean_degree_ * linked.T.astype(np.float64) @ linked
+            affinity, degree = lpp.affinity_ - lpp.mean_degree_ * _scatter(linked) + added, lpp.degree_ + added
+        projection = locality_projection(affinity, degree, lpp.projection_.shape[1])
+        documents = dense.normalize(backend.xp, times(self.space, self._reduced, projection))
+        return times(self.space, documents, dense.normalize(np, asked @ projection).T)[:, 0]
+
+
+def _scatter(rows: np.ndarray) -> np.ndarray:
+    """`Gᵀ L G`, where L is the Laplacian of a clique in which every degree is 1."""
+    centred = rows - rows.mean(axis=0, dtype=np.float64)
+    return len(rows) / max(len(rows) - 1, 1) * centred.T @ centred

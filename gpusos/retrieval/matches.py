@@ -1,0 +1,48 @@
+"""The words that a hit shares with its query."""
+
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from gpusos.engine import sparse
+from gpusos.engine.rows import as_sparse, take_rows
+from gpusos.retrieval.index import Index
+from gpusos.retrieval.query import Query
+from gpusos.vectors.tfidf import Tfidf
+
+SHOWN = 5
+
+
+class Matches:
+    """Words are weighed by the model's own TF-IDF, which needs no texts; or else by one that is fitted for this."""
+
+    def __init__(self, index: Index) -> None:
+        self.space, self.data = index.space, index.engine.data
+        self.weights: Any = index.vectorizer
+        self.vectors = None
+        if not isinstance(self.weights, Tfidf) or index.engine.features is not None:
+            self.weights = Tfidf(threads=index.settings["threads"])
+            self.vectors = self.weights.fit_transform(index.required_texts("showing the matching words"))
+
+    @staticmethod
+    def are_known(index: Index) -> bool:
+        return index.texts is not None or (isinstance(index.vectorizer, Tfidf) and index.engine.features is None)
+
+    def words(self, query: Query, hits: np.ndarray) -> list[str]:
+        """For each hit, the shared words that weigh most."""
+        if not len(hits):
+            return []
+        asked = self._rows(query.seeds) if query.text is None else self.weights.transform([query.text])
+        shared = sp.csr_array(self._rows(hits).multiply(asked.sum(axis=0)))
+        shared.eliminate_zeros()
+        rows = zip(*(np.split(part, shared.indptr[1:-1]) for part in (shared.indices, shared.data)), strict=True)
+        return [" ".join(self.weights.terms_[terms[np.lexsort((terms, -sizes))[:SHOWN]]]) for terms, sizes in rows]
+
+    def _rows(self, positions: np.ndarray) -> sp.csr_array:
+        if self.vectors is not None:
+            return self.vectors[positions]
+        space, backend = self.space, self.space.backend
+        with backend.active():
+            rows = take_rows(space, self.data.matrix, self.data.held_at(backend.put(positions)))
+            return sparse.to_host(backend, as_sparse(space, rows))

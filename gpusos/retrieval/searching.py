@@ -1,0 +1,98 @@
+"""`gpusos.search`."""
+
+import warnings
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from gpusos import settings
+from gpusos.backends import host
+from gpusos.backends.protocol import Array
+from gpusos.collection import Collection
+from gpusos.engine.workspace import slices
+from gpusos.results import Neighbors
+from gpusos.retrieval.bullseye import bullseye
+from gpusos.retrieval.index import Index, index_of
+from gpusos.retrieval.locality import FEEDBACK, Locality
+from gpusos.retrieval.query import Query, queries_of
+from gpusos.retrieval.scores import best, rocchio
+from gpusos.retrieval.translation import Translation
+from gpusos.similarity import Similarity
+from gpusos.sizes import require_room
+
+Method = Callable[[Index, Query, Array], Array]  # its last argument is the first pass
+
+
+class UnknownWordsWarning(UserWarning):
+    """One of several queries has no known term, and so no hits."""
+
+
+def search(
+    model: Similarity,
+    query: Any = None,
+    k: int = 10,
+    method: str = "bullseye",
+    relevant: Any = None,
+    *,
+    like: Any = None,
+    feedback: str | None = "rocchio",
+) -> Neighbors:
+    """The k best documents for each query. Seeds and documents judged relevant are left out.
+
+    query     A string; or several, as a list or a `Collection`, with a row for each in the result.
+    method    "bullseye", "cosine", "translation" or "lpp".
+    relevant  Positions of documents that you judged relevant; with several queries, a list of them for each.
+    like      In place of a query: the positions of one or several seed documents.
+    feedback  For "lpp": "rocchio", "edges" or None. Without `relevant`, the best hits are taken to be relevant.
+    """
+    k, score = settings.whole_number("k", k, least=1), method_named(method, feedback)
+    index = index_of(model)
+    space, backend, queries = index.space, index.backend, queries_of(query, like, relevant, index.size)
+    if feedback is None and any(len(asked.relevant) for asked in queries):
+        raise ValueError('relevant documents need feedback: choose "rocchio" or "edges"')
+    shape = len(queries), min(k, index.size - (len(queries[0].seeds) if queries else 0))
+    require_room(
+        16 * shape[0] * shape[1], host.free_bytes(), f"{k:,} hits for {shape[0]:,} queries", "choose a smaller k"
+    )
+    indices, scores, cosines = np.empty(shape, np.int64), np.empty(shape, np.float32), np.empty(shape, np.float32)
+
+    def answer(row: int) -> bool:
+        """Fills a row. Returns whether the query was understood."""
+        asked = queries[row]
+        first = index.first_pass(asked)
+        found = score(index, asked, first)
+        if shape[1]:
+            indices[row], scores[row] = best(backend, found, shape[1], asked.seen)
+            cosines[row] = backend.get(first[backend.put(indices[row])])
+        return asked.text is None or bool(found.any())
+
+    space.regrow()
+    answers = (space.retrying(partial(answer, row)) for row in range(len(queries)))
+    query_ids = query.ids if isinstance(query, Collection) else None
+    for row, is_understood in enumerate(space.reported(answers, slices(len(queries), 1), "searching")):
+        if not is_understood:
+            if isinstance(query, str):
+                raise ValueError(queries[row].why_unmatched())
+            name = query_ids[row] if query_ids else row
+            warnings.warn(f"query {name}: {queries[row].why_unmatched()}", UnknownWordsWarning, stacklevel=2)
+    ids = None if index.collection is None else index.collection.ids
+    return Neighbors(
+        indices, scores, np.arange(len(queries)), index.size, lambda *_: cosines[scores > 0], query_ids, ids
+    )
+
+
+def method_named(name: str, feedback: str | None = "rocchio") -> Method:
+    methods: dict[str, Method] = {
+        "bullseye": bullseye,
+        "cosine": lambda index, query, first: rocchio(first, index.engine.orders[0], query.relevant),
+        "translation": lambda index, query, _: index.part(Translation).of_query(query),
+        "lpp": lambda index, query, _: index.part(Locality).of_query(query, feedback),
+    }
+    settings.choice("method", name, tuple(methods))
+    if feedback not in FEEDBACK:
+        raise ValueError(f'feedback must be "rocchio", "edges" or None; got {feedback!r}')
+    if name != "lpp" and feedback != "rocchio":
+        raise ValueError(f'feedback is a choice of the method "lpp", not of {name!r}')
+    return methods[name]

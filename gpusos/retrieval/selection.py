@@ -1,0 +1,103 @@
+"""`gpusos.select`: maximal marginal relevance."""
+
+import math
+from numbers import Real
+
+import numpy as np
+import pyarrow as pa
+
+from gpusos import settings
+from gpusos.backends.protocol import Array, Csr
+from gpusos.engine.rows import Rows
+from gpusos.retrieval.index import Index, index_of
+from gpusos.retrieval.query import queries_of
+from gpusos.retrieval.scores import mean_row
+from gpusos.retrieval.searching import method_named
+from gpusos.similarity import Similarity
+from gpusos.vectors.buffers import pack, to_arrow
+
+SAME = 0.995  # a cosine at which two documents repeat each other, even in half precision
+JUDGES = 2_000  # documents against which centrality is measured
+
+
+def select(
+    model: Similarity, n: int = 5, query: str | None = None, *, method: str = "bullseye", novelty: float = 1.0
+) -> pa.Table:
+    """Picks up to n documents, each the one with the highest `relevance - novelty * redundancy`, and none twice.
+
+    Relevance is the score of a search for `query` by `method`, or else centrality, as a share of the highest.
+    Redundancy is the model's greatest score with an earlier pick. The table has rank, position, relevance and
+    redundancy, and id, source and text where the model has them.
+    """
+    n, score = settings.whole_number("n", n, least=1), method_named(method)
+    if isinstance(novelty, bool) or not isinstance(novelty, Real) or not 0 <= float(novelty) < math.inf:
+        raise ValueError(f"novelty must be a number, 0 or more; got {novelty!r}")
+    if query is not None and not isinstance(query, str):
+        raise TypeError(f"query must be one string, or None; got {type(query).__name__}")
+    index = index_of(model)
+
+    def pick() -> list[tuple[int, float, float]]:
+        if query is None:
+            central = _centrality(index.engine.orders[0]) * _substance(index)
+            return _picks(index, central, index.engine.data.filled(), n, float(novelty))
+        [asked] = queries_of(query, None, None, index.size)
+        relevance = score(index, asked, index.first_pass(asked))
+        if not relevance.any():
+            raise ValueError(asked.why_unmatched())
+        return _picks(index, relevance, relevance > 0, n, float(novelty))
+
+    return _table(index, index.space.retrying(pick))
+
+
+def _centrality(scores: Rows) -> Array:
+    """Each document's positive scores with others, added up. Among many, evenly spaced ones stand for all."""
+    xp, positions = scores.backend.xp, np.arange(0, len(scores), math.ceil(len(scores) / JUDGES))
+    judges = scores.take(scores.backend.put(positions))
+
+    def total(rows: slice, tile: Array) -> Array:
+        tile[xp.arange(len(tile)), judges.own_of(rows)] = 0
+        return xp.maximum(tile, 0).sum(axis=0, dtype=np.float64)
+
+    return sum(judges.each_tile(total, "centrality"))
+
+
+def _substance(index: Index) -> Array:
+    """Less than 1 for a document with fewer terms than most. Or else "he said" would be the heart of all news."""
+    xp, data = index.backend.xp, index.engine.data
+    if index.vectorizer is None or not isinstance(data.matrix, Csr):
+        return 1.0
+    terms = xp.diff(data.matrix.indptr)[data.held_at(xp.arange(index.size))]
+    return xp.minimum(terms / max(float(xp.median(terms)), 1), 1)
+
+
+def _picks(index: Index, relevance: Array, is_open: Array, n: int, novelty: float) -> list[tuple[int, float, float]]:
+    xp, orders = index.backend.xp, index.engine.orders
+    relevance = relevance / (abs(float(relevance.max())) or 1.0)
+    redundancy = xp.zeros(index.size, np.float32)
+    picks: list[tuple[int, float, float]] = []
+    while len(picks) < n and is_open.any():
+        pick = int(xp.where(is_open, relevance - novelty * redundancy, -np.inf).argmax())
+        picks.append((pick, float(relevance[pick]), float(redundancy[pick])))
+        redundancy = xp.maximum(redundancy, mean_row(orders[-1], np.array([pick])))
+        is_open[pick] = False
+        if index.engine.first:  # precomputed scores have no value that means "the same"
+            is_open &= mean_row(orders[0], np.array([pick])) < SAME
+    return picks
+
+
+def _table(index: Index, picks: list[tuple[int, float, float]]) -> pa.Table:
+    positions = np.array([pick[0] for pick in picks], np.int64)
+    relevance, redundancy = np.array([pick[1:] for pick in picks], np.float32).reshape(-1, 2).T.copy()
+    numbers = {
+        "rank": np.arange(len(picks)) + 1,
+        "position": positions,
+        "relevance": relevance,
+        "redundancy": redundancy,
+    }
+    columns = {name: to_arrow(values) for name, values in numbers.items()}
+    if index.collection is not None:
+        for name, values in (("id", index.collection.ids), ("source", index.collection.sources)):
+            columns[name] = pack([values[position] for position in positions])
+    if index.texts is not None:
+        columns["text"] = index.texts.take(columns["position"])
+    return pa.Table.from_arrays(list(columns.values()), list(columns))
