@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from benchmarks.case import Case, Result, Rival
+from benchmarks.markdown import table
 
 NOT_MEASURED = "not measured"
 
@@ -28,7 +29,7 @@ def peers(cases: list[Case], results: dict[str, Result]) -> str:
                 ours, target = [""] * len(ours), ""
 
     header = ["Work", "Documents", "gpusos", "First call", "Peer", "Its time", "Speed-up", "Target", "Agreement"]
-    return _table(header, list(rows()))
+    return table(header, list(rows()))
 
 
 def workloads(cases: list[Case], results: dict[str, Result]) -> str:
@@ -82,8 +83,4 @@ def _measured(header: list[str], rows: list[list[str]], cases: list[Case], resul
     if not rows:
         return f"These rows are {NOT_MEASURED}."
     missing = [case.name for case in cases if case.name not in results]
-    return _table(header, rows) + (f"\n\n{NOT_MEASURED.capitalize()}: {_quoted(missing)}." if missing else "")
-
-
-def _table(header: list[str], rows: list[list[str]]) -> str:
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in [header, ["---"] * len(header), *rows])
+    return table(header, rows) + (f"\n\n{NOT_MEASURED.capitalize()}: {_quoted(missing)}." if missing else "")

@@ -1,7 +1,7 @@
 """The commands and their options. Ranges and choices are the library's to check, so each rule has one home."""
 
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NoReturn
 
@@ -62,6 +62,9 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     index.add_argument("--no-texts", dest="texts", action="store_false", help="leave the documents' texts out")
     _add_fitting_options(index)
 
+    compare = command("compare", "find the method whose neighbours agree best with your labels")
+    _add_comparison_options(compare)
+
     command("info", "show versions, devices and memory")
 
     args = parser.parse_args(argv)
@@ -72,7 +75,25 @@ def parse(argv: Sequence[str] | None) -> Namespace:
         parser.error("--min-citations needs --by cocitation")
     if "by" in args and args.queries:
         parser.error("--queries cannot be combined with --by; give those files as inputs too")
+    if "rank" in args and getattr(args, "vectors", None) != "lsa":
+        parser.error("--rank needs --vectors lsa")
     return args
+
+
+def _add_comparison_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--label", action="append", required=True, metavar="COLUMN", help="the column of labels; may repeat")
+    add("--separator", metavar="TEXT", help="what parts several labels in one cell, such as ';'")
+    add("--json", action="store_true", help="print JSON in place of the table")
+    add("-o", "--output", type=Path, metavar="FILE", help="also write a report with charts, as an .html file")
+    _add_input_options(parser)
+    _add_record_options(parser)
+    add = parser.add_argument_group("comparison", argument_default=SUPPRESS).add_argument
+    add("--method", dest="methods", action="append", metavar="NAME", help="run only these, such as 'global 25%%'")
+    add("--measure", metavar="NAME", help="the one that is tested: f (default), average_precision and others")
+    _add_common_method_options(parser.add_argument_group("all methods", argument_default=SUPPRESS).add_argument)
+    _add_quiet_option(parser)
+    _add_machine_options(parser)
 
 
 def _add_job_options(parser: ArgumentParser) -> None:
@@ -102,8 +123,12 @@ def _add_record_options(parser: ArgumentParser) -> None:
     add("--min-citations", type=int, metavar="N", help="for cocitation: leave out works cited less often (default: 2)")
 
 
-def _add_run_options(parser: ArgumentParser) -> None:
+def _add_quiet_option(parser: ArgumentParser) -> None:
     parser.add_argument("-q", "--quiet", action="store_true", help="no progress or summary; notes on the input remain")
+
+
+def _add_run_options(parser: ArgumentParser) -> None:
+    _add_quiet_option(parser)
     _add_machine_options(parser)
     add = parser.add_argument_group("long runs", argument_default=SUPPRESS).add_argument
     add("--scheduler", dest="client", metavar="ADDRESS", help="share the rows among the workers of this Dask scheduler")
@@ -116,17 +141,25 @@ def _add_method_options(parser: ArgumentParser) -> None:
     add("--order", type=int, metavar="N", help="1 (plain cosine), 2 (default) or 3")
     add("--profile", metavar="RULE", help="local (default), global, hybrid, mean, full or pearson")
     add("--keep", type=_keep, metavar="K", help="values kept per profile: auto (default), a count, or a share (25%%)")
+    _add_common_method_options(add)
+
+
+def _add_common_method_options(add: Callable[..., object]) -> None:
+    add("--vectors", choices=["tfidf", "lsa"], help="tfidf (default), or lsa, which also reduces vectors")
+    add(
+        "--rank", type=_or_int, metavar="R", help="of LSA: a number (default: 100), elbow, variance, percentile or mean"
+    )
     add("--diagonal", metavar="RULE", help="a document's score with itself: nearest (default), keep or zero")
     add("--min-keep", type=int, metavar="N", help="least values per profile under a shared threshold (default: 10)")
     add("--precomputed", action="store_true", help="the input is a square matrix of first-order scores")
     add("--paper", action="store_true", help="start from the settings of Cribbin's paper")
-    add("--seed", type=int, metavar="N", help="for the rows that the hybrid profile samples (default: 0)")
+    add("--seed", type=int, metavar="N", help="for LSA, and the rows that the hybrid profile samples (default: 0)")
 
 
 def _add_machine_options(parser: ArgumentParser) -> None:
     add = parser.add_argument_group("machine", argument_default=SUPPRESS).add_argument
     add("--device", metavar="NAME", help="auto (default), cpu, cuda, cuda:N, or cuda:all for every GPU")
-    add("--memory", type=_memory, metavar="SIZE", help="for working tiles, such as 2GB (default: a share of the free)")
+    add("--memory", type=_or_int, metavar="SIZE", help="for working tiles, such as 2GB (default: a share of the free)")
     add("--threads", type=int, metavar="N", help="CPU threads (default: all cores)")
     add("--precision", metavar="LEVEL", help="high (default), or fast for a rougher last product")
 
@@ -142,5 +175,5 @@ def _keep(text: str) -> str | int | float:
         raise ArgumentTypeError(f"{text!r} is not auto, a count (100) or a share (0.25 or 25%)") from None
 
 
-def _memory(text: str) -> int | str:
+def _or_int(text: str) -> int | str:
     return int(text) if text.isdecimal() else text

@@ -52,8 +52,15 @@ def _check_options(args: Namespace, model: Similarity, path: Path) -> None:
         raise ValueError(f"--{fixed[0]} cannot change the documents of the saved model {path}; {advice}")
     wanted, held = similarity(args).get_params(deep=False), model.get_params(deep=False)
     for name in wanted:
-        is_set = name in args or ("paper" in args and name in _SET_BY_PAPER)
-        if is_set and name not in RUNTIME and repr(wanted[name]) != repr(held[name]):
-            option = name.replace("_", "-") if name in args else "paper"
+        option = _option_that_sets(name, args)
+        if option and name not in RUNTIME and repr(wanted[name]) != repr(held[name]):
             fitted = f"{path} was fitted with {name}={held[name]!r}"
             raise ValueError(f"{fitted}, and --{option} asks for {wanted[name]!r}; {advice}")
+
+
+def _option_that_sets(name: str, args: Namespace) -> str | None:
+    if name in args:
+        return name.replace("_", "-")
+    if name == "vectorizer" and "vectors" in args:
+        return "vectors"
+    return "paper" if "paper" in args and name in _SET_BY_PAPER else None

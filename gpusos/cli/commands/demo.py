@@ -11,6 +11,7 @@ import pyarrow as pa
 from gpusos.cli.job import device_of
 from gpusos.cli.options import similarity
 from gpusos.cli.terminal import console, draw_table
+from gpusos.evaluation.measures import evaluate
 
 _SUBPACKAGES = (
     *("cluster.hierarchy", "fft", "integrate", "interpolate", "io", "linalg", "ndimage"),
@@ -19,6 +20,11 @@ _SUBPACKAGES = (
 _EXAMPLES = ("optimize.curve_fit", "interpolate.CubicSpline", "linalg.svd")
 _NEIGHBORS_SHOWN = 5
 _ORDERS = {"first order": 1, "second order": 2}
+_MEASURES = {
+    "trustworthiness": "precision at 5",
+    "precision_at_20": "precision at 20",
+    "average_precision": "mean average precision",
+}
 
 
 def run(args: Namespace) -> None:
@@ -28,26 +34,24 @@ def run(args: Namespace) -> None:
     labels = np.array([name.rpartition(".")[0] for name in names])
 
     models = {title: similarity(args).set_params(order=order).fit(texts) for title, order in _ORDERS.items()}
-    rankings = {title: model.neighbors(k=len(texts) - 1).indices for title, model in models.items()}
+    rankings = {title: model.neighbors(k=_NEIGHBORS_SHOWN).indices for title, model in models.items()}
 
     say(f"{len(texts):,} docstrings from {len(_SUBPACKAGES)} of SciPy's subpackages.\n", style="bold")
     say("First order compares their words; second order, which others they resemble.")
     for example in filter(docstrings.__contains__, _EXAMPLES):
         row = names.index(example)
         say(f"\nNearest to {example}", style="bold")
-        draw_table(
-            pa.table({title: np.take(names, ranks[row, :_NEIGHBORS_SHOWN]) for title, ranks in rankings.items()})
-        )
+        draw_table(pa.table({title: np.take(names, ranks[row]) for title, ranks in rankings.items()}))
 
     say("\nHow well the neighbours of all documents stay within their subpackage", style="bold")
-    first, second = (measures(ranks, labels) for ranks in rankings.values())
+    first, second = (evaluate(model, labels).means for model in models.values())
     draw_table(
         pa.table(
             {
-                "measure": list(first),
-                "first order": list(first.values()),
-                "second order": list(second.values()),
-                "gain": [second[name] - first[name] for name in first],
+                "measure": list(_MEASURES.values()),
+                "first order": [first[name] for name in _MEASURES],
+                "second order": [second[name] for name in _MEASURES],
+                "gain": [second[name] - first[name] for name in _MEASURES],
             }
         )
     )
@@ -72,14 +76,3 @@ def scipy_docstrings() -> dict[str, str]:
             if callable(member) and (text := inspect.getdoc(member)):
                 names.setdefault(text, f"{subpackage}.{name}")
     return {name: text for text, name in names.items()}
-
-
-def measures(rankings: np.ndarray, labels: np.ndarray) -> dict[str, float]:
-    """`rankings` is (N, N − 1): for each document, all the others, best first."""
-    hits = labels[rankings] == labels[:, None]
-    precision = hits.cumsum(axis=1) / np.arange(1, hits.shape[1] + 1)
-    return {
-        "precision at 5": hits[:, :5].mean(),
-        "precision at 20": hits[:, :20].mean(),
-        "mean average precision": np.mean((precision * hits).sum(axis=1) / hits.sum(axis=1)),
-    }

@@ -1,0 +1,60 @@
+"""The methods that can be compared, by name."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+from gpusos.semantics.ranks import RULES
+
+SHARES = (50, 25, 15, 10, 5)
+BASELINE, DEFAULT = "first order", "default"
+STANDARD = (
+    *(BASELINE, DEFAULT, "full", "pearson", "third order"),
+    *(f"{cut} {share}%" for cut in ("local", "global") for share in SHARES),
+    *(f"lsa {rank}" for rank in (100, *RULES)),
+)
+_STEP = r"(?:(?P<whole>full|pearson|mean)|(?P<cut>local|global|hybrid) (?P<share>\d+(?:\.\d+)?)%)"
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """`order`, `profile` and `keep` are those of `Similarity`; `rank` is that of `Lsa`, and None without it."""
+
+    name: str
+    order: int = 2
+    profile: str = "local"
+    keep: float | str = "auto"
+    rank: int | str | None = None
+
+    @classmethod
+    def named(cls, name: str) -> "Candidate":
+        if not isinstance(name, str):
+            raise TypeError(f"methods must be names, such as 'global 25%'; got {name!r}")
+        if order := {BASELINE: 1, DEFAULT: 2, "third order": 3}.get(name):
+            return cls(name, order)
+        if found := re.fullmatch(rf"lsa ([1-9]\d*|{'|'.join(RULES)})", name):
+            return cls(name, 1, rank=int(found[1]) if found[1].isdecimal() else found[1])
+        found = re.fullmatch(rf"(?P<third>third order )?{_STEP}", name)
+        if found and 0 < float(found["share"] or 100) <= 100:
+            keep = float(found["share"]) / 100 if found["share"] else "auto"
+            return cls(name, 3 if found["third"] else 2, found["whole"] or found["cut"], keep)
+        examples = "default, full, pearson, mean, local 10%, global 25%, hybrid 25%, third order, lsa 100, lsa elbow"
+        raise ValueError(f"there is no method {name!r}; names are like these: {examples}")
+
+    @property
+    def is_cut(self) -> bool:
+        return self.order > 1 and self.profile not in ("full", "pearson")
+
+    @property
+    def is_cubic(self) -> bool:
+        """Whether its profiles hold a share of all documents, so that the time grows with the cube of their number."""
+        return self.is_cut and (self.profile, self.keep) != ("local", "auto")
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """What differs from the defaults, under the names of the command line's options."""
+        if self.rank is not None:
+            return {"order": 1, "vectors": "lsa", "rank": self.rank}
+        usual = Candidate(DEFAULT)
+        changed = (name for name in ("order", "profile", "keep") if getattr(self, name) != getattr(usual, name))
+        return {name: getattr(self, name) for name in changed}

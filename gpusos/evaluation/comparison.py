@@ -1,0 +1,181 @@
+"""Many methods on one collection: the results, and the advice that follows from them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from gpusos import settings
+from gpusos.collection import Collection
+from gpusos.evaluation import significance
+from gpusos.evaluation.candidates import BASELINE, DEFAULT, STANDARD, Candidate
+from gpusos.evaluation.labels import by_level
+from gpusos.evaluation.measures import MEASURES, Evaluation
+from gpusos.evaluation.trials import Bench, Trial
+from gpusos.similarity import Similarity
+
+MEASURE_TITLES = dict(
+    zip(MEASURES, ("trustworthiness", "continuity", "F", "precision at 20", "average precision"), strict=True)
+)
+_NOT_SETTINGS = ("order", "profile", "keep", "client", "checkpoint")
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """One method under one labelling. From `change` on, the fields set its `measure` against first order's."""
+
+    method: str
+    settings: dict[str, Any]
+    seconds: float
+    kept: float | None  # the share of the N² values in the profiles
+    components: int | None  # of a cut's graph
+    rank: int | None  # of LSA
+    means: dict[str, float]
+    change: float | None  # of the mean, as a share of first order's; None if that is 0
+    improved: int
+    tied: int
+    worse: int
+    wilcoxon_p: float | None  # with Holm's correction; None for first order itself
+    evaluation: Evaluation = field(repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {part.name: getattr(self, part.name) for part in fields(self) if part.repr}
+
+
+@dataclass(frozen=True, eq=False)
+class Level:
+    """All methods under one labelling."""
+
+    scored: int
+    friedman_statistic: float | None
+    friedman_p: float | None
+    methods: dict[str, Outcome]
+
+    def to_dict(self) -> dict[str, Any]:
+        return vars(self) | {"methods": [outcome.to_dict() for outcome in self.methods.values()]}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """`comparison["global 25%"]` is that method's `Outcome` at the first level, on which the advice rests."""
+
+    documents: int
+    device: str
+    measure: str
+    levels: dict[str, Level]
+    left_out: dict[str, str]  # the reason for each method
+
+    def __getitem__(self, method: str) -> Outcome:
+        return next(iter(self.levels.values())).methods[method]
+
+    @property
+    def best(self) -> Outcome | None:
+        """The best of the methods that beat first order significantly; the default, unless that one beats it too."""
+        outcomes = next(iter(self.levels.values())).methods.values()
+        winners = {outcome.method: outcome for outcome in outcomes if self._beats_first_order(outcome)}
+        best = max(winners.values(), key=lambda outcome: outcome.means[self.measure], default=None)
+        if best is None or DEFAULT not in winners:
+            return best
+        ours, usual = (_values(outcome.evaluation, self.measure) for outcome in (best, winners[DEFAULT]))
+        p = significance.wilcoxon(significance.differences(ours, usual)) * (len(outcomes) - 2)  # it was picked as best
+        return best if p < significance.LEVEL else winners[DEFAULT]
+
+    def _beats_first_order(self, outcome: Outcome) -> bool:
+        """Significantly, on average, and for more documents than it harms."""
+        is_significant = outcome.wilcoxon_p is not None and outcome.wilcoxon_p < significance.LEVEL
+        is_higher = outcome.means[self.measure] > self[BASELINE].means[self.measure]
+        return is_significant and is_higher and outcome.improved > outcome.worse
+
+    @property
+    def advice(self) -> str:
+        measure = f"{MEASURE_TITLES[self.measure]} by {next(iter(self.levels))}"
+        if (best := self.best) is None:
+            return f"No method has a significantly better {measure} than first order (--order 1)."
+        options = " ".join(f"--{name} {value}" for name, value in best.settings.items())
+        method = f"{best.method} ({options})" if options else "the default"
+        before, after = (outcome.means[self.measure] for outcome in (self[BASELINE], best))
+        counts = f"better for {best.improved:,} documents and worse for {best.worse:,}"
+        return f"Use {method}: it raises {measure} from {before:.4f} at first order to {after:.4f}, {counts}."
+
+    def to_dict(self) -> dict[str, Any]:
+        """All but the values per document, as plain values for JSON."""
+        levels = {name: level.to_dict() for name, level in self.levels.items()}
+        return vars(self) | {"levels": levels, "best": self.best and self.best.method, "advice": self.advice}
+
+    def to_table(self) -> pa.Table:
+        """A row per level and method, with a column per mean."""
+        rows = [
+            {"level": name, "method": outcome.method} | outcome.means | _single_values(outcome)
+            for name, level in self.levels.items()
+            for outcome in level.methods.values()
+        ]
+        return pa.Table.from_pylist(rows)
+
+    def __repr__(self) -> str:
+        return f"<Comparison on {self.documents:,} documents. {self.advice}>"
+
+
+def compare(
+    data: Any,
+    labels: Any,
+    *,
+    methods: Iterable[str] | None = None,
+    measure: str = "f",
+    paper: bool = False,
+    **common: Any,
+) -> Comparison:
+    """Runs first order and its rivals on `data`, and tests whose neighbours agree better with the labels.
+
+    labels   As for `evaluate`. For several levels, a dict of those by name, or a list of column names.
+    methods  Names such as "default", "global 25%" or "lsa elbow"; None runs the standard ones that suit the size.
+    measure  Which attribute of an `Evaluation` is tested.
+    paper    Whether to use the paper's term weights, diagonal and `min_keep`.
+    common   Other parameters of `Similarity`, for all methods: `vectorizer`, `device`, `threads` and so on.
+    """
+    settings.choice("measure", measure, MEASURES)
+    if refused := [name for name in _NOT_SETTINGS if name in common]:
+        raise TypeError(f"compare does not take {refused[0]}: it runs here, and methods= says what it runs")
+    names = STANDARD if methods is None else [methods] if isinstance(methods, str) else methods
+    candidates = [Candidate.named(name) for name in dict.fromkeys([BASELINE, *names])]
+    bench = Bench((Similarity.paper() if paper else Similarity()).set_params(**common), data)
+    levels = by_level(labels, bench.count, data if isinstance(data, Collection) else None)
+    trials, left_out = bench.run(candidates, list(levels.values()), spare_time=methods is None)
+    judged = {name: _judged(trials, level, measure) for level, name in enumerate(levels)}
+    return Comparison(bench.count, bench.device, measure, judged, left_out)
+
+
+def _judged(trials: Sequence[Trial], level: int, measure: str) -> Level:
+    values = [_values(trial.evaluations[level], measure) for trial in trials]
+    changes = [significance.differences(own, values[0]) for own in values]
+    p_values = significance.holm(list(map(significance.wilcoxon, changes[1:]))) if len(trials) > 1 else []
+    baseline = values[0].mean()
+    outcomes = {
+        trial.candidate.name: Outcome(
+            method=trial.candidate.name,
+            settings=trial.candidate.settings,
+            seconds=trial.seconds,
+            kept=trial.kept,
+            components=trial.components,
+            rank=trial.rank,
+            means=trial.evaluations[level].means,
+            change=float(change.mean() / baseline) if baseline else None,
+            improved=int((change > 0).sum()),
+            tied=int((change == 0).sum()),
+            worse=int((change < 0).sum()),
+            wilcoxon_p=p,
+            evaluation=trial.evaluations[level],
+        )
+        for trial, change, p in zip(trials, changes, [None, *p_values], strict=True)
+    }
+    statistic, p = significance.friedman(values)
+    return Level(len(values[0]), statistic, p, outcomes)
+
+
+def _single_values(outcome: Outcome) -> dict[str, Any]:
+    return {name: value for name, value in outcome.to_dict().items() if not isinstance(value, dict)}
+
+
+def _values(evaluation: Evaluation, measure: str) -> np.ndarray:
+    return getattr(evaluation, measure)[evaluation.scored]

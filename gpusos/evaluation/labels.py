@@ -1,0 +1,91 @@
+"""Each document has one label, a set of them, or none. Two documents are related when they share one."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from gpusos.backends.protocol import Array, Backend, Csr
+from gpusos.collection import Collection
+from gpusos.io.columns import list_columns
+
+_SETS = (list, tuple, set, frozenset, np.ndarray)
+
+
+class Labels:
+    """`given` has an entry per document, or names a column of the collection."""
+
+    def __init__(self, given: Any, count: int, collection: Collection | None = None) -> None:
+        entries = _as_list(column_of(collection, given) if isinstance(given, str) else given)
+        if len(entries) != count:
+            raise ValueError(f"labels must have an entry for each of the {count:,} documents; got {len(entries):,}")
+        numbers: dict[Hashable, int] = {}
+        sets = [sorted({numbers.setdefault(label, len(numbers)) for label in _present(own)}) for own in entries]
+        columns = np.array([number for own in sets for number in own], np.int32)
+        starts = np.cumsum([0, *map(len, sets)], dtype=np.int64)
+        self.members = sp.csr_array((np.ones(len(columns), np.float32), columns, starts), (count, len(numbers)))
+        self.scored = self.members @ (self.members.sum(axis=0) > 1) > 0
+        if not self.scored.any():
+            where = f" in column {given!r}" if isinstance(given, str) else ""
+            raise ValueError(f"no two documents share a label{where}, so there is nothing to measure")
+
+
+class Relation:
+    """The labels on a device, where being related is a positive cosine of two label sets."""
+
+    def __init__(self, backend: Backend, labels: Labels) -> None:
+        members = labels.members
+        parts = members.indptr.astype(np.int64), members.indices.astype(np.int32), members.data
+        starts, columns, ones = map(backend.put, parts)
+        self.backend, self.sets = backend, backend.unit_rows(Csr(starts, columns, ones, members.shape[1]))
+        self.postings = backend.postings(self.sets, False)
+
+    def tile(self, rows: slice) -> Array:
+        return self.backend.sparse_tile(self.sets[rows], self.postings) > 0
+
+
+def by_level(given: Any, count: int, collection: Collection | None) -> dict[str, Labels]:
+    """One labelling or several, by name: from a mapping, a column's name, or a list of such names."""
+    if isinstance(given, str):
+        given = {given: given}
+    elif collection is not None and _are_names(given, count, collection):
+        given = {name: name for name in given}
+    elif not isinstance(given, Mapping):
+        given = {"label": given}
+    if not given:
+        raise ValueError("labels is empty")
+    return {str(name): Labels(labels, count, collection) for name, labels in given.items()}
+
+
+def column_of(collection: Collection | None, name: str) -> list[Any]:
+    if collection is None:
+        raise TypeError(f"labels can name a column, as {name!r} does, only if the data is a Collection")
+    names = collection.columns.column_names
+    if names.count(name) != 1:
+        fault = "several columns" if name in names else "no column"
+        raise ValueError(f"the collection has {fault} {name!r} to take the labels from; {list_columns(names)}")
+    return collection.columns[name].to_pylist()
+
+
+def _are_names(given: Any, count: int, collection: Collection) -> bool:
+    if not isinstance(given, (list, tuple)) or len(given) == count:
+        return False
+    return len(given) <= collection.columns.num_columns and all(isinstance(name, str) for name in given)
+
+
+def _as_list(given: Any) -> list[Any]:
+    if len(getattr(given, "shape", [0])) != 1 or isinstance(given, Mapping) or not isinstance(given, Iterable):
+        # The rows of a 0/1 matrix would pass for sets of the labels 0 and 1.
+        raise TypeError(f"labels must be a sequence with a label, or a list of labels, per document; got {type(given)}")
+    if hasattr(given, "isna"):  # pandas has several spellings of a missing value
+        return [None if missing else label for label, missing in zip(given, given.isna(), strict=True)]
+    convert = next((name for name in ("to_pylist", "to_list", "tolist") if hasattr(given, name)), None)
+    return getattr(given, convert)() if convert else list(given)
+
+
+def _present(entry: Any) -> list[Hashable]:
+    labels = entry if isinstance(entry, _SETS) else [entry]
+    if not all(isinstance(label, Hashable) for label in labels):
+        raise TypeError(f"a label must be a string or a number; got {entry!r:.60}")
+    return [label for label in labels if label is not None and label != "" and label == label]  # NaN differs from NaN

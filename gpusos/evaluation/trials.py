@@ -1,0 +1,141 @@
+"""Runs the methods on one collection. The vectors, the first-order scores and the SVD are computed once for all."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from gpusos import inputs
+from gpusos.engine.model import Model
+from gpusos.engine.profiles import kept_per_row
+from gpusos.engine.rows import Rows, Stored
+from gpusos.engine.steps import Step, fit_step
+from gpusos.evaluation.candidates import Candidate
+from gpusos.evaluation.connectivity import components
+from gpusos.evaluation.labels import Labels
+from gpusos.evaluation.measures import Evaluation, measure
+from gpusos.evaluation.ranks import SharedSvd
+from gpusos.intake import Intake, array_of, takes_matrices, vectorized
+from gpusos.similarity import Similarity
+from gpusos.sizes import TooLargeError
+
+MOST_FOR_CUBIC = {"cpu": 8_000, "cuda": 50_000}  # documents; beyond, ten such methods are a long wait
+MATRICES = 4  # N×N at one time: first order, a method's profiles and its scores, and room to work
+
+
+@dataclass(frozen=True)
+class Trial:
+    candidate: Candidate
+    seconds: float  # of its own work, up to all N² scores; with their ranking, if they were too many to hold
+    evaluations: list[Evaluation]  # one per labelling
+    kept: float | None = None
+    components: int | None = None
+    rank: int | None = None
+
+
+class Bench:
+    """`model` is not fitted, and gives the settings that all methods share."""
+
+    def __init__(self, model: Similarity, data: Any) -> None:
+        self.model = model.set_params(order=1, profile="local", keep="auto")
+        self.method_for = model._checked_method()
+        self.space, _, _ = model._open()
+        self.progress, self.space.progress = self.space.progress, None  # it counts methods here, not tiles
+        given = array_of(data)
+        self.array = vectorized(model._new_vectorizer(), "fit_transform", data) if given is None else given
+        if given is not None and takes_matrices(model.vectorizer):
+            self.array = model._new_vectorizer().fit_transform(given)
+        self.svd = SharedSvd(self.array, self.space.backend.name, model.threads, model.seed)
+        self.count = inputs.checked_shape("data", self.array)[0]
+        self.device = f"{self.space.backend.name} ({self.space.backend.description})"
+        self.holds_scores = MATRICES * 4 * self.count**2 <= self.space.memory
+
+    def run(
+        self, candidates: Sequence[Candidate], levels: Sequence[Labels], spare_time: bool
+    ) -> tuple[list[Trial], dict[str, str]]:
+        """The trials, and why the other methods were left out. The first candidate is first order."""
+        trials, left_out = [], {}
+        for done, candidate in enumerate(candidates):
+            if self.progress:
+                self.progress(candidate.name, done, len(candidates))
+            if reason := self._objection(candidate, spare_time):
+                left_out[candidate.name] = reason
+                continue
+            try:
+                trials.append(self.space.retrying(partial(self._trial, candidate, levels)))
+            except TooLargeError as error:
+                if not trials:
+                    raise
+                left_out[candidate.name] = str(error)
+        if self.progress:
+            self.progress("compared", len(candidates), len(candidates))
+        return trials, left_out
+
+    def _objection(self, candidate: Candidate, spare_time: bool) -> str | None:
+        most = MOST_FOR_CUBIC[self.space.backend.name.partition(":")[0]]
+        if spare_time and candidate.is_cubic and self.count > most:
+            return f"its time grows with N³, so above {most:,} documents it runs only when it is named"
+        if candidate.rank is None:
+            return None
+        return (
+            "LSA needs vectors, not precomputed scores" if self.model.precomputed else self.svd.refusal(candidate.rank)
+        )
+
+    def _trial(self, candidate: Candidate, levels: Sequence[Labels]) -> Trial:
+        if candidate.rank is not None:
+            vectors, seconds = self.svd.vectors(candidate.rank)
+            start = perf_counter()
+            trial = self._judged(candidate, self._fitted(vectors).orders[0], start, levels)
+            return replace(trial, seconds=trial.seconds + seconds, rank=vectors.shape[1])
+        start = perf_counter()
+        if candidate.order == 1:
+            return self._judged(candidate, self._first_scores, start, levels)
+        steps = self._steps(candidate)
+        trial = self._judged(candidate, steps[-1].above.rows, start, levels)
+        profiles = steps[0].profiles
+        pieces = components(profiles) if candidate.is_cut and isinstance(profiles, Stored) else None
+        return replace(trial, kept=steps[0].kept, components=pieces)
+
+    def _judged(self, candidate: Candidate, scores: Rows, start: float, levels: Sequence[Labels]) -> Trial:
+        scores = self._held(scores)
+        ready = perf_counter()
+        evaluations = measure(scores, levels, "")
+        return Trial(candidate, (ready if self.holds_scores else perf_counter()) - start, evaluations)
+
+    def _steps(self, candidate: Candidate) -> list[Step]:
+        method, k = self._first.method, kept_per_row(candidate.profile, candidate.keep, self.count)
+        rule = replace(method.rule, profile=candidate.profile, k=k)
+
+        def fast(order: int) -> bool:
+            return self.model.precision == "fast" and order == candidate.order
+
+        steps = [fit_step(self._first_scores, self._first.first, rule, method.seed, fast(2), "")]
+        if candidate.order == 3:
+            steps.append(fit_step(steps[0].above.rows, None, rule, method.seed, fast(3), ""))
+        return steps
+
+    @cached_property
+    def _first(self) -> Model:
+        return self._fitted(self.array)
+
+    @cached_property
+    def _first_scores(self) -> Rows:
+        return self._held(self._first.orders[0])
+
+    def _fitted(self, array: Any) -> Model:
+        """First order, in full precision because cuts follow."""
+        intake = Intake.of(self.space, array, None, bool(self.model.precomputed), keep_scale=False)
+        method = replace(self.method_for(self.count, inputs.is_sparse(array)), fast=False)
+        return Model.fit(self.space, intake.prepared(self.space, "data", array), method)
+
+    def _held(self, scores: Rows) -> Rows:
+        """Computed once, from one triangle, if there is room."""
+        if not self.holds_scores or isinstance(scores, Stored):
+            return scores
+        matrix = self.space.backend.xp.empty(scores.shape, np.float32)
+        scores.fill(matrix, "")
+        self.space.backend.get(matrix[-1])  # waits for a GPU, so that the clock is right
+        return Stored(self.space, matrix, whole=True)
