@@ -43,11 +43,11 @@ def deliver(tables: Iterable[pa.Table], output: Path | None, clear_screen: Calla
     if output is not None:
         write_tables(tables, output)
     elif sys.stdout.isatty():
-        from gpusos.cli.terminal import draw_table  # a script need not wait for rich to load
+        from gpusos.cli.terminal import draw_passages, draw_table  # a script need not wait for rich to load
 
         head, total = _head(tables)
         clear_screen()
-        draw_table(head)
+        (draw_passages if "text" in head.column_names else draw_table)(head)
         if total > len(head):
             note(f"the first {len(head)} of {total:,} rows; -o FILE or a pipe takes them all")
     else:

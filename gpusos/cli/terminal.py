@@ -12,6 +12,7 @@ from rich.text import Text
 
 from gpusos.cli.messages import inert
 
+_LONGEST_PASSAGE = 1000
 _WIDEST_CELL = 200  # characters; a title can be a whole document
 
 
@@ -33,6 +34,17 @@ def draw_table(table: pa.Table) -> None:
         drawn.add_column(field.name, justify="right" if numeric else "left", no_wrap=numeric)
     for row in table.to_pylist():
         drawn.add_row(*map(_cell, row.values()))
+    console().print(drawn)
+
+
+def draw_passages(table: pa.Table) -> None:
+    """Texts to be read, which a table would cut short, each above its origin."""
+    drawn = Table.grid(padding=(0, 1))
+    for row in table.to_pylist():
+        text = row["text"][:_LONGEST_PASSAGE] + "…" * (len(row["text"]) > _LONGEST_PASSAGE)
+        origin = _cell(" · ".join(filter(None, map(row.get, ("id", "title", "source")))))
+        drawn.add_row(f"{row['rank']}.", Text(inert(text)))
+        drawn.add_row("", origin, style="dim")
     console().print(drawn)
 
 

@@ -13,7 +13,9 @@ from gpusos.engine.rows import Rows
 from gpusos.engine.steps import fit_step
 from gpusos.retrieval.query import Query
 from gpusos.retrieval.scores import mean_row, only_row
+from gpusos.semantics.glsa import Glsa
 from gpusos.similarity import Similarity
+from gpusos.vectors.tfidf import Tfidf
 
 Part = TypeVar("Part")
 
@@ -26,13 +28,17 @@ class Index:
         self.space, self.backend = self.engine.space, self.engine.space.backend
         self.vectorizer, self.size = model.vectorizer_, len(self.engine.data)
         self.texts = model._texts if self.collection is None else self.collection.texts
-        self.settings = {"device": self.backend.name, "threads": model.threads, "seed": model.seed}
+        self.stop_words = self.vectorizer.stop_words if isinstance(self.vectorizer, Tfidf | Glsa) else "english"
+        self.settings: dict[str, Any] = {"device": self.backend.name, "threads": model.threads, "seed": model.seed}
         self._parts: dict[Callable[[Index], Any], Any] = {}
 
     def part(self, build: Callable[["Index"], Part]) -> Part:
         if build not in self._parts:
             self._parts[build] = build(self)
         return self._parts[build]
+
+    def new_tfidf(self) -> Tfidf:
+        return Tfidf(stop_words=self.stop_words, threads=self.settings["threads"])
 
     def required_texts(self, purpose: str) -> pa.ChunkedArray | pa.Array:
         if self.texts is None:

@@ -1,11 +1,13 @@
 """Search in the space of a locality preserving projection, with feedback on the query or on the graph."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
 
 from gpusos.backends.protocol import Array
 from gpusos.engine import dense
+from gpusos.engine.rows import Matrix, Rows
 from gpusos.retrieval.index import Index
 from gpusos.retrieval.query import Query
 from gpusos.retrieval.scores import cosines_of, hits, mean_row, only_row, rocchio, unit
@@ -20,12 +22,14 @@ JUDGED_WEIGHT = 3  # in mean degrees
 class Locality:
     """Uses the model's own `Lpp`, or else fits one to its texts."""
 
+    _against: Callable[[Matrix], Rows]
+
     def __init__(self, index: Index) -> None:
         self.space, self.backend, self.texts = index.space, index.backend, index.texts
         if isinstance(index.vectorizer, Lpp):
             self.lpp, self.documents, self._against = index.vectorizer, index.engine.orders[0], index.engine.first_order
         else:
-            self.lpp = Lpp(**index.settings)
+            self.lpp = Lpp(vectorizer=index.new_tfidf(), **index.settings)
             cosines = cosines_of(self.space, self.lpp.fit_transform(index.required_texts('method="lpp"')))
             self.documents, self._against = cosines.rows, cosines.against
 

@@ -22,7 +22,7 @@ class Matches:
         self.weights: Any = index.vectorizer
         self.vectors = None
         if not isinstance(self.weights, Tfidf) or index.engine.features is not None:
-            self.weights = Tfidf(threads=index.settings["threads"])
+            self.weights = index.new_tfidf()
             self.vectors = self.weights.fit_transform(index.required_texts("showing the matching words"))
 
     @staticmethod

@@ -88,7 +88,7 @@ def _picks(index: Index, relevance: Array, is_open: Array, n: int, novelty: floa
 def _table(index: Index, picks: list[tuple[int, float, float]]) -> pa.Table:
     positions = np.array([pick[0] for pick in picks], np.int64)
     relevance, redundancy = np.array([pick[1:] for pick in picks], np.float32).reshape(-1, 2).T.copy()
-    numbers = {
+    numbers: dict[str, np.ndarray] = {
         "rank": np.arange(len(picks)) + 1,
         "position": positions,
         "relevance": relevance,

@@ -12,7 +12,6 @@ from gpusos.retrieval.query import Query
 from gpusos.retrieval.scores import cosines_of, unit
 from gpusos.semantics.glsa import Glsa
 from gpusos.semantics.products import times
-from gpusos.vectors.tfidf import Tfidf
 
 RELATED_WORDS = 200
 OWN_SHARE = 0.2  # of a word's count, which is not handed to related words
@@ -23,8 +22,10 @@ _BLOCK = 2**24  # expected counts at a time
 class Translation:
     def __init__(self, index: Index) -> None:
         texts, self.space = index.required_texts('method="translation"'), index.space
-        glsa = index.vectorizer if isinstance(index.vectorizer, Glsa) else Glsa(**index.settings).fit(texts)
-        self.words = Tfidf(threads=index.settings["threads"]).fit(texts)
+        glsa = index.vectorizer
+        if not isinstance(glsa, Glsa):
+            glsa = Glsa(stop_words=index.stop_words, **index.settings).fit(texts)
+        self.words = index.new_tfidf().fit(texts)
         self.counts = self.words.count(texts).astype(np.float32)
         self.sources = _sources(self.space, glsa, self.words.terms_)
         self.documents = cosines_of(self.space, self.counts)

@@ -21,6 +21,13 @@ def test_sentences_come_once_and_with_their_sources(cli, news, tmp_path):
         assert "6 sentences" in outcome.err
 
 
+def test_a_terminal_shows_whole_sentences(cli, tmp_path, monkeypatch):
+    sentence = f"Oil {'and more ' * 30}oil."
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    shown = cli("summarize", write_documents(tmp_path / "long.csv", [("a", "Fuel", sentence)]), "--query", "oil").out
+    assert (shown.count("more"), shown.count("a · Fuel · ")) == (30, 1)
+
+
 def test_documents_can_be_picked_whole(cli, documents):
     first, second = (row["id"] for row in cli("summarize", documents, "--unit", "document", "-n", 2).rows)
     assert first == "1e5"

@@ -101,6 +101,13 @@ def test_unknown_words_are_named(plain, method):
     assert found.to_table()["row"].to_pylist() == [0, 0, 2, 2]
 
 
+@pytest.mark.parametrize("method", METHODS)
+def test_every_method_follows_the_model_in_its_stop_words(method):
+    model = gpusos.Similarity(vectorizer=gpusos.Tfidf(stop_words=None), device="cpu")
+    model.fit([text.replace("sky3", "the") for text in TEXTS])
+    assert LABELS[gpusos.search(model, "the", 1, method).indices[0, 0]] == 1
+
+
 def test_each_of_several_queries_has_its_own_judgements(plain):
     together = gpusos.search(plain, ["sea1", "sky1"], relevant=[[], [4]])
     np.testing.assert_array_equal(together.scores[0], gpusos.search(plain, "sea1").scores[0])
