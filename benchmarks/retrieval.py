@@ -7,7 +7,7 @@ python -m benchmarks.retrieval --data DIR --timing   the time of one query, on a
 import argparse
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -17,6 +17,7 @@ import ir_measures
 import numpy as np
 
 import gpusos
+from benchmarks import markdown
 from benchmarks.data import Data
 from benchmarks.page import filled
 from gpusos.io.trec import write_run
@@ -134,9 +135,8 @@ def translation_scores(model: gpusos.Similarity) -> np.ndarray:
         return index.backend.get(translation.scores(translation.counts))
 
 
-def table(header: Sequence[str], rows: Any) -> str:
-    lines = [header, ["---"] * len(header), *([name, *(f"{figure:.3f}" for figure in row)] for name, row in rows)]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+def table(header: list[str], rows: Iterable[tuple[str, list[float]]]) -> str:
+    return markdown.table(header, ([name, *(f"{figure:.3f}" for figure in row)] for name, row in rows))
 
 
 def quality(folder: Path) -> dict[str, str]:

@@ -27,11 +27,14 @@ class Translation:
             glsa = Glsa(stop_words=index.stop_words, **index.settings).fit(texts)
         self.words = index.new_tfidf().fit(texts)
         self.counts = self.words.count(texts).astype(np.float32)
-        self.sources = _sources(self.space, glsa, self.words.terms_)
+        _, ours, theirs = np.intersect1d(self.words.terms_, glsa.terms_, assume_unique=True, return_indices=True)
+        self.sources = _sources(self.space, glsa, ours, theirs, len(self.words.terms_))
         self.documents = cosines_of(self.space, self.counts)
 
         frequencies, put = self.counts.sum(axis=0, dtype=np.float64), self.space.backend.put
-        self.priors = PRIOR * frequencies / frequencies.sum()
+        total = frequencies.sum() - frequencies[ours].sum() + glsa.term_counts_.sum()
+        frequencies[ours] = glsa.term_counts_[theirs]  # with the background, if there is one
+        self.priors = PRIOR * frequencies / total
         self.norms = put(_norms(self.counts))
         self.dilution = put(np.log1p(self.counts.sum(axis=1) / PRIOR).astype(np.float32))
 
@@ -66,10 +69,12 @@ class Translation:
         return sp.csr_array(_shares(self.counts[positions]).mean(axis=0)[None])
 
 
-def _sources(space: Workspace, glsa: Glsa, vocabulary: np.ndarray) -> sp.csr_array:
-    """Row w: what an occurrence of each word adds to `c'(w)`. A word that has no vector stands for itself alone."""
-    _, ours, theirs = np.intersect1d(vocabulary, glsa.terms_, assume_unique=True, return_indices=True)
-    size, places = len(vocabulary), min(RELATED_WORDS, len(ours))
+def _sources(space: Workspace, glsa: Glsa, ours: np.ndarray, theirs: np.ndarray, size: int) -> sp.csr_array:
+    """Row w: what an occurrence of each word adds to `c'(w)`. A word that has no vector stands for itself alone.
+
+    `ours` and `theirs` are the places of the same words, among the collection's `size` terms and among GLSA's.
+    """
+    places = min(RELATED_WORDS, len(ours))
     translated = sp.csr_array((size, size), dtype=np.float32)
     if places:
         related = cosines_of(space, glsa.term_vectors_[theirs]).rows.top(places, lambda _, top: top, "related words")

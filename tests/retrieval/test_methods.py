@@ -32,15 +32,17 @@ def test_a_word_of_one_document_puts_it_first_even_if_it_is_not_its_own_best_mat
     assert found.indices[:, 0].tolist() == list(range(70))
 
 
-def test_translation_is_the_likelihood_under_translated_counts(device):
+@pytest.mark.parametrize("background", [[], TEXTS[3::3]])
+def test_translation_is_the_likelihood_under_translated_counts(device, background):
     texts, query = [*TEXTS, TEXTS[0], "sea1 lonely", "stranger", ""], f"{QUERY} lonely"
-    model = gpusos.Similarity(vectorizer=gpusos.Glsa(rank=5), device=device).fit(texts)
+    model = gpusos.Similarity(vectorizer=gpusos.Glsa(rank=5, background=background), device=device).fit(texts)
     glsa, words = model.vectorizer_, gpusos.Tfidf().fit(texts)
     counts, asked = words.count(texts).toarray(), words.count([query]).toarray()[0]
     vectors, known = normalize(glsa.term_vectors_), np.searchsorted(words.terms_, glsa.terms_)
     table = np.eye(len(words.terms_))
     table[np.ix_(known, known)] = normalize(np.maximum(vectors @ vectors.T, 0) * glsa.term_counts_, "l1")
-    expected, shares = 0.2 * counts + 0.8 * counts @ table, counts.sum(axis=0) / counts.sum()
+    everything = words.count(texts + background)
+    expected, shares = 0.2 * counts + 0.8 * counts @ table, everything.sum(axis=0) / everything.sum()
     likelihood = np.log((expected + 200 * shares) / (counts.sum(axis=1, keepdims=True) + 200)) @ asked
     ratio = np.exp((likelihood - np.log(shares) @ asked) / asked.sum()) * (expected @ asked > 0)
     np.testing.assert_allclose(dense(gpusos.search(model, query, 100, "translation")), ratio, rtol=1e-4)
