@@ -1,64 +1,59 @@
-"""How good the neighbours are: against class labels, and against people's ratings. Prints Markdown tables.
+"""Replicates the paper, and measures our default against its rivals. Fills the tables of docs/quality.md.
 
-    python -m benchmarks.quality --data DIR
+    python -m benchmarks.quality --data DIR [--only PART]
 
-DIR holds the corpora as JSON lines (see docs/quality.md). Those that are missing are skipped, with a note.
+DIR holds the corpora as JSON lines (see that page). The parts "claims" and "rivals" take minutes, and keep their
+figures in --cache: delete that folder to measure again. "people" and "times" are quick, and never cached.
 """
 
 import argparse
-import sys
-from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 import gpusos
+from benchmarks import claims, paper_times, replication
+from benchmarks.markdown import table
+from benchmarks.page import filled
 
-CORPORA = {"BBC": "bbc.jsonl.xz", "20 Newsgroups": "20newsgroups.jsonl.xz", "Reuters": "reuters21578.jsonl.xz"}
+PAGE = Path(__file__).parents[1] / "docs" / "quality.md"
 LEE_TEXTS = ("lee50.jsonl", "lee-background.jsonl")
 LEE_RATINGS = "lee50.ratings.tsv"
-BATCH = 512  # rows ranked at a time
+COLUMNS = {"trustworthiness": "Precision at 5", "precision_at_20": "Precision at 20", "average_precision": "MAP"}
 
 
-class Quality(NamedTuple):
-    precision_at_5: float
-    precision_at_20: float
-    mean_average_precision: float
+def papers_claims(results: replication.Results) -> dict[str, str]:
+    runs = replication.on_samples(results), replication.on_corpora(results)
+    return {"claims": claims.claims(*runs), "gains": claims.gains_by_collection(*runs)}
 
 
-def methods(every: bool) -> Iterator[tuple[str, gpusos.Similarity]]:
-    yield "first order", gpusos.Similarity(order=1)
-    yield "default", gpusos.Similarity()
-    if every:
-        yield "`order=3`", gpusos.Similarity(order=3)
-        for profile in ("global", "full", "pearson"):
-            yield f'`profile="{profile}"`', gpusos.Similarity(profile=profile)
-        yield "the paper's weights, first order", gpusos.Similarity.paper().set_params(order=1)
-        yield "the paper's setting", gpusos.Similarity.paper()
+def rivals(results: replication.Results) -> dict[str, str]:
+    def rows(vectors: str) -> list[list[str]]:
+        return [
+            [title, method, *(f"{figures['aspect']['means'][name]:.3f}" for name in COLUMNS)]
+            for corpus, title in replication.CORPORA.items()
+            for method, figures in replication.contenders(results, corpus, vectors).items()
+        ]
+
+    return {vectors: table(["Corpus", "Method", *COLUMNS.values()], rows(vectors)) for vectors in ("tfidf", "minilm")}
 
 
-def ranking_quality(model: gpusos.Similarity, labels: Sequence[Sequence[str]]) -> Quality:
-    """Each document ranks all others, and those that share a label with it are relevant. It is skipped if none does."""
-    names = sorted({name for own in labels for name in own})
-    has = np.array([[name in own for name in names] for own in labels], np.float32)
-    askers = np.flatnonzero(has @ (has.sum(axis=0) > 1))
-    measures = []
-    for start in range(0, len(askers), BATCH):
-        rows = askers[start : start + BATCH]
-        scores = model.matrix(rows=rows)
-        scores[np.arange(len(rows)), rows] = -np.inf
-        ranking = np.argsort(-scores, axis=1, kind="stable")[:, :-1]
-        relevant = np.take_along_axis(has[rows] @ has.T > 0, ranking, axis=1)
-        precision = relevant.cumsum(axis=1) / np.arange(1, len(labels))
-        average = (precision * relevant).sum(axis=1) / relevant.sum(axis=1)
-        measures.append(np.column_stack([precision[:, 4], precision[:, 19], average]))
-    return Quality(*np.concatenate(measures).mean(axis=0))
+def people(results: replication.Results) -> dict[str, str]:
+    models = {
+        "first order": gpusos.Similarity(order=1),
+        "default": gpusos.Similarity(),
+        "`order=3`": gpusos.Similarity(order=3),
+        **{f'`profile="{name}"`': gpusos.Similarity(profile=name) for name in ("global", "full", "pearson")},
+        "the paper's weights, first order": gpusos.Similarity.paper(order=1),
+        "the paper's setting": gpusos.Similarity.paper(),
+        "LSA, rank 100": gpusos.Similarity(order=1, vectorizer=gpusos.Lsa(100)),
+    }
+    rows = [[method, f"{lee_correlation(model, results.data):.3f}"] for method, model in models.items()]
+    return {"people": table(["Method", "r with Lee's ratings"], rows)}
 
 
-def labelled_quality(model: gpusos.Similarity, corpus: Path) -> Quality:
-    collection = gpusos.read(corpus)
-    return ranking_quality(model.fit(collection), collection.columns["aspects"].to_pylist())
+def times(results: replication.Results) -> dict[str, str]:
+    return {"times": paper_times.times(results.data)}
 
 
 def lee_correlation(model: gpusos.Similarity, folder: Path) -> float:
@@ -74,28 +69,20 @@ def rating_correlation(scores: np.ndarray, collection: gpusos.Collection, folder
     return float(np.corrcoef(ours, rated[:, 2].astype(float))[0, 1])
 
 
-def is_present(path: Path) -> bool:
-    if not path.exists():
-        print(f"skipped: no {path}", file=sys.stderr)
-    return path.exists()
+PARTS = {"claims": papers_claims, "rivals": rivals, "people": people, "times": times}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--data", type=Path, required=True, metavar="DIR")
-    folder = parser.parse_args().data
-
-    print("| Corpus | Method | Precision at 5 | Precision at 20 | MAP |\n|---|---|---|---|---|")
-    for corpus, file in CORPORA.items():
-        if is_present(folder / file):
-            for method, model in methods(every=corpus == "BBC"):
-                figures = " | ".join(f"{figure:.3f}" for figure in labelled_quality(model, folder / file))
-                print(f"| {corpus} | {method} | {figures} |", flush=True)
-
-    if is_present(folder / LEE_RATINGS):
-        print("\n| Method | r with Lee's ratings |\n|---|---|")
-        for method, model in methods(every=True):
-            print(f"| {method} | {lee_correlation(model, folder):.3f} |")
+    parser.add_argument("--only", action="append", choices=PARTS, help="may repeat")
+    parser.add_argument("--cache", type=Path, default=Path.home() / ".cache" / "gpusos" / "quality", metavar="DIR")
+    args = parser.parse_args()
+    results = replication.Results(args.data, args.cache)
+    for part in args.only or PARTS:
+        for region, content in PARTS[part](results).items():
+            PAGE.write_text(filled(PAGE.read_text(encoding="utf-8"), region, content), encoding="utf-8")
+            print(content, end="\n\n", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """How much meaning the vectorizers hold: by classifying with few labels, and against people's ratings."""
 
-from collections.abc import Callable, Iterator
-from functools import cached_property
+from collections.abc import Iterator
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,15 @@ from scipy.stats import spearmanr
 from sklearn.preprocessing import normalize
 
 import gpusos
-from benchmarks.quality import CORPORA, LEE_TEXTS, ranking_quality, rating_correlation
+from benchmarks.quality import LEE_TEXTS, rating_correlation
+from benchmarks.replication import CORPORA
+from benchmarks.retrieval import translation_scores
+from gpusos.backends.devices import open_backend
+from gpusos.semantics.corpus import Corpus
+from gpusos.semantics.glsa import associations
+from gpusos.vectors.counting import batches, list_tokens
+from gpusos.vectors.stop_words import ENGLISH
+from gpusos.vectors.texts import as_texts
 
 GROUPS = (
     *("comp.os.ms-windows.misc", "rec.sport.baseball", "rec.autos"),
@@ -20,7 +28,7 @@ GROUPS = (
 LABELS, SEEDS, VOTERS = (100, 1000), 10, 10
 WORD_RATINGS = ("wordsim353.tsv", "simlex999.tsv")
 REUTERS_TOPICS, REUTERS_SAMPLE = 10, 1000
-ENTITY_WEIGHTS = (0, 0.1, 0.25, 0.5, 0.75, 1)
+ENTITY_WEIGHTS = (0, 0.25, 0.5, 0.75, 1)
 
 Row = list[str | float]
 
@@ -30,7 +38,7 @@ class Corpora:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.large = {name: gpusos.read(folder / file) for name, file in CORPORA.items()}
+        self.large = {name: gpusos.read(folder / f"{file}.jsonl.xz") for file, name in CORPORA.items()}
         self.lee = gpusos.read([folder / name for name in LEE_TEXTS])
 
     def texts(self, without: gpusos.Collection | None = None) -> list[str]:
@@ -51,17 +59,13 @@ class Corpora:
         largest = np.flatnonzero(np.isin(topics, names[np.argsort(-sizes)[:REUTERS_TOPICS]]))
         return stories.take(np.sort(np.random.default_rng(0).choice(largest, REUTERS_SAMPLE, replace=False)))
 
-    @cached_property
-    def lee_glsa(self) -> gpusos.Similarity:
-        return gpusos.Similarity(order=1, vectorizer=gpusos.Glsa(background=self.texts())).fit(self.lee)
 
-
-def knn_accuracy(scores_with: Callable[[np.ndarray], np.ndarray], classes: np.ndarray, labels: int) -> float:
-    """`scores_with(positions)` scores every document with those. The nearest labelled ones vote, by their rank."""
+def knn_accuracy(scores: np.ndarray, classes: np.ndarray, labels: int) -> float:
+    """Each unlabelled row takes the commonest class of its nearest labelled columns. Ties go to the nearer."""
     accuracies = []
     for seed in range(SEEDS):
         labelled, rest = np.split(np.random.default_rng(seed).permutation(len(classes)), [labels])
-        nearest = np.argsort(-scores_with(labelled)[rest], axis=1, kind="stable")[:, :VOTERS]
+        nearest = np.argsort(-scores[np.ix_(rest, labelled)], axis=1, kind="stable")[:, :VOTERS]
         votes = np.eye(classes.max() + 1)[classes[labelled][nearest]]
         tie_break = 1 + 1e-6 / np.arange(1, VOTERS + 1)
         accuracies.append(np.mean((tie_break @ votes).argmax(axis=1) == classes[rest]))
@@ -78,15 +82,28 @@ def classification(corpora: Corpora) -> Iterator[Row]:
         "`Glsa(background=...)`": gpusos.Glsa(background=corpora.texts(without=posts)),
     }
     for name, vectorizer in vectorizers.items():
-        scores = gpusos.Similarity(order=1, vectorizer=vectorizer).fit(posts).matrix()
-        yield [name, *(knn_accuracy(lambda rows, scores=scores: scores[rows].T, classes, n) for n in LABELS)]
+        model = gpusos.Similarity(order=1, vectorizer=vectorizer).fit(posts)
+        scorers = {name: gpusos.Similarity.matrix}
+        if isinstance(vectorizer, gpusos.Glsa):
+            scorers[f"translation model on {name}"] = translation_scores
+        for title, scorer in scorers.items():
+            scores = scorer(model)
+            yield [title, *(knn_accuracy(scores, classes, labels) for labels in LABELS)]
+
+
+def raw_pmi(glsa: gpusos.Glsa, texts: list[str]) -> sp.csr_array:
+    """The matrix that GLSA decomposes."""
+    corpus = Corpus(BytesIO(), ENGLISH)
+    for batch in batches(as_texts(texts)):
+        corpus.add(list_tokens(batch))
+    return associations(open_backend("cpu", None)[0], corpus, corpus.vocabulary(glsa.max_terms), glsa.window)
 
 
 def word_ratings(corpora: Corpora) -> Iterator[Row]:
-    glsa = corpora.lee_glsa.vectorizer_
+    glsa = gpusos.Glsa().fit(corpora.texts())
     column = {term: place for place, term in enumerate(glsa.terms_)}
-    pmi = glsa._associations(glsa._open(), gpusos.vectors.texts.as_texts(corpora.lee))[2]
-    unit, rows = normalize(glsa.term_vectors_), [["raw positive PMI"], ["GLSA"], ["pairs in the vocabulary"]]
+    pmi, unit = raw_pmi(glsa, corpora.texts()), normalize(glsa.term_vectors_)
+    rows: list[Row] = [["raw positive PMI"], ["GLSA"], ["pairs in the vocabulary"]]
     for file in WORD_RATINGS:
         rated = [line.lower().split("\t") for line in (corpora.folder / file).read_text().splitlines()]
         known = [(column[a], column[b], float(rating)) for a, b, rating in rated if a in column and b in column]
@@ -100,12 +117,12 @@ def word_ratings(corpora: Corpora) -> Iterator[Row]:
 def documents(corpora: Corpora) -> Iterator[Row]:
     """At first order: precision at 5 and MAP on the sample of Reuters, and r on Lee."""
     stories = corpora.reuters_sample()
-    topics = [[topic] for topic in stories.columns["topic"].to_pylist()]
+    topics = stories.columns["topic"].to_pylist()
     on_reuters, on_lee = _vectors(stories, corpora.texts(without=stories)), _vectors(corpora.lee, corpora.texts())
     for (name, of_stories), (_, of_lee) in zip(on_reuters, on_lee, strict=True):
-        quality = ranking_quality(gpusos.Similarity(order=1).fit(of_stories), topics)
+        means = gpusos.evaluate(gpusos.Similarity(order=1).fit(of_stories), topics).means
         r = rating_correlation(gpusos.Similarity(order=1).fit(of_lee).matrix(), corpora.lee, corpora.folder)
-        yield [name, quality.precision_at_5, quality.mean_average_precision, r]
+        yield [name, means["trustworthiness"], means["average_precision"], r]
 
 
 def _vectors(collection: gpusos.Collection, background: list[str]) -> Iterator[tuple[str, Any]]:

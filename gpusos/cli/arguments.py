@@ -11,6 +11,11 @@ from gpusos.cli.messages import inert
 _INPUTS = "tables, database exports, embeddings, folders, patterns, - for standard input, or a saved model"
 _SEARCH_METHODS = "bullseye (default), cosine, translation or lpp"
 _TABLE_OUTPUT = "a .csv, .tsv, .jsonl or .parquet file (default: a table on a terminal, CSV in a pipe)"
+VECTOR_OPTIONS = {  # and the kinds of --vectors that take each
+    "rank": ("lsa", "glsa", "lpp", "multilevel"),
+    "background": ("glsa", "multilevel"),
+    "entity_weight": ("multilevel",),
+}
 
 
 class _Parser(ArgumentParser):
@@ -81,8 +86,9 @@ def parse(argv: Sequence[str] | None) -> Namespace:
         parser.error("--relevant judges the hits of one query; use --query or --like, not --queries")
     if "by" in args and args.queries:
         parser.error("--queries cannot be combined with --by; give those files as inputs too")
-    if "rank" in args and getattr(args, "vectors", None) != "lsa":
-        parser.error("--rank needs --vectors lsa")
+    for name, kinds in VECTOR_OPTIONS.items():
+        if name in args and getattr(args, "vectors", None) not in kinds:
+            parser.error(f"--{name.replace('_', '-')} needs --vectors {' or '.join(kinds)}")
     return args
 
 
@@ -176,15 +182,15 @@ def _add_method_options(parser: ArgumentParser) -> None:
 
 
 def _add_common_method_options(add: Callable[..., object]) -> None:
-    add("--vectors", choices=["tfidf", "lsa"], help="tfidf (default), or lsa, which also reduces vectors")
-    add(
-        "--rank", type=_or_int, metavar="R", help="of LSA: a number (default: 100), elbow, variance, percentile or mean"
-    )
+    add("--vectors", choices=["tfidf", *VECTOR_OPTIONS["rank"]], help="how texts become vectors (default: tfidf)")
+    add("--rank", type=_or_int, metavar="R", help="their dimensions; for lsa also elbow, variance, percentile or mean")
+    add("--background", action="append", type=Path, metavar="FILE", help="more texts to learn words from; may repeat")
+    add("--entity-weight", type=float, metavar="W", help="for multilevel: the share of named entities, from 0 to 1")
     add("--diagonal", metavar="RULE", help="a document's score with itself: nearest (default), keep or zero")
     add("--min-keep", type=int, metavar="N", help="least values per profile under a shared threshold (default: 10)")
     add("--precomputed", action="store_true", help="the input is a square matrix of first-order scores")
     add("--paper", action="store_true", help="start from the settings of Cribbin's paper")
-    add("--seed", type=int, metavar="N", help="for LSA, and the rows that the hybrid profile samples (default: 0)")
+    add("--seed", type=int, metavar="N", help="for --vectors, and the rows that hybrid samples (default: 0)")
 
 
 def _add_machine_options(parser: ArgumentParser) -> None:

@@ -30,8 +30,8 @@ def gather(args: Namespace, runtime: dict[str, Any]) -> Collection:
         by_citations = coupling if args.by == "coupling" else cocitation
         collection = by_citations(collection, **given(args, ["min_citations"]))
     _tell(collection.notes[told:])
-    if getattr(args, "vectors", None) == "tfidf" and collection.texts is None:
-        raise ValueError("--vectors tfidf needs texts, and this input holds vectors or citations")
+    if getattr(args, "vectors", None) in ("tfidf", "glsa", "multilevel") and collection.texts is None:
+        raise ValueError(f"--vectors {args.vectors} needs texts, and this input holds vectors or citations")
     return collection
 
 

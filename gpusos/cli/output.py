@@ -21,7 +21,7 @@ def check_destination(args: Namespace, suffixes: Choices[str]) -> None:
     """Refuse a bad -o before the work, not after it."""
     if args.output is None:
         return
-    check_output(args.output, [*args.inputs, *(args.queries or [])])
+    check_output(args.output, [*args.inputs, *(args.queries or []), *getattr(args, "background", [])])
     if args.output.suffix.lower() not in suffixes:
         raise ValueError(f"cannot write {args.output}: the name must end in {' or '.join(suffixes)}")
 

@@ -50,7 +50,11 @@ def _check_options(args: Namespace, model: Similarity, path: Path) -> None:
     reading = [] if args.queries else [name for name in ("text", "id") if getattr(args, name)]
     if fixed := [*given(args, ["dedupe", "by"]), *reading]:
         raise ValueError(f"--{fixed[0]} cannot change the documents of the saved model {path}; {advice}")
+    if "background" in args:
+        raise ValueError(f"--background cannot change what the saved model {path} has learnt; {advice}")
     wanted, held = similarity(args).get_params(deep=False), model.get_params(deep=False)
+    if hasattr(wanted["vectorizer"], "background"):  # which is no reason to refuse the model
+        wanted["vectorizer"].background = getattr(held["vectorizer"], "background", None)
     for name in wanted:
         option = _option_that_sets(name, args)
         if option and name not in RUNTIME and repr(wanted[name]) != repr(held[name]):

@@ -25,6 +25,7 @@ class Candidate:
     profile: str = "local"
     keep: float | str = "auto"
     rank: int | str | None = None
+    vectors: str | None = None  # the name of a vectorizer other than `Lsa`, which then starts from the data itself
 
     @classmethod
     def named(cls, name: str) -> "Candidate":
@@ -34,11 +35,13 @@ class Candidate:
             return cls(name, order)
         if found := re.fullmatch(rf"lsa ([1-9]\d*|{'|'.join(RULES)})", name):
             return cls(name, 1, rank=int(found[1]) if found[1].isdecimal() else found[1])
+        if name in ("glsa", "lpp", "multilevel"):
+            return cls(name, 1, vectors=name)
         found = re.fullmatch(rf"(?P<third>third order )?{_STEP}", name)
         if found and 0 < float(found["share"] or 100) <= 100:
             keep = float(found["share"]) / 100 if found["share"] else "auto"
             return cls(name, 3 if found["third"] else 2, found["whole"] or found["cut"], keep)
-        examples = "default, full, pearson, mean, local 10%, global 25%, hybrid 25%, third order, lsa 100, lsa elbow"
+        examples = "default, full, pearson, mean, local 10%, global 25%, hybrid 25%, third order, lsa elbow, glsa"
         raise ValueError(f"there is no method {name!r}; names are like these: {examples}")
 
     @property
@@ -55,6 +58,8 @@ class Candidate:
         """What differs from the defaults, under the names of the command line's options."""
         if self.rank is not None:
             return {"order": 1, "vectors": "lsa", "rank": self.rank}
+        if self.vectors:
+            return {"order": 1, "vectors": self.vectors}
         usual = Candidate(DEFAULT)
         changed = (name for name in ("order", "profile", "keep") if getattr(self, name) != getattr(usual, name))
         return {name: getattr(self, name) for name in changed}

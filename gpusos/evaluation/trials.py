@@ -19,8 +19,10 @@ from gpusos.evaluation.labels import Labels
 from gpusos.evaluation.measures import Evaluation, measure
 from gpusos.evaluation.ranks import SharedSvd
 from gpusos.intake import Intake, array_of, takes_matrices, vectorized
+from gpusos.semantics.kinds import VECTORIZERS
 from gpusos.similarity import Similarity
 from gpusos.sizes import TooLargeError
+from gpusos.vectors.texts import as_texts
 
 MOST_FOR_CUBIC = {"cpu": 8_000, "cuda": 50_000}  # documents; beyond, ten such methods are a long wait
 MATRICES = 4  # N×N at one time: first order, a method's profiles and its scores, and room to work
@@ -45,6 +47,7 @@ class Bench:
         self.space, _, _ = model._open()
         self.progress, self.space.progress = self.space.progress, None  # it counts methods here, not tiles
         given = array_of(data)
+        self.data = data = as_texts(data) if given is None else given  # an iterator could not be read twice
         self.array = vectorized(model._new_vectorizer(), "fit_transform", data) if given is None else given
         if given is not None and takes_matrices(model.vectorizer):
             self.array = model._new_vectorizer().fit_transform(given)
@@ -78,6 +81,10 @@ class Bench:
         most = MOST_FOR_CUBIC[self.space.backend.name.partition(":")[0]]
         if spare_time and candidate.is_cubic and self.count > most:
             return f"its time grows with N³, so above {most:,} documents it runs only when it is named"
+        if candidate.vectors == "lpp" and self.model.precomputed:
+            return "it needs vectors, not precomputed scores"
+        if candidate.vectors not in (None, "lpp") and array_of(self.data) is not None:
+            return "it needs texts"
         if candidate.rank is None:
             return None
         return (
@@ -91,6 +98,11 @@ class Bench:
             trial = self._judged(candidate, self._fitted(vectors).orders[0], start, levels)
             return replace(trial, seconds=trial.seconds + seconds, rank=vectors.shape[1])
         start = perf_counter()
+        if candidate.vectors:
+            vectorizer = VECTORIZERS[candidate.vectors](
+                device=self.space.backend.name, threads=self.model.threads, seed=self.model.seed
+            )
+            return self._judged(candidate, self._fitted(vectorizer.fit_transform(self.data)).orders[0], start, levels)
         if candidate.order == 1:
             return self._judged(candidate, self._first_scores, start, levels)
         steps = self._steps(candidate)

@@ -13,7 +13,7 @@ _PAIRS_AT_A_TIME = 2**23
 def cooccurrences(
     backend: Backend, batches: Iterable[tuple[np.ndarray, np.ndarray]], terms: int, window: int
 ) -> sp.csr_array:
-    """The symmetric counts `C`. A batch is the columns of its tokens in order, and the number of tokens in each text."""
+    """The symmetric counts `C`. A batch is the columns of its tokens in order, and how many of them each text has."""
     upper = sp.csr_array((terms, terms), dtype=np.float64)
     for part in backend.map(lambda batch: _upper_counts(backend, *batch, terms, window), _joined(batches, window)):
         upper = upper + part

@@ -7,6 +7,7 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import scipy.sparse as sp
 
 from gpusos.collection import Collection
 from gpusos.io.reading import read
@@ -91,6 +92,14 @@ class Corpus:
             columns, offsets = vocabulary.columns[np.load(self._store)], np.load(self._store)
             kept = columns != _DROPPED
             yield columns[kept], np.diff(offsets_of(kept)[offsets])
+
+    def counts(self, vocabulary: Vocabulary) -> Iterator[sp.csr_array]:
+        """Batch by batch: how often each text holds each term."""
+        for columns, lengths in self.in_columns(vocabulary):
+            entries = np.ones(len(columns), np.int32), columns, offsets_of(lengths)
+            counts = sp.csr_array(entries, shape=(len(lengths), len(vocabulary.terms)))
+            counts.sum_duplicates()
+            yield counts
 
     def _tallied(self, tally: np.ndarray, numbers: np.ndarray) -> np.ndarray:
         total = np.bincount(numbers, minlength=len(self._numbers))

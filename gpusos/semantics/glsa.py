@@ -1,6 +1,6 @@
 """Generalised latent semantic analysis (Matveeva): vectors for the terms first, and for documents from those."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from tempfile import SpooledTemporaryFile
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from gpusos import inputs, settings
+from gpusos.backends.protocol import Backend
 from gpusos.engine import dense
 from gpusos.engine.workspace import Workspace
 from gpusos.intake import share_runtime
@@ -20,6 +21,8 @@ from gpusos.vectors.counting import list_tokens
 from gpusos.vectors.texts import as_texts
 from gpusos.vectors.tfidf import Tfidf, stop_terms_of
 from gpusos.vectors.tokens import tokenize
+
+_COUNTS = ("rank", "window", "max_terms")
 
 
 class Glsa(Vectorizer):
@@ -36,7 +39,7 @@ class Glsa(Vectorizer):
     vectorizer_: Tfidf  # weighs the vocabulary, by its frequencies in the collection and the background together
     term_vectors_: np.ndarray  # U: a row for each term
     term_counts_: np.ndarray  # each term's tokens, the background's included
-    mean_: np.ndarray  # of the collection's unit vectors, before they are centred
+    mean_: np.ndarray  # of the unit vectors before they are centred, the background's included
 
     def __init__(
         self,
@@ -65,24 +68,30 @@ class Glsa(Vectorizer):
         return self.vectorizer_.terms_
 
     def fit_transform(self, texts: Any, y: object = None) -> np.ndarray:
-        rank, seed = settings.whole_number("rank", self.rank, least=1), self._checked_seed()
-        space, texts = self._open(), as_texts(texts)
-        with space.backend.active():
-            vocabulary, documents, pmi = self._associations(space, texts)
+        rank, window, most = (settings.whole_number(name, getattr(self, name), least=1) for name in _COUNTS)
+        space, seed, texts = self._open(), self._checked_seed(), as_texts(texts)
+        if not len(texts):
+            raise ValueError("data has no documents")
+        with space.backend.active(), SpooledTemporaryFile(IN_MEMORY) as store:
+            corpus = Corpus(store, stop_terms_of(self.stop_words).to_pylist())
+            for batch in space.backend.map(list_tokens, stream(texts, self.background)):
+                corpus.add(batch)
+            vocabulary = corpus.vocabulary(most)
+            pmi = associations(space.backend, corpus, vocabulary, window)
             svd = truncated_svd(space, inputs.checked(space, "data", pmi), rank, seed, symmetric=True)
-            self.term_vectors_, self.term_counts_ = space.backend.get(svd.directions), vocabulary.counts
-        # As with documents in `Lsa`, a cosine would give full weight to the noise of a term outside all dimensions.
-        self.term_vectors_[dense.squared_lengths(np, self.term_vectors_) < (RESOLUTION / len(pmi.indptr)) ** 2] = 0
-        self.vectorizer_ = Tfidf()
-        self.vectorizer_.terms_, self.vectorizer_.idf_ = vocabulary.terms, np.log((documents + 1) / vocabulary.df)
-        vectors = self._uncentred(space, texts)
-        self.mean_ = _mean_of_filled(vectors)
+            self.term_vectors_, self.term_counts_ = _denoised(space.backend.get(svd.directions)), vocabulary.counts
+            self.vectorizer_ = Tfidf()
+            self.vectorizer_.terms_ = vocabulary.terms
+            self.vectorizer_.idf_ = np.log((corpus.documents + 1) / vocabulary.df)
+            parts = (self._uncentred(space, self.vectorizer_.weigh(counts)) for counts in corpus.counts(vocabulary))
+            vectors, self.mean_ = _first_and_mean(parts, len(texts))
         return self._centred(vectors)
 
     def transform(self, texts: Any) -> np.ndarray:
         """Vectors for new texts. One without a word of the vocabulary is all zeros."""
         self._require_fitted()
-        return self._centred(self._uncentred(self._open(), texts))
+        weights = share_runtime(self.vectorizer_, self.device, self.threads).transform(texts)
+        return self._centred(self._uncentred(self._open(), weights))
 
     def similar_terms(self, word: str, k: int = 10) -> list[tuple[str, float]]:
         """The k terms nearest to a word, with their cosines, best first."""
@@ -101,27 +110,7 @@ class Glsa(Vectorizer):
             raise ValueError(f"none of the choices {list(choices)} is in the vocabulary")
         return list(known)[self._cosines(column, list(known.values())).argmax()]
 
-    def _associations(self, space: Workspace, texts: Any) -> tuple[Vocabulary, int, sp.csr_array]:
-        """The vocabulary, the number of documents behind it, and the positive PMI of its terms."""
-        window = settings.whole_number("window", self.window, least=1)
-        most = settings.whole_number("max_terms", self.max_terms, least=2)
-        if not len(texts):
-            raise ValueError("data has no documents")
-        with SpooledTemporaryFile(IN_MEMORY) as store:
-            corpus = Corpus(store, stop_terms_of(self.stop_words).to_pylist())
-            for batch in space.backend.map(list_tokens, stream(texts, self.background)):
-                corpus.add(batch)
-            vocabulary = corpus.vocabulary(most)
-            advice = "GLSA needs more texts, or a background corpus"
-            if not len(vocabulary.terms):
-                raise ValueError(f"empty vocabulary: no two documents share a word that is not a stop word; {advice}")
-            counts = cooccurrences(space.backend, corpus.in_columns(vocabulary), len(vocabulary.terms), window)
-        if not (pmi := positive_pmi(counts)).nnz:
-            raise ValueError(f"no two words occur together more often than by chance; {advice}")
-        return vocabulary, corpus.documents, pmi
-
-    def _uncentred(self, space: Workspace, texts: Any) -> np.ndarray:
-        weights = share_runtime(self.vectorizer_, self.device, self.threads).transform(texts)
+    def _uncentred(self, space: Workspace, weights: sp.csr_array) -> np.ndarray:
         with space.backend.active():
             vectors = times(space, inputs.checked(space, "data", weights), self.term_vectors_)
             return space.backend.get(dense.normalize(space.backend.xp, vectors))
@@ -148,7 +137,31 @@ class Glsa(Vectorizer):
         return column
 
 
-def _mean_of_filled(vectors: np.ndarray) -> np.ndarray:
-    """Zero if the documents all point one way: taking their mean away would leave only rounding."""
-    mean = vectors.sum(axis=0, dtype=np.float64) / max(vectors.any(axis=1).sum(), 1)
-    return (mean * (mean @ mean < 1 - RESOLUTION**2)).astype(np.float32)
+def associations(backend: Backend, corpus: Corpus, vocabulary: Vocabulary, window: int) -> sp.csr_array:
+    """The positive PMI of the terms."""
+    advice = "GLSA needs more texts, or a background corpus"
+    if not len(vocabulary.terms):
+        raise ValueError(f"empty vocabulary: no two documents share a word that is not a stop word; {advice}")
+    pmi = positive_pmi(cooccurrences(backend, corpus.in_columns(vocabulary), len(vocabulary.terms), window))
+    if not pmi.nnz:
+        raise ValueError(f"no two words occur together more often than by chance; {advice}")
+    return pmi
+
+
+def _denoised(term_vectors: np.ndarray) -> np.ndarray:
+    """What is left of a term outside all the dimensions is rounding, to which a cosine would give full weight."""
+    squares = dense.squared_lengths(np, term_vectors)
+    return term_vectors * (squares > RESOLUTION**2 * squares.mean())[:, None]
+
+
+def _first_and_mean(parts: Iterable[np.ndarray], count: int) -> tuple[np.ndarray, np.ndarray]:
+    """The first `count` vectors, and the mean of all that are not zero."""
+    first, sums, filled = [], [], 0
+    for part in parts:
+        if count > 0:
+            first.append(part[:count])
+        sums.append(part.sum(axis=0, dtype=np.float64))
+        count, filled = count - len(part), filled + int(part.any(axis=1).sum())
+    mean = np.sum(sums, axis=0) / max(filled, 1)
+    varies = mean @ mean < 1 - RESOLUTION**2  # if all point one way, taking the mean away would leave only rounding
+    return np.concatenate(first), (mean * varies).astype(np.float32)

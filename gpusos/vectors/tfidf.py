@@ -69,11 +69,11 @@ class Tfidf(Estimator):
         return self
 
     def fit_transform(self, texts: Any, y: object = None) -> csr_array:
-        return self._weigh(self._learn(texts))
+        return self._weigh_all(self._learn(texts))
 
     def transform(self, texts: Any) -> csr_array:
         """Rows for new texts. Terms that the fitted texts lack are ignored."""
-        return self._weigh(self._count_known(texts))
+        return self._weigh_all(self._count_known(texts))
 
     def count(self, texts: Any) -> csr_array:
         """How often each text holds each term of the vocabulary."""
@@ -117,11 +117,12 @@ class Tfidf(Estimator):
     def _recount(self, counts: list[Counts], columns: list[np.ndarray], width: int) -> list[csr_array]:
         return self._map(lambda batch: _move_columns(counts[batch].matrix, columns[batch], width), range(len(counts)))
 
-    def _weigh(self, counts: list[csr_array]) -> csr_array:
-        parts = self._map(self._unit_rows, counts)
+    def _weigh_all(self, counts: list[csr_array]) -> csr_array:
+        parts = self._map(self.weigh, counts)
         return parts[0] if len(parts) == 1 else vstack(parts, format="csr")
 
-    def _unit_rows(self, counts: csr_array) -> csr_array:
+    def weigh(self, counts: csr_array) -> csr_array:
+        """The rows for texts that have been counted."""
         weights = (1 + np.log(counts.data) if self.sublinear_tf else counts.data) * self.idf_.take(counts.indices)
         lengths = np.diff(counts.indptr)
         filled = lengths > 0

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
-from gpusos import Lsa, Similarity, Tfidf
+from gpusos import Glsa, Lpp, Lsa, Similarity, Tfidf
 from tests.cli.conftest import write_documents
+from tests.semantics.news import NEWS, needs_spacy
 from tests.topics import topics
 
 TEXTS, _ = topics()
@@ -37,3 +38,31 @@ def test_lsa_reduces_vectors_and_tfidf_refuses_them(cli, tmp_path):
     rows = cli("neighbors", path, "--vectors", "lsa", "--rank", "1", "--order", "1").rows
     assert [float(row["score"]) for row in rows] == pytest.approx([1] * 72)
     assert "needs texts" in cli("neighbors", path, "--vectors", "tfidf").err
+
+
+@pytest.mark.parametrize(
+    ("options", "vectorizer"),
+    [(["glsa", "--rank", "4", "--seed", "1"], Glsa(4, seed=1)), (["lpp", "--rank", "3"], Lpp(3))],
+)
+def test_other_vectors_are_the_librarys(cli, texts, tmp_path, options, vectorizer):
+    cli("matrix", texts, "--vectors", *options, "-o", tmp_path / "scores.npy")
+    expected = Similarity(vectorizer=vectorizer).fit(TEXTS).matrix()
+    np.testing.assert_allclose(np.load(tmp_path / "scores.npy"), expected, atol=1e-6)
+
+
+def test_a_background_teaches_words_and_stays_in_the_saved_model(cli, texts, tmp_path):
+    few = write_documents(tmp_path / "few.csv", enumerate(["sea1", "sky1", "sea2", "sky2"]), ("id", "text"))
+    glsa, model = ("--vectors", "glsa", "--rank", "4"), tmp_path / "model"
+    cli("index", few, *glsa, "--background", texts, "--order", "1", "-o", model)
+    cli("matrix", model, *glsa, "-o", tmp_path / "scores.npy")
+    assert (np.load(tmp_path / "scores.npy")[0] > 0.5).tolist() == [True, False, True, False]
+    assert "--background cannot change" in cli("neighbors", model, *glsa, "--background", texts).err
+    assert "--background needs --vectors glsa or multilevel" in cli("neighbors", few, "--background", texts).err
+    assert "one of the inputs" in cli("neighbors", few, *glsa, "--background", texts, "-o", texts).err
+
+
+@needs_spacy
+def test_multilevel_takes_its_weight(cli, tmp_path):
+    news = write_documents(tmp_path / "news.csv", enumerate(NEWS[:4]), ("id", "text"))
+    cli("matrix", news, "--vectors", "multilevel", "--entity-weight", "1", "--order", "1", "-o", tmp_path / "who.npy")
+    np.testing.assert_allclose(np.load(tmp_path / "who.npy")[0], [1, 1, 0, 0], atol=1e-5)

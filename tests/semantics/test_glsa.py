@@ -33,10 +33,10 @@ def by_definition(texts, background, rank, window):
                 counts[other, word] += 1
     pmi = np.log(np.maximum(1, counts * counts.sum() / np.outer(counts.sum(axis=0), counts.sum(axis=0))))
     u = np.linalg.svd(pmi)[0][:, :rank]
-    vectors = normalize(weights[: len(texts)] @ u)
+    vectors = normalize(weights @ u)
     filled = vectors.any(axis=1)
     vectors[filled] -= vectors[filled].mean(axis=0)
-    return terms, u, normalize(vectors)
+    return terms, u, normalize(vectors[: len(texts)])
 
 
 @pytest.mark.parametrize("window", [1, 3, 50])

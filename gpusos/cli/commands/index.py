@@ -8,7 +8,7 @@ from gpusos.cli.job import started
 
 
 def run(args: Namespace) -> None:
-    _check_destination(args.output, args.inputs)
+    _check_destination(args.output, [*args.inputs, *getattr(args, "background", [])])
     with started(args) as job:
         job.model.save(args.output, texts=args.texts)
 
