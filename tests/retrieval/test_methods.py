@@ -35,7 +35,7 @@ def test_a_word_of_one_document_puts_it_first_even_if_it_is_not_its_own_best_mat
 @pytest.mark.parametrize("background", [[], TEXTS[3::3]])
 def test_translation_is_the_likelihood_under_translated_counts(device, background):
     texts, query = [*TEXTS, TEXTS[0], "sea1 lonely", "stranger", ""], f"{QUERY} lonely"
-    model = gpusos.Similarity(vectorizer=gpusos.Glsa(rank=5, background=background), device=device).fit(texts)
+    model = gpusos.Similarity(vectorizer=gpusos.Glsa(rank=5, background=background or None), device=device).fit(texts)
     glsa, words = model.vectorizer_, gpusos.Tfidf().fit(texts)
     counts, asked = words.count(texts).toarray(), words.count([query]).toarray()[0]
     vectors, known = normalize(glsa.term_vectors_), np.searchsorted(words.terms_, glsa.terms_)
