@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from html import escape
 
 WIDTH, HEIGHT = 460, 300
-LEFT, RIGHT, TOP, BOTTOM = 66, 444, 14, 250
+LEFT, RIGHT, TOP, BOTTOM = 66, 436, 14, 250
 
 
 @dataclass(frozen=True)
