@@ -1,0 +1,43 @@
+"""Everything that a map shows, as plain arrays. Every kind of output is written from this."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+UNCLUSTERED = -1
+ORDER_NAMES = {1: "first order", 2: "second order", 3: "third order"}
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """The collection under one order of similarity. In the arrays of positions, -1 is filler and comes last."""
+
+    coordinates: np.ndarray  # (N, 2) float32, finite; both axes have the same scale, and y points up
+    clusters: np.ndarray  # (N,) from 0, the largest cluster first, or UNCLUSTERED
+    cluster_names: list[str]  # by cluster
+    neighbors: np.ndarray  # (N, k) int32 positions, best first
+    scores: np.ndarray  # (N, k) float32; 0 for filler
+    shared_terms: np.ndarray  # (N, k, t) int32 positions in `Atlas.terms`, weightiest first; t may be 0
+    shared_neighbors: np.ndarray  # (N, k, s) int32 documents that both resemble; s is 0 at first order
+
+
+@dataclass(frozen=True, eq=False)
+class Atlas:
+    """Position `i` means the same document in every attribute and every view."""
+
+    ids: list[str]  # they may repeat
+    titles: list[str]  # a document without a title has the opening of its text, or else its id
+    texts: list[str] | None  # None for vectors, or when only titles are to be shown
+    columns: pa.Table  # the input's other columns that hold one short value each; it may have none
+    terms: list[str]
+    views: dict[str, View]  # by a name in ORDER_NAMES; the model's own order comes first, and may be alone
+    name: str = "Map"  # a heading
+
+    @property
+    def view(self) -> View:
+        """The view that a map opens with, and the only one in formats that hold one."""
+        return next(iter(self.views.values()))
+
+    def __len__(self) -> int:
+        return len(self.ids)
