@@ -214,6 +214,13 @@ class Similarity(Estimator):
                     self._model = space.retrying(lambda: Model.restore(space, stored.state, runner))
         return self._model
 
+    def _first_order(self) -> Self:
+        """This model without its steps. It works in this process, since a checkpoint holds one model's rows."""
+        engine, first = self._engine(), object.__new__(type(self))
+        model = engine.space.retrying(lambda: Model.restore(engine.space, engine.state(order=1)))
+        vars(first).update(vars(self), order=1, _model=model, _stored=None)
+        return first
+
     def _fitted(self) -> Fitted:
         if self._stored:
             return self._stored

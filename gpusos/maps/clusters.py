@@ -1,0 +1,59 @@
+"""Leiden clusters of the neighbour graph."""
+
+import math
+from numbers import Real
+
+import numpy as np
+import scipy.sparse as sp
+
+from gpusos import settings
+from gpusos.maps import extra
+from gpusos.maps.atlas import UNCLUSTERED
+from gpusos.maps.graph import Graph
+from gpusos.maps.survey import Survey
+from gpusos.similarity import Similarity
+
+
+def cluster(model: Similarity, resolution: float = 1.0, *, seed: int = 0) -> np.ndarray:
+    """Each document's cluster, from 0 for the largest; -1 for none. A higher `resolution` gives more of them."""
+    check(resolution, seed)
+    return clusters_of(Survey(model), resolution, seed)
+
+
+def check(resolution: float, seed: int) -> None:
+    if isinstance(resolution, bool) or not isinstance(resolution, Real):
+        raise TypeError(f"resolution must be a number; got {resolution!r}")
+    if not 0 < float(resolution) < math.inf:
+        raise ValueError(f"resolution must be above 0 and finite; got {resolution}")
+    settings.whole_number("seed", seed, least=0)
+    extra.require("graspologic_native")
+
+
+def clusters_of(survey: Survey, resolution: float, seed: int) -> np.ndarray:
+    # Second-order neighbours close up into small cliques. First-order links hold the cliques of one topic together.
+    links = votes(survey.graph.nearest(survey.reach)) + votes(survey.first_order.graph.nearest(survey.reach))
+    return leiden(links, resolution, seed)
+
+
+def votes(graph: Graph) -> sp.csr_array:
+    """Symmetric weights, to which each document gives one unit, so that the orders count alike."""
+    totals = graph.scores.sum(axis=1, keepdims=True, dtype=np.float64)
+    given = graph.matrix(graph.scores / np.where(totals > 0, totals, 1))
+    return given + given.T
+
+
+def leiden(links: sp.csr_array, resolution: float, seed: int) -> np.ndarray:
+    from graspologic_native import leiden_csr
+
+    count = links.shape[0]
+    if not links.nnz:
+        return np.full(count, UNCLUSTERED)
+    arrays = links.indptr.astype(np.int64), links.indices.astype(np.int32), links.data.astype(np.float64)
+    _, found = leiden_csr(*arrays, count, resolution=float(resolution), iterations=2, seed=int(seed) % 2**64)
+    return _by_size(np.array([found[position] for position in range(count)]))
+
+
+def _by_size(groups: np.ndarray) -> np.ndarray:
+    _, first, inverse, sizes = np.unique(groups, return_index=True, return_inverse=True, return_counts=True)
+    ranks = np.argsort(np.lexsort((first, -sizes)))
+    return np.where(sizes > 1, ranks, UNCLUSTERED)[inverse]

@@ -1,0 +1,40 @@
+"""Sets separate layouts side by side, in units such that each document has about one square unit."""
+
+import numpy as np
+
+_GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
+_GAP = 1.5
+
+
+def disc(count: int) -> np.ndarray:
+    """Evenly spread points, like the seeds of a sunflower."""
+    steps = np.arange(count)
+    return np.sqrt((steps + 0.5) / np.pi) * np.exp(1j * _GOLDEN_ANGLE * steps)
+
+
+def posed(points: np.ndarray, like: np.ndarray | None) -> np.ndarray:
+    """Centred, scaled, and turned: to resemble `like`, or else to lie along the x axis, as screens do."""
+    points = points - points.mean()
+    spread = np.sqrt(np.mean(np.abs(points) ** 2))
+    if not spread > 0:
+        return disc(len(points))
+    points = points * 0.7 * np.sqrt(len(points)) / spread
+    if like is None:
+        return points * np.exp(-0.5j * np.angle(np.sum(points**2)))
+    points = max(points, points.conj(), key=lambda side: abs(np.vdot(side, like)))
+    return points * np.exp(1j * np.angle(np.vdot(points, like)))
+
+
+def shelved(parts: list[np.ndarray]) -> np.ndarray:
+    """The points of all parts, which run from left to right in rows that go downwards."""
+    boxes = [(np.ptp(part.real) + _GAP, np.ptp(part.imag) + _GAP) for part in parts]
+    limit = max(boxes[0][0], 1.5 * np.sqrt(sum(width * height for width, height in boxes)))
+    if len(parts) > 1 and len(parts[1]) < len(parts[0]) / 10:  # crumbs go below the main part, and not beside it
+        limit = min(limit, max(boxes[0][0], limit / 1.5))
+    placed, x, top, bottom = [], 0.0, 0.0, 0.0
+    for part, (width, height) in zip(parts, boxes, strict=True):
+        if x and x + width > limit:
+            x, top = 0.0, bottom
+        placed.append(part + complex(x - part.real.min(), top - part.imag.max()))
+        x, bottom = x + width, min(bottom, top - height)
+    return np.concatenate(placed)

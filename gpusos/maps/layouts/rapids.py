@@ -1,0 +1,35 @@
+"""UMAP and t-SNE by cuML, from our graph. Written from cuML's documentation and source; not yet run on a GPU."""
+
+from typing import Any
+
+import numpy as np
+
+from gpusos.maps.graph import Graph
+
+
+def umap(graph: Graph, seed: int) -> np.ndarray:
+    from cuml.manifold import UMAP
+
+    return _fitted(UMAP, graph, seed, a=1.0, b=1.0)
+
+
+def tsne(graph: Graph, seed: int) -> np.ndarray:
+    from cuml.manifold import TSNE
+
+    # The default, "adaptive", would choose its own number of neighbours, whatever the graph holds.
+    rate = {"learning_rate_method": "none", "learning_rate": max(len(graph) / 12, 200.0)}
+    return _fitted(TSNE, graph, seed, perplexity=graph.indices.shape[1] / 3, **rate)
+
+
+def _fitted(estimator: Any, graph: Graph, seed: int, **params: Any) -> np.ndarray:
+    # cuML takes distances, with each document as its own first neighbour.
+    indices = np.column_stack([np.arange(len(graph)), graph.indices]).astype(np.int64)
+    distances = np.column_stack([np.zeros(len(graph)), 1 - graph.scores]).astype(np.float32)
+    model = estimator(
+        n_neighbors=indices.shape[1],
+        precomputed_knn=(indices, distances),
+        random_state=seed % 2**32,
+        output_type="numpy",
+        **params,
+    )
+    return model.fit_transform(distances) @ [1, 1j]  # beside a ready graph, the data gives only the number of rows
