@@ -1,0 +1,71 @@
+"""An atlas as named parts, each deflated and in base 64, which scripts/parts.js unpacks when it needs one.
+
+Base 64 has no "<", so nothing in a document can end its element or be taken for markup.
+"""
+
+import json
+import zlib
+from base64 import b64encode
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from gpusos.maps.atlas import Atlas, View
+
+BLOCK = 1024  # documents whose texts, or neighbours, are unpacked together
+SCORE_UNITS = 1000
+_EFFORT = 3  # zlib's default takes more than twice as long, for a tenth less
+
+
+def packed_parts(atlas: Atlas) -> Iterator[tuple[str, bytes]]:
+    for name, content in _parts(atlas):
+        raw = content.tobytes() if isinstance(content, np.ndarray) else json.dumps(content).encode()
+        yield name, b64encode(zlib.compress(raw, _EFFORT))
+
+
+def _parts(atlas: Atlas) -> Iterator[tuple[str, object]]:
+    """In the order of need, since the page draws the map while the browser still reads the texts."""
+    views = list(atlas.views.values())
+    yield "outline", _outline(atlas)
+    for number, view in enumerate(views):
+        yield f"coordinates-{number}", view.coordinates.astype("<f4")
+        yield f"clusters-{number}", view.clusters.astype("<i4")
+    yield "titles", atlas.titles
+    yield "ids", atlas.ids
+    yield "terms", atlas.terms
+    for number, column in enumerate(atlas.columns.columns):
+        yield f"column-{number}", column.cast(pa.large_string()).fill_null("").to_pylist()
+    for block, start in enumerate(range(0, len(atlas), BLOCK)):
+        rows = slice(start, start + BLOCK)
+        if atlas.texts is not None:
+            yield f"texts-{block}", atlas.texts[rows]
+        for number, view in enumerate(views):
+            yield f"links-{number}-{block}", _links(view, rows)
+
+
+def _outline(atlas: Atlas) -> dict[str, object]:
+    return {
+        "name": atlas.name,
+        "count": len(atlas),
+        "block": BLOCK,
+        "scoreUnits": SCORE_UNITS,
+        "hasTexts": atlas.texts is not None,
+        "columns": atlas.columns.column_names,
+        "views": [
+            {
+                "name": name,
+                "clusterNames": view.cluster_names,
+                "linksEach": view.neighbors.shape[1],
+                "termsEach": view.shared_terms.shape[2],
+                "sharedEach": view.shared_neighbors.shape[2],
+            }
+            for name, view in atlas.views.items()
+        ],
+    }
+
+
+def _links(view: View, rows: slice) -> np.ndarray:
+    """(documents, k, 2 + t + s): each neighbour, its score, the terms they share and the neighbours they share."""
+    scores = np.rint(view.scores[rows] * SCORE_UNITS)
+    return np.dstack([view.neighbors[rows], scores, view.shared_terms[rows], view.shared_neighbors[rows]]).astype("<i4")

@@ -1,0 +1,89 @@
+// Names on the map: of clusters, the largest first, and of documents once few are in view. None covers another.
+import { camera, isVisible, placeOf } from "./camera.js";
+import { outline, titles } from "./documents.js";
+import { byId, element, shortened } from "./dom.js";
+import { dotRadius } from "./dots.js";
+import { remembered } from "./parts.js";
+
+const MOST_TITLES = 60;
+const LINE_HEIGHT = 15;
+const LABEL_GAP = 4;
+const ruler = new OffscreenCanvas(1, 1).getContext("2d");
+
+function label(kind, lines, font) {
+  ruler.font = font = `${font}/${LINE_HEIGHT}px system-ui, sans-serif`;
+  const width = Math.ceil(Math.max(...lines.map((line) => ruler.measureText(line).width))) + 8;
+  const node = element("div", { className: `label ${kind}` }, lines.join("\n"));
+  Object.assign(node.style, { font, width: `${width}px` });
+  return { node, width, height: lines.length * LINE_HEIGHT };
+}
+
+/** On two lines if it is long, broken at the space nearest to its middle. */
+function wrapped(name) {
+  const text = shortened(name.replace(/\s+/g, " "), 48);
+  const offCentre = (at) => Math.abs(at - text.length / 2);
+  const [cut] = [...text.matchAll(/ /g)].map((space) => space.index).sort((a, b) => offCentre(a) - offCentre(b));
+  return text.length > 16 && cut ? [text.slice(0, cut), text.slice(cut + 1)] : [text];
+}
+
+const clusterLabels = remembered((view) => view.clusterNames.map((name) => label("cluster", wrapped(name), "600 12px")));
+const titleLabel = remembered((p) => label("document", [shortened(titles[p].replace(/\s+/g, " "), 36)], "11px"));
+
+function fewInView(selection) {
+  const few = [];
+  for (let position = 0; position < outline.count && few.length <= MOST_TITLES; position++) {
+    if (isVisible(position) && (!selection || selection.has[position])) few.push(position);
+  }
+  return few.length <= MOST_TITLES ? few : [];
+}
+
+/** The clusters that hold part of the selection: the names of the others would be over faded dots. */
+const clustersOf = (view, selection) => new Set(selection.positions.map((position) => view.clusters[position]));
+let named = {};
+
+function boxOf(node) {
+  return { left: node.offsetLeft, top: node.offsetTop, width: node.offsetWidth, height: node.offsetHeight };
+}
+
+const overlap = (a, b) =>
+  a.left < b.left + b.width + LABEL_GAP &&
+  b.left < a.left + a.width + LABEL_GAP &&
+  a.top < b.top + b.height + LABEL_GAP &&
+  b.top < a.top + a.height + LABEL_GAP;
+
+export function placeLabels({ view, selection, opened }) {
+  if (named.view !== view || named.selection !== selection) {
+    named = { view, selection, clusters: selection && clustersOf(view, selection) };
+  }
+  const taken = [boxOf(byId("tools"))];
+  for (const position of opened ? [opened.position, ...opened.links.map((link) => link.neighbor)] : []) {
+    const [x, y] = placeOf(position);
+    taken.push({ left: x - 4, top: y - 4, width: 8, height: 8 });
+  }
+  const shown = new Set();
+  const place = ({ node, width, height }, position, drops) => {
+    const [x, y] = placeOf(position);
+    const left = Math.max(Math.min(x - width / 2, camera.width - width - 2), 2);
+    const box = drops
+      .map((drop) => ({ left, top: y + drop - height / 2, width, height }))
+      .find((box) => box.top >= 0 && box.top + height <= camera.height && !taken.some((other) => overlap(box, other)));
+    if (!box) return;
+    taken.push(box);
+    shown.add(node);
+    node.style.transform = `translate(${Math.round(box.left)}px, ${Math.round(box.top)}px)`;
+  };
+
+  const few = fewInView(selection);
+  const mostNames = (camera.width * camera.height) / 14000;
+  clusterLabels(view).forEach((name, cluster) => {
+    const wanted = isVisible(view.anchors[cluster]) && (!selection || named.clusters.has(cluster));
+    const aside = name.height / 2 + 10;
+    if (wanted && shown.size < mostNames) place(name, view.anchors[cluster], few.length ? [-aside] : [0, -aside, aside]);
+  });
+  const beside = dotRadius() + LINE_HEIGHT / 2 + 3;
+  for (const position of few) place(titleLabel(position), position, [beside, -beside]);
+
+  const layer = byId("labels");
+  for (const node of [...layer.children]) if (!shown.delete(node)) node.remove();
+  layer.append(...shown);
+}

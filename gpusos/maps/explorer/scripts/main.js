@@ -1,0 +1,22 @@
+// The explorer. Controls call actions.js, which changes state.js, which the scene and the panels watch.
+import { hideNotice } from "./notice.js";
+import { showView } from "./actions.js";
+import { startControls } from "./controls.js";
+import { startGestures } from "./gestures.js";
+import { startKeys } from "./keys.js";
+import { startLegend } from "./legend.js";
+import { startList } from "./list.js";
+import { startPanel } from "./panel.js";
+import { startReader } from "./reader.js";
+import { startScene } from "./scene.js";
+
+startScene();
+startGestures();
+startKeys();
+startControls();
+startPanel();
+startLegend();
+startList();
+startReader();
+await showView(0);
+hideNotice();

@@ -1,0 +1,35 @@
+// The side panel's tabs, and its footer, which says what is selected and downloads it.
+import { clearSelection } from "./actions.js";
+import { downloadCsv } from "./csv.js";
+import { everyDocument, outline } from "./documents.js";
+import { byId, counted, setPressed, shortened } from "./dom.js";
+import { state, update, watch } from "./state.js";
+
+const tabs = document.querySelectorAll("[data-panel]");
+
+function showTab() {
+  for (const tab of tabs) {
+    const { panel } = tab.dataset;
+    setPressed(tab, panel === state.panel);
+    tab.disabled = panel === "reader" && !state.opened;
+    byId(panel).hidden = panel !== state.panel;
+  }
+}
+
+export function showStatus() {
+  const { selection } = state;
+  const count = selection?.positions.length ?? outline.count;
+  byId("status").textContent = selection ? shortened(`${counted(count, "document")} ${selection.name}`, 60) : "All documents";
+  byId("clear").hidden = !selection;
+  byId("download").disabled = count === 0;
+}
+
+export function startPanel() {
+  for (const tab of tabs) tab.onclick = () => update({ panel: tab.dataset.panel });
+  byId("clear").onclick = clearSelection;
+  byId("download").onclick = () => downloadCsv(state.selection?.positions ?? everyDocument, state.view);
+  watch(["panel", "opened"], showTab);
+  watch(["selection"], showStatus);
+  showTab();
+  showStatus();
+}
