@@ -14,7 +14,7 @@ INSTALLED := $(VENV)/.installed
 .SECONDARY:
 
 help:
-	@echo "make demo     compare first and second order on a corpus that is already installed"
+	@echo "make demo     compare first and second order on a corpus that is already installed, and map it"
 	@echo "make test     run the tests; with GPUSOS_REQUIRE_GPU=1 a missing GPU fails them"
 	@echo "make recipes  test the recipes that need PyTorch, a downloaded model and UMAP"
 	@echo "make lint     check style, types and the Dockerfile"
@@ -22,7 +22,7 @@ help:
 	@echo "make pins     renew the versions in the Docker images"
 	@echo "make clean    remove $(VENV) and the caches"
 
-demo: $(INSTALLED)-base $(CUDA:%=$(INSTALLED)-%)
+demo: $(INSTALLED)-maps $(CUDA:%=$(INSTALLED)-%)
 	@$(RUN) gpusos demo $(ARGS)
 
 test: $(INSTALLED)-test $(CUDA:%=$(INSTALLED)-%)
@@ -52,7 +52,7 @@ $(VENV)/bin/pip:
 	@$(PYTHON) -c 'import sys; sys.exit("gpusos needs Python 3.11 or newer: try make PYTHON=python3.12" if sys.version_info < (3, 11) else 0)'
 	$(PYTHON) -m venv $(VENV)
 
-# One stamp per extra of pyproject.toml; "base" is the package alone.
+# One stamp per extra of pyproject.toml.
 $(INSTALLED)-%: pyproject.toml | $(VENV)/bin/pip
-	$(RUN) pip install --quiet --disable-pip-version-check --editable ".$(filter-out [base],[$*])"
+	$(RUN) pip install --quiet --disable-pip-version-check --editable ".[$*]"
 	@touch $@

@@ -28,6 +28,7 @@ _HOMES = {
     "layout": "gpusos.maps.layouts",
     "load": "gpusos.similarity",
     "read": "gpusos.io.reading",
+    "write_map": "gpusos.maps.writing",
 }
 __all__ = sorted(_HOMES)
 

@@ -14,7 +14,7 @@ PACKAGE = Path(gpusos.__file__).parent
 LAYERS = [
     *("estimator", "sizes", "collection", "io", "vectors", "backends", "settings", "engine"),
     *("inputs", "intake", "semantics", "fitted", "results", "question", "saving", "runners", "similarity"),
-    *("transformer", "bibliography", "evaluation", "cli", "__main__"),
+    *("transformer", "bibliography", "evaluation", "maps", "cli", "__main__"),
 ]
 DEVICE_LIBRARIES = {"cupy", "cupyx", "cupy_backends", "numba", "llvmlite", "pynvml"}
 MODULES = sorted(str(path.relative_to(PACKAGE)) for path in PACKAGE.rglob("*.py") if path != PACKAGE / "__init__.py")

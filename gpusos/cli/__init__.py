@@ -26,7 +26,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         discard(sys.stdout)  # the reader, such as `head`, has all that it wants
     except KeyboardInterrupt:
         return _INTERRUPTED
-    except (ValueError, TypeError, MemoryError, OSError) as error:
+    except (ValueError, TypeError, MemoryError, OSError, ImportError) as error:
         note(f"error: {_describe(error)}")
         return _FAILED
     finally:

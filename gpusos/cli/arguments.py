@@ -9,6 +9,7 @@ from gpusos import __version__
 from gpusos.cli.messages import inert
 
 _INPUTS = "tables, database exports, embeddings, folders, patterns, - for standard input, or a saved model"
+_MAP_OUTPUT = "a .html, .png, .svg, .csv, .json (VOSviewer) or .gexf (Gephi) file; may repeat"
 _TABLE_OUTPUT = "a .csv, .tsv, .jsonl or .parquet file (default: a table on a terminal, CSV in a pipe)"
 
 
@@ -33,6 +34,7 @@ def parse(argv: Sequence[str] | None) -> Namespace:
         )
 
     demo = command("demo", "compare first and second order on a corpus that is already installed")
+    demo.add_argument("-o", "--output", type=Path, metavar="FILE", help="for its map (default: gpusos-demo.html)")
     _add_machine_options(demo)
 
     neighbors = command("neighbors", "list the nearest neighbours of every document")
@@ -48,6 +50,8 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     matrix = command("matrix", "write the whole similarity matrix")
     matrix.add_argument("-o", "--output", type=Path, required=True, metavar="FILE", help="a .npy file")
     _add_job_options(matrix)
+
+    _add_map_options(command("map", "draw the collection as a map with named clusters"))
 
     duplicates = command("duplicates", "group the records of one work, by accession number, DOI or text")
     duplicates.add_argument(
@@ -94,6 +98,16 @@ def _add_comparison_options(parser: ArgumentParser) -> None:
     _add_common_method_options(parser.add_argument_group("all methods", argument_default=SUPPRESS).add_argument)
     _add_quiet_option(parser)
     _add_machine_options(parser)
+
+
+def _add_map_options(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-o", "--output", dest="outputs", action="append", type=Path, required=True, metavar="FILE", help=_MAP_OUTPUT)
+    add("--layout", default="auto", metavar="METHOD", help="auto (default), umap, mds, isomap, or tsne with cuML")
+    add("--resolution", type=float, default=1.0, metavar="R", help="higher gives more clusters (default: 1)")
+    add("--titles-only", action="store_true", help="leave the documents' texts out")
+    add("--name", metavar="TEXT", help="the heading (default: the names of the inputs)")
+    _add_fitting_options(parser)
 
 
 def _add_job_options(parser: ArgumentParser) -> None:
@@ -153,7 +167,7 @@ def _add_common_method_options(add: Callable[..., object]) -> None:
     add("--min-keep", type=int, metavar="N", help="least values per profile under a shared threshold (default: 10)")
     add("--precomputed", action="store_true", help="the input is a square matrix of first-order scores")
     add("--paper", action="store_true", help="start from the settings of Cribbin's paper")
-    add("--seed", type=int, metavar="N", help="for LSA, and the rows that the hybrid profile samples (default: 0)")
+    add("--seed", type=int, metavar="N", help="for LSA, maps, and the rows that hybrid samples (default: 0)")
 
 
 def _add_machine_options(parser: ArgumentParser) -> None:

@@ -4,6 +4,7 @@ import inspect
 import time
 from argparse import Namespace
 from importlib import import_module
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -11,13 +12,17 @@ import pyarrow as pa
 from gpusos.cli.job import device_of
 from gpusos.cli.options import similarity
 from gpusos.cli.terminal import console, draw_table
+from gpusos.collection import Collection
 from gpusos.evaluation.measures import evaluate
+from gpusos.maps import writing
+from gpusos.vectors.buffers import pack
 
 _SUBPACKAGES = (
     *("cluster.hierarchy", "fft", "integrate", "interpolate", "io", "linalg", "ndimage"),
     *("optimize", "signal", "sparse", "spatial", "special", "stats"),
 )
 _EXAMPLES = ("optimize.curve_fit", "interpolate.CubicSpline", "linalg.svd")
+_MAP = Path("gpusos-demo.html")
 _NEIGHBORS_SHOWN = 5
 _ORDERS = {"first order": 1, "second order": 2}
 _MEASURES = {
@@ -63,7 +68,23 @@ def run(args: Namespace) -> None:
     say(f"\nFrom texts to 10 neighbours each: {seconds:.2f} s on {device_of(model)}.")
     if model.plan.fallback:
         say("No GPU is in use; 'gpusos info' says why.")
+    say(_write_map(args, names, texts, labels.tolist()), markup=False)
     say("Try your own documents: gpusos neighbors FILE.csv")
+
+
+def _write_map(args: Namespace, names: list[str], texts: list[str], subpackages: list[str]) -> str:
+    """Returns what to tell the user. Only a map that was asked for by name is an error if it cannot be made."""
+    path = args.output or _MAP
+    try:
+        writing.check([path], "auto", 1.0, 0)
+    except (ImportError, ValueError) as reason:
+        if args.output:
+            raise
+        return f"No map was written: {reason}"
+    columns = pa.Table.from_arrays([pack(subpackages)], ["subpackage"])
+    model = similarity(args).fit(Collection(names, pack(texts), pack(names), columns=columns))
+    writing.write_map(model, path, name="SciPy's functions and classes")
+    return f"Open {path} to see these documents as a map."
 
 
 def scipy_docstrings() -> dict[str, str]:

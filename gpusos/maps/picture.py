@@ -1,0 +1,58 @@
+"""A map as a PNG or SVG picture."""
+
+from pathlib import Path
+from textwrap import fill
+from typing import Any
+
+import numpy as np
+
+from gpusos.maps.atlas import UNCLUSTERED, Atlas, View
+from gpusos.maps.networks import printable
+
+# Paul Tol's "muted" scheme, which colour-blind readers can tell apart. Colours repeat; names tell the clusters.
+_COLORS = ("#332288", "#CC6677", "#117733", "#88CCEE", "#882255", "#DDCC77", "#44AA99", "#AA4499", "#999933")
+_GREY = "#BBBBBB"
+_MOST_LABELS = 40
+_MOST_VECTOR_POINTS = 20_000  # an SVG with more would be slow to open
+
+
+def write_picture(atlas: Atlas, path: Path) -> None:
+    from matplotlib import rc_context
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+    from matplotlib.figure import Figure
+
+    view = atlas.view
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": "gpusos", "text.parse_math": False}):
+        figure = Figure(figsize=(10, 7.5), dpi=160)
+        FigureCanvasAgg(figure)
+        axes = figure.add_axes((0.02, 0.02, 0.96, 0.92))
+        axes.set_axis_off()
+        axes.set_aspect("equal", "datalim")
+        axes.margins(0.08)
+        axes.set_title(printable(f"{atlas.name}: {len(atlas):,} documents, {next(iter(atlas.views))}"), loc="left")
+        axes.scatter(
+            *view.coordinates.T,
+            c=np.where(view.clusters == UNCLUSTERED, _GREY, np.take(_COLORS, view.clusters, mode="wrap")),
+            s=np.clip(20_000 / len(atlas), 0.5, 60),
+            alpha=0.8,
+            linewidths=0,
+            rasterized=len(atlas) > _MOST_VECTOR_POINTS,
+        )
+        figure.draw_without_rendering()  # fixes the scale, which the labels' boxes depend on
+        _label(axes, view)
+        figure.savefig(path, metadata={"Date": None})
+
+
+def _label(axes: Any, view: View) -> None:
+    """Names the largest clusters first, and leaves out a name that would cover another."""
+    taken: list[Any] = []
+    backing = {"boxstyle": "round,pad=0.2", "facecolor": "white", "alpha": 0.75, "linewidth": 0}
+    for cluster, name in enumerate(view.cluster_names[:_MOST_LABELS]):
+        points = view.coordinates[view.clusters == cluster]
+        middle = points[np.linalg.norm(points - np.median(points, axis=0), axis=1).argmin()]
+        label = axes.text(*middle, fill(printable(name), 18), ha="center", va="center", size=9, bbox=backing)
+        box = label.get_window_extent().padded(4)
+        if box.count_overlaps(taken):
+            label.remove()
+        else:
+            taken.append(box)
