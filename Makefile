@@ -9,18 +9,20 @@ CUDA ?= $(if $(DRIVER),$(shell [ $(DRIVER) -ge 580 ] && echo cuda13 || echo cuda
 
 RUN := $(VENV)/bin/python -m
 INSTALLED := $(VENV)/.installed
+VOSVIEWER := tests/maps/browser/vosviewer
 
-.PHONY: help demo test recipes lint format pins clean
+.PHONY: help demo test recipes vosviewer lint format pins clean
 .SECONDARY:
 
 help:
-	@echo "make demo     compare first and second order on a corpus that is already installed, and map it"
-	@echo "make test     run the tests; with GPUSOS_REQUIRE_GPU=1 a missing GPU fails them"
-	@echo "make recipes  test the recipes that need PyTorch, a downloaded model and UMAP"
-	@echo "make lint     check style, types and the Dockerfile"
-	@echo "make format   reformat the code"
-	@echo "make pins     renew the versions in the Docker images"
-	@echo "make clean    remove $(VENV) and the caches"
+	@echo "make demo       compare first and second order on a corpus that is already installed, and map it"
+	@echo "make test       run the tests; with GPUSOS_REQUIRE_GPU=1 a missing GPU fails them"
+	@echo "make recipes    test the recipes that need PyTorch, a downloaded model and UMAP"
+	@echo "make vosviewer  fetch and build VOSviewer Online with npm, for the test that loads a map in it"
+	@echo "make lint       check style, types and the Dockerfile"
+	@echo "make format     reformat the code"
+	@echo "make pins       renew the versions in the Docker images"
+	@echo "make clean      remove $(VENV) and the caches"
 
 demo: $(INSTALLED)-maps $(CUDA:%=$(INSTALLED)-%)
 	@$(RUN) gpusos demo $(ARGS)
@@ -30,6 +32,10 @@ test: $(INSTALLED)-test $(CUDA:%=$(INSTALLED)-%)
 
 recipes: $(INSTALLED)-test $(INSTALLED)-recipes
 	$(RUN) pytest tests/test_recipes.py $(ARGS)
+
+vosviewer:
+	cd $(VOSVIEWER) && npm install --no-audit --no-fund --no-package-lock --legacy-peer-deps --loglevel=error
+	cd $(VOSVIEWER) && npm run --silent build
 
 lint: $(INSTALLED)-lint
 	$(RUN) ruff check .
@@ -46,7 +52,7 @@ pins: | $(VENV)/bin/pip
 	$(VENV)/bin/python docker/pin.py < $(VENV)/pins.json > docker/constraints.txt
 
 clean:
-	rm -rf $(VENV) .hypothesis .mypy_cache .pytest_cache .ruff_cache build dist
+	rm -rf $(VENV) .hypothesis .mypy_cache .pytest_cache .ruff_cache build dist $(VOSVIEWER)/node_modules $(VOSVIEWER)/dist
 
 $(VENV)/bin/pip:
 	@$(PYTHON) -c 'import sys; sys.exit("gpusos needs Python 3.11 or newer: try make PYTHON=python3.12" if sys.version_info < (3, 11) else 0)'

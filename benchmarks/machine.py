@@ -13,13 +13,13 @@ PEERS = {"cpu": ("sparse_dot_topn", "faiss-cpu"), "cuda": ("torch",)}
 
 def describe(device: str, threads: int) -> str:
     memory = psutil.virtual_memory().total / 2**30
-    hardware = f"{_processor()}, {threads} threads, {memory:.0f} GiB, {platform.system()} {platform.machine()}"
+    hardware = f"{processor()}, {threads} threads, {memory:.0f} GiB, {platform.system()} {platform.machine()}"
     versions = ", ".join(f"{name} {version(name)}" for name in PACKAGES + PEERS[device])
     gpu = f"{_gpu()}. " if device == "cuda" else ""
     return f"{gpu}{hardware}. Python {platform.python_version()}, {versions}. BLAS: {_blas()}."
 
 
-def _processor() -> str:
+def processor() -> str:
     cpuinfo = Path("/proc/cpuinfo")
     lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []
     return next((line.partition(": ")[2] for line in lines if line.startswith("model name")), platform.processor())

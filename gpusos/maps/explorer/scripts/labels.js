@@ -1,11 +1,12 @@
 // Names on the map: of clusters, the largest first, and of documents once few are in view. None covers another.
-import { camera, isVisible, placeOf } from "./camera.js";
+import { camera, isVisible, pixelsPerUnit, placeOf } from "./camera.js";
 import { outline, titles } from "./documents.js";
 import { byId, element, shortened } from "./dom.js";
 import { dotRadius } from "./dots.js";
 import { remembered } from "./parts.js";
 
 const MOST_TITLES = 60;
+const AREA_PER_NAME = 11000; // more names than this allows would hide the dots
 const LINE_HEIGHT = 15;
 const LABEL_GAP = 4;
 const ruler = new OffscreenCanvas(1, 1).getContext("2d");
@@ -37,9 +38,15 @@ function fewInView(selection) {
   return few.length <= MOST_TITLES ? few : [];
 }
 
-/** The clusters that hold part of the selection: the names of the others would be over faded dots. */
-const clustersOf = (view, selection) => new Set(selection.positions.map((position) => view.clusters[position]));
-let named = {};
+/** How far below its anchor a cluster's name may go, best first: clear of a cluster that it would hide. */
+function dropsFor(view, cluster, height) {
+  const anchorY = view.points[2 * view.anchors[cluster] + 1];
+  const [top, bottom] = view.rims[cluster].map((rim) => (rim - anchorY) * pixelsPerUnit());
+  const clearance = height / 2 + dotRadius() + 5;
+  const outside = [top - clearance, bottom + clearance];
+  const inside = [0, -height - LABEL_GAP, height + LABEL_GAP];
+  return bottom - top < 1.5 * height ? [...outside, ...inside] : [...inside, ...outside];
+}
 
 function boxOf(node) {
   return { left: node.offsetLeft, top: node.offsetTop, width: node.offsetWidth, height: node.offsetHeight };
@@ -52,9 +59,6 @@ const overlap = (a, b) =>
   b.top < a.top + a.height + LABEL_GAP;
 
 export function placeLabels({ view, selection, opened }) {
-  if (named.view !== view || named.selection !== selection) {
-    named = { view, selection, clusters: selection && clustersOf(view, selection) };
-  }
   const taken = [boxOf(byId("tools"))];
   for (const position of opened ? [opened.position, ...opened.links.map((link) => link.neighbor)] : []) {
     const [x, y] = placeOf(position);
@@ -73,15 +77,13 @@ export function placeLabels({ view, selection, opened }) {
     node.style.transform = `translate(${Math.round(box.left)}px, ${Math.round(box.top)}px)`;
   };
 
-  const few = fewInView(selection);
-  const mostNames = (camera.width * camera.height) / 14000;
+  const mostNames = (camera.width * camera.height) / AREA_PER_NAME;
   clusterLabels(view).forEach((name, cluster) => {
-    const wanted = isVisible(view.anchors[cluster]) && (!selection || named.clusters.has(cluster));
-    const aside = name.height / 2 + 10;
-    if (wanted && shown.size < mostNames) place(name, view.anchors[cluster], few.length ? [-aside] : [0, -aside, aside]);
+    const anchor = view.anchors[cluster];
+    if (isVisible(anchor) && shown.size < mostNames) place(name, anchor, dropsFor(view, cluster, name.height));
   });
   const beside = dotRadius() + LINE_HEIGHT / 2 + 3;
-  for (const position of few) place(titleLabel(position), position, [beside, -beside]);
+  for (const position of fewInView(selection)) place(titleLabel(position), position, [beside, -beside]);
 
   const layer = byId("labels");
   for (const node of [...layer.children]) if (!shown.delete(node)) node.remove();

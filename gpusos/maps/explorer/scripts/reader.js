@@ -5,11 +5,15 @@ import { documentRow, leadingTo } from "./rows.js";
 import { state, watch } from "./state.js";
 import { clusterNameOf } from "./views.js";
 
+const FACTS_IN_SIGHT = 4;
+const MOST_MARKS = 1000;
+
 /** Text and <mark> elements for what the search found. */
 function highlighted(text) {
   const patterns = state.selection?.patterns;
   if (!patterns) return [text];
-  const pieces = text.split(new RegExp(`(${patterns.map((pattern) => pattern.source).join("|")})`, "i"), 2001);
+  const anyPattern = new RegExp(`(${patterns.map((pattern) => pattern.source).join("|")})`, "i");
+  const pieces = text.split(anyPattern, 2 * MOST_MARKS);
   const rest = text.slice(pieces.join("").length);
   return [...pieces.map((piece, i) => (i % 2 ? element("mark", {}, piece) : piece)), rest];
 }
@@ -23,8 +27,16 @@ function textView(text) {
 
 function fact([name, value]) {
   const isDoi = /^10\.\d{4,}\/\S+$/.test(value);
-  const link = () => ({ href: `https://doi.org/${encodeURIComponent(value)}`, target: "_blank", rel: "noreferrer" });
+  const link = () => ({ href: `https://doi.org/${encodeURIComponent(value).replaceAll("%2F", "/")}`, target: "_blank", rel: "noreferrer" });
   return [element("dt", {}, name), element("dd", {}, isDoi ? element("a", link(), value) : value)];
+}
+
+/** An export has dozens of columns, which would push the neighbours out of sight. */
+function factsView(facts) {
+  const table = (some) => element("dl", {}, ...some.flatMap(fact));
+  if (facts.length <= FACTS_IN_SIGHT + 2) return [table(facts)];
+  const summary = element("summary", {}, `${facts.length - FACTS_IN_SIGHT} more columns`);
+  return [table(facts.slice(0, FACTS_IN_SIGHT)), element("details", {}, summary, table(facts.slice(FACTS_IN_SIGHT)))];
 }
 
 function reason(name, parts) {
@@ -63,7 +75,7 @@ async function showDocument() {
     element("h2", { dir: "auto" }, ...highlighted(title)),
     body,
     toggle,
-    element("dl", {}, ...facts.filter(([, value]) => value).flatMap(fact)),
+    ...factsView(facts.filter(([, value]) => value)),
     element("h3", {}, `Most similar, by ${view.name}`),
     links.length ? element("ol", {}, ...links.map(neighborView)) : quiet("No other document resembles this one."),
   );

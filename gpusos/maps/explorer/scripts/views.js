@@ -11,7 +11,8 @@ export const loadView = remembered(async (number) => {
   clusters.forEach((cluster, position) => members[cluster]?.push(position));
   const clusterNames = described.clusterNames.map((name, cluster) => name || `Cluster ${cluster}`);
   const anchors = members.map((positions) => middleOf(positions, points));
-  return { ...described, number, coordinates, points, extent, clusters, clusterNames, anchors };
+  const rims = members.map((positions) => rimsOf(positions, points));
+  return { ...described, number, coordinates, points, extent, clusters, clusterNames, anchors, rims };
 });
 
 export const clusterNameOf = (position, view) => view.clusterNames[view.clusters[position]] ?? "Unclustered";
@@ -31,10 +32,18 @@ function centred(coordinates) {
   };
 }
 
+const sortedAlong = (axis, positions, points) => new Float32Array(positions.map((p) => points[2 * p + axis])).sort();
+
+/** A cluster's top and bottom, not counting strays. */
+function rimsOf(positions, points) {
+  const heights = sortedAlong(1, positions, points);
+  const strays = Math.floor(heights.length / 8);
+  return [heights[strays], heights.at(-1 - strays)];
+}
+
 /** The member nearest to the median, which lies on the cluster even when that is curved or in pieces. */
 function middleOf(positions, points) {
-  const median = (axis) => new Float32Array(positions.map((p) => points[2 * p + axis])).sort()[positions.length >> 1];
-  const [x, y] = [median(0), median(1)];
+  const [x, y] = [0, 1].map((axis) => sortedAlong(axis, positions, points)[positions.length >> 1]);
   const away = (p) => (points[2 * p] - x) ** 2 + (points[2 * p + 1] - y) ** 2;
   return positions.reduce((best, p) => (away(p) < away(best) ? p : best), positions[0]);
 }
