@@ -33,10 +33,9 @@ def build_atlas(
     clusters.check(resolution, seed)
     survey = Survey(model)
     words = survey.words
-    if titles_only or model.vectorizer_ is None:  # words of the texts must stay private, or are not what was compared
-        quoted = Words(words.weights[:, :0], words.terms[:0])
-    else:
-        quoted = words
+    # Shared terms would give away private texts, and are no reason where vectors or citations were compared.
+    is_silent = titles_only or model.vectorizer_ is None
+    quoted = Words(words.weights[:, :0], words.terms[:0]) if is_silent else words
 
     def view(part: Survey, like: np.ndarray | None) -> View:
         coordinates = layouts.layout_of(part, method, seed, like)

@@ -10,7 +10,7 @@ _DISTRIBUTIONS = {
 }
 
 
-def require(*modules: str) -> None:
-    """Raises ImportError unless these are installed; without names, all of them."""
-    if missing := [_DISTRIBUTIONS[name] for name in modules or _DISTRIBUTIONS if find_spec(name) is None]:
-        raise ImportError(f'maps need more libraries: pip install {" ".join(missing)}, or ".[maps]" in the clone')
+def require(module: str) -> None:
+    if find_spec(module) is None:
+        name = _DISTRIBUTIONS[module]
+        raise ImportError(f'this map needs {name}: pip install {name}, or pip install ".[maps]" in the clone')

@@ -10,9 +10,11 @@ from gpusos.maps.atlas import UNCLUSTERED, Atlas, View
 from gpusos.maps.networks import printable
 
 # Paul Tol's "muted" scheme, which colour-blind readers can tell apart. Colours repeat; names tell the clusters.
-_COLORS = ("#332288", "#CC6677", "#117733", "#88CCEE", "#882255", "#DDCC77", "#44AA99", "#AA4499", "#999933")
+_COLORS = ("#332288", "#CC6677", "#44AA99", "#DDCC77", "#882255", "#88CCEE", "#117733", "#AA4499", "#999933")
 _GREY = "#BBBBBB"
 _MOST_LABELS = 40
+_MOST_HIDDEN = 0.4  # the share of a cluster that its own name may cover
+_SHIFTS = ((0, 0), (0, 14), (0, -14), (0, 28), (0, -28), (-48, 0), (48, 0))  # in points
 _MOST_VECTOR_POINTS = 20_000  # an SVG with more would be slow to open
 
 
@@ -31,7 +33,8 @@ def write_picture(atlas: Atlas, path: Path) -> None:
         axes.margins(0.08)
         axes.set_title(printable(f"{atlas.name}: {len(atlas):,} documents, {next(iter(atlas.views))}"), loc="left")
         axes.scatter(
-            *view.coordinates.T,
+            view.coordinates[:, 0],
+            view.coordinates[:, 1],
             c=np.where(view.clusters == UNCLUSTERED, _GREY, np.take(_COLORS, view.clusters, mode="wrap")),
             s=np.clip(20_000 / len(atlas), 0.5, 60),
             alpha=0.8,
@@ -44,15 +47,21 @@ def write_picture(atlas: Atlas, path: Path) -> None:
 
 
 def _label(axes: Any, view: View) -> None:
-    """Names the largest clusters first, and leaves out a name that would cover another."""
+    """Names the largest clusters first. A name moves aside, or is left out, if it would cover another."""
     taken: list[Any] = []
     backing = {"boxstyle": "round,pad=0.2", "facecolor": "white", "alpha": 0.75, "linewidth": 0}
     for cluster, name in enumerate(view.cluster_names[:_MOST_LABELS]):
         points = view.coordinates[view.clusters == cluster]
         middle = points[np.linalg.norm(points - np.median(points, axis=0), axis=1).argmin()]
-        label = axes.text(*middle, fill(printable(name), 18), ha="center", va="center", size=9, bbox=backing)
-        box = label.get_window_extent().padded(4)
-        if box.count_overlaps(taken):
-            label.remove()
+        words = fill(printable(name), 18, break_long_words=False)
+        label = axes.annotate(words, middle, (0, 0), textcoords="offset points", ha="center", va="center", size=9)
+        label.set_bbox(backing)
+        pixels = axes.transData.transform(points)
+        for shift in _SHIFTS:
+            label.set_position(shift)
+            box = label.get_window_extent().padded(4)
+            if not box.count_overlaps(taken) and box.count_contains(pixels) < _MOST_HIDDEN * len(points):
+                taken.append(box)
+                break
         else:
-            taken.append(box)
+            label.remove()

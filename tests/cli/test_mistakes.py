@@ -58,4 +58,6 @@ def test_a_file_name_in_an_error_cannot_steer_the_terminal(cli):
 def test_no_command_lists_the_commands(cli):
     outcome = cli()
     assert outcome.status == 0
-    assert all(name in outcome.out for name in ("demo", "neighbors", "pairs", "matrix", "duplicates", "index", "info"))
+    assert all(
+        name in outcome.out for name in ("demo", "neighbors", "pairs", "matrix", "map", "duplicates", "index", "info")
+    )

@@ -1,0 +1,135 @@
+"""How good maps and clusters are, and how long a map takes. Each part fills its own regions of docs/maps.md.
+
+    python -m benchmarks.maps quality --data DIR
+    python -m benchmarks.maps timings --data DIR
+
+DIR holds the corpora as JSON lines (see docs/quality.md).
+"""
+
+import argparse
+import lzma
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from scipy.spatial import KDTree
+from sklearn.metrics import normalized_mutual_info_score
+
+import gpusos
+from benchmarks.page import filled
+from gpusos.maps.clusters import clusters_of, leiden, votes
+from gpusos.maps.survey import Survey
+
+PAGE = Path(__file__).parents[1] / "docs" / "maps.md"
+CORPORA = {"BBC": "bbc.jsonl.xz", "20 Newsgroups": "20newsgroups.jsonl.xz", "Reuters": "reuters21578.jsonl.xz"}
+SEEDS = range(3)
+SMALL = 400
+
+
+def single_labels(collection: gpusos.Collection) -> np.ndarray:
+    """Each document's class, or "" if it has none or several."""
+    return np.array([own[0] if len(own) == 1 else "" for own in collection.columns["aspects"].to_pylist()])
+
+
+def agreement(labels: np.ndarray, clusters: np.ndarray) -> float:
+    """Normalised mutual information, among the documents that have one class."""
+    return normalized_mutual_info_score(labels[labels != ""], clusters[labels != ""])
+
+
+def purity(labels: np.ndarray, points: np.ndarray, k: int = 5) -> float:
+    """The share of each point's k nearest on the map that have its label."""
+    nearest = KDTree(points).query(points, k + 1)[1]
+    others_first = np.argsort(nearest == np.arange(len(points))[:, None], axis=1, kind="stable")
+    return float((labels[np.take_along_axis(nearest, others_first[:, :k], axis=1)] == labels[:, None]).mean())
+
+
+def clusterings(survey: Survey, seed: int) -> dict[str, np.ndarray]:
+    def alone(part: Survey, k: int) -> np.ndarray:
+        return leiden(votes(part.graph.nearest(k)), 1.0, seed)
+
+    return {
+        "First order, 15 neighbours": alone(survey.first_order, 15),
+        "Second order, 15 neighbours": alone(survey, 15),
+        "Second order, up to 50": alone(survey, survey.reach),
+        "**Both, up to 50 each: the default**": clusters_of(survey, 1.0, seed),
+        "First order, up to 50: `order=1`": clusters_of(survey.first_order, 1.0, seed),
+    }
+
+
+def quality(folder: Path) -> dict[str, str]:
+    cells: dict[str, list[str]] = {}
+    for file in CORPORA.values():
+        collection = gpusos.read(folder / file)
+        labels, survey = single_labels(collection), Survey(gpusos.Similarity().fit(collection))
+        runs = [clusterings(survey, seed) for seed in SEEDS]
+        for graph in runs[0]:
+            score, count = np.mean([(agreement(labels, run[graph]), run[graph].max() + 1) for run in runs], axis=0)
+            cells.setdefault(graph, []).append(f"{score:.3f} ({count:.0f})")
+
+    bbc = gpusos.read(folder / CORPORA["BBC"])
+    labels, models = single_labels(bbc), [gpusos.Similarity(order).fit(bbc) for order in (1, 2)]
+    shares = {
+        title: [f"{np.mean([purity(labels, gpusos.layout(m, method, seed=s)) for s in SEEDS]):.1%}" for m in models]
+        for title, method in [("UMAP, the default", "umap"), ("Isomap", "isomap")]
+    }
+    return {
+        "clusters": table(["Graph", *CORPORA], cells),
+        "purity": table(["Layout", "First order", "Second order"], shares),
+    }
+
+
+def timings(folder: Path) -> dict[str, str]:
+    with TemporaryDirectory() as name:
+        scratch = Path(name)
+        articles = lzma.decompress((folder / CORPORA["BBC"]).read_bytes()).splitlines(keepends=True)
+        (scratch / "small.jsonl").write_bytes(b"".join(articles[:: len(articles) // SMALL][:SMALL]))
+        inputs = {
+            f"{SMALL} BBC articles": scratch / "small.jsonl",
+            "20 Newsgroups, 18,846 posts": folder / CORPORA["20 Newsgroups"],
+        }
+        page, rows = scratch / "map.html", {}
+
+        def command(file: Path, cache: Path) -> float:
+            words = [sys.executable, "-m", "gpusos", "map", file, "-o", page, "--device", "cpu"]
+            start = time.perf_counter()
+            subprocess.run(words, env=os.environ | {"NUMBA_CACHE_DIR": str(cache)}, check=True, capture_output=True)
+            return time.perf_counter() - start
+
+        def call(file: Path) -> float:
+            start = time.perf_counter()
+            gpusos.write_map(gpusos.Similarity(device="cpu").fit(gpusos.read(file)), page)
+            return time.perf_counter() - start
+
+        for number, (title, file) in enumerate(inputs.items()):
+            cache = scratch / f"cache-{number}"
+            seconds = command(file, cache), command(file, cache), min(call(file), call(file))
+            rows[title] = [*(f"{each:.1f} s" for each in seconds), f"{page.stat().st_size / 1e6:.1f} MB"]
+    header = ["From file to page", "First command after installing", "Later commands", "In a warm process", "Page"]
+    return {
+        "timings": f"{table(header, rows)}\n\nOn {gpusos.Similarity(device='cpu').fit(np.eye(2)).plan.description}."
+    }
+
+
+def table(header: list[str], rows: dict[str, list[str]]) -> str:
+    lines = [header, ["---"] * len(header), *([title, *cells] for title, cells in rows.items())]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def main() -> None:
+    parts = {"quality": quality, "timings": timings}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("part", choices=parts)
+    parser.add_argument("--data", type=Path, required=True, metavar="DIR")
+    parser.add_argument("--page", type=Path, default=PAGE, metavar="FILE", help="the page to fill")
+    args = parser.parse_args()
+    for region, content in parts[args.part](args.data).items():
+        print(content, end="\n\n")
+        args.page.write_text(filled(args.page.read_text(encoding="utf-8"), region, content), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()
