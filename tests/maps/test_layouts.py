@@ -57,7 +57,7 @@ def test_separate_parts_and_isolated_documents_do_not_overlap(method):
     points = gpusos.layout(fitted([*texts, "zebra crossing", "zebra stripes", "", "lonely", ""]), method)
     parts = np.array([*topics, 3, 3, 4, 5, 6])
     for part in range(7):
-        low, high = points[parts == part].min(axis=0) - 1, points[parts == part].max(axis=0) + 1
+        low, high = points[parts == part].min(axis=0) - 0.5, points[parts == part].max(axis=0) + 0.5
         assert not ((points[parts != part] > low) & (points[parts != part] < high)).all(axis=1).any()
     assert np.ptp(points) < 60
 

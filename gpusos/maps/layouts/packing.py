@@ -3,7 +3,7 @@
 import numpy as np
 
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
-_GAP = 1.5
+_GAP = 1.2  # between parts; isolated documents keep half of it
 
 
 def disc(count: int) -> np.ndarray:
@@ -27,7 +27,7 @@ def posed(points: np.ndarray, like: np.ndarray | None) -> np.ndarray:
 
 def shelved(parts: list[np.ndarray]) -> np.ndarray:
     """The points of all parts, which run from left to right in rows that go downwards."""
-    boxes = [(np.ptp(part.real) + _GAP, np.ptp(part.imag) + _GAP) for part in parts]
+    boxes = [np.ptp([part.real, part.imag], axis=1) + (_GAP if len(part) > 1 else _GAP / 2) for part in parts]
     limit = max(boxes[0][0], 1.5 * np.sqrt(sum(width * height for width, height in boxes)))
     if len(parts) > 1 and len(parts[1]) < len(parts[0]) / 10:  # crumbs go below the main part, and not beside it
         limit = min(limit, max(boxes[0][0], limit / 1.5))
