@@ -79,6 +79,10 @@ class Explorer:
         self.settle()
         return self.page.locator(".label").evaluate_all("all => all.map((one) => one.getBoundingClientRect().toJSON())")
 
+    def wait_until_still(self):
+        while self.label_boxes() != self.label_boxes():
+            pass
+
     def download(self):
         with self.page.expect_download() as started:
             self.choose("Download CSV")

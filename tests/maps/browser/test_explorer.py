@@ -84,14 +84,16 @@ def test_a_drawn_region_downloads_as_csv(explore):
     }
 
 
-def test_the_switch_changes_places_clusters_and_neighbours(explore):
-    explorer = explore()
+@pytest.mark.parametrize("motion", ["reduce", "no-preference"])
+def test_the_switch_changes_places_clusters_and_neighbours(explore, motion):
+    explorer = explore(reduced_motion=motion)
     explorer.page.mouse.click(*explorer.at(0.5, 0.5))
     explorer.shows(".neighbor .name", ["Cats"])
     explorer.choose("first order")
     explorer.shows(".neighbor .name", ["Café mice"])
     explorer.shows(".reason", ["Both mentiontail, whisker"])
-    explorer.shows(".label.cluster", ["plurals", "cheeses"])
+    explorer.wait_until_still()
+    assert set(explorer.page.locator(".label.cluster").all_inner_texts()) == {"plurals", "cheeses"}
     explorer.draw_around_left()
     explorer.lists(["Ships", "Harbours"])
 

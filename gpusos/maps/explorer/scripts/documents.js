@@ -26,7 +26,10 @@ export async function linksOf(position, view) {
     return {
       neighbor,
       score: score / outline.scoreUnits,
-      terms: reasons.slice(0, view.termsEach).filter(present).map((term) => terms[term]),
+      terms: reasons
+        .slice(0, view.termsEach)
+        .filter(present)
+        .map((term) => terms[term]),
       shared: reasons.slice(view.termsEach).filter(present),
     };
   }).filter((link) => present(link.neighbor));

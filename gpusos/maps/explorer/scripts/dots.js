@@ -42,7 +42,8 @@ const stampFor = remembered((key) => {
 
 export function stampDots(image, ratio, { groups, groupOf }, selection) {
   const pixels = new Uint32Array(image.data.buffer).fill(WHITE);
-  const sized = ({ colour, shape }, radius) => stampFor(JSON.stringify([colour, shape, Math.round(radius * ratio * 8) / 8]));
+  const sized = ({ colour, shape }, radius) =>
+    stampFor(JSON.stringify([colour, shape, Math.round(radius * ratio * 8) / 8]));
   const stampAll = (wanted, stampOf) => {
     for (let i = 0; i < stampingOrder.length; i++) {
       const p = stampingOrder[i];

@@ -6,7 +6,7 @@ import { dotRadius } from "./dots.js";
 import { remembered } from "./parts.js";
 
 const MOST_TITLES = 60;
-const AREA_PER_NAME = 11000; // more names than this allows would hide the dots
+const AREA_PER_NAME = 8000; // more names than this allows would hide the dots
 const LINE_HEIGHT = 15;
 const LABEL_GAP = 4;
 const ruler = new OffscreenCanvas(1, 1).getContext("2d");
@@ -27,7 +27,9 @@ function wrapped(name) {
   return text.length > 16 && cut ? [text.slice(0, cut), text.slice(cut + 1)] : [text];
 }
 
-const clusterLabels = remembered((view) => view.clusterNames.map((name) => label("cluster", wrapped(name), "600 12px")));
+const clusterLabels = remembered((view) =>
+  view.clusterNames.map((name) => label("cluster", wrapped(name), "600 12px")),
+);
 const titleLabel = remembered((p) => label("document", [shortened(titles[p].replace(/\s+/g, " "), 36)], "11px"));
 
 function fewInView(selection) {
@@ -58,32 +60,41 @@ const overlap = (a, b) =>
   a.top < b.top + b.height + LABEL_GAP &&
   b.top < a.top + a.height + LABEL_GAP;
 
+function boxAround(position) {
+  const [x, y] = placeOf(position);
+  return { position, left: x - 1, top: y - 1, width: 2, height: 2 };
+}
+
 export function placeLabels({ view, selection, opened }) {
-  const taken = [boxOf(byId("tools"))];
-  for (const position of opened ? [opened.position, ...opened.links.map((link) => link.neighbor)] : []) {
-    const [x, y] = placeOf(position);
-    taken.push({ left: x - 4, top: y - 4, width: 8, height: 8 });
-  }
+  const ringed = opened ? [opened.position, ...opened.links.map((link) => link.neighbor)] : [];
+  const taken = [boxOf(byId("tools")), ...ringed.map(boxAround)];
   const shown = new Set();
-  const place = ({ node, width, height }, position, drops) => {
+
+  // A label that was moved onto one of its `rivals` would seem to name that instead.
+  function place({ node, width, height }, position, drops, rivals) {
     const [x, y] = placeOf(position);
     const left = Math.max(Math.min(x - width / 2, camera.width - width - 2), 2);
-    const box = drops
-      .map((drop) => ({ left, top: y + drop - height / 2, width, height }))
-      .find((box) => box.top >= 0 && box.top + height <= camera.height && !taken.some((other) => overlap(box, other)));
-    if (!box) return;
-    taken.push(box);
-    shown.add(node);
-    node.style.transform = `translate(${Math.round(box.left)}px, ${Math.round(box.top)}px)`;
-  };
+    for (const drop of drops) {
+      const box = { left, top: y + drop - height / 2, width, height };
+      if (box.top < 0 || box.top + height > camera.height || taken.some((other) => overlap(box, other))) continue;
+      if (drop && rivals.some((rival) => rival.position !== position && overlap(box, rival))) continue;
+      taken.push(box);
+      shown.add(node);
+      node.style.transform = `translate(${Math.round(left)}px, ${Math.round(box.top)}px)`;
+      return;
+    }
+  }
 
   const mostNames = (camera.width * camera.height) / AREA_PER_NAME;
-  clusterLabels(view).forEach((name, cluster) => {
-    const anchor = view.anchors[cluster];
-    if (isVisible(anchor) && shown.size < mostNames) place(name, anchor, dropsFor(view, cluster, name.height));
-  });
+  const anchors = view.anchors.filter(isVisible).slice(0, mostNames).map(boxAround);
+  for (const { position } of anchors) {
+    const cluster = view.clusters[position];
+    const name = clusterLabels(view)[cluster];
+    place(name, position, dropsFor(view, cluster, name.height), anchors);
+  }
   const beside = dotRadius() + LINE_HEIGHT / 2 + 3;
-  for (const position of fewInView(selection)) place(titleLabel(position), position, [beside, -beside]);
+  const dots = fewInView(selection).map(boxAround);
+  for (const { position } of dots) place(titleLabel(position), position, [beside, -beside], dots);
 
   const layer = byId("labels");
   for (const node of [...layer.children]) if (!shown.delete(node)) node.remove();

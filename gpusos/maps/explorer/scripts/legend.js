@@ -33,7 +33,8 @@ function showLegend() {
   }
 
   const filled = [...sizes.keys()].filter((number) => sizes[number]);
-  const hint = "Each dot is a document, and similar ones lie together. Choose a dot to read it, or a row to select its group.";
+  const hint =
+    "Each dot is a document, and similar ones lie together. Choose a dot to read it, or a row to select its group.";
   byId("legend").replaceChildren(...pagedRows(filled, groupRow), quiet(hint));
 }
 

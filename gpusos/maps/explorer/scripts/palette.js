@@ -1,6 +1,16 @@
 // Marks that colour-blind readers can tell apart: Paul Tol's "muted" colours, four shapes, and viridis for numbers.
 
-export const COLOURS = ["#332288", "#cc6677", "#44aa99", "#ddcc77", "#882255", "#88ccee", "#117733", "#aa4499", "#999933"];
+export const COLOURS = [
+  "#332288",
+  "#cc6677",
+  "#44aa99",
+  "#ddcc77",
+  "#882255",
+  "#88ccee",
+  "#117733",
+  "#aa4499",
+  "#999933",
+];
 export const RAMP = ["#440154", "#46327e", "#365c8d", "#277f8e", "#1fa187", "#4ac16d", "#a0da39", "#ecd51b"];
 
 // Paths of about equal area around the origin.

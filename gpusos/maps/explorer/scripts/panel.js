@@ -19,7 +19,9 @@ function showTab() {
 export function showStatus() {
   const { selection } = state;
   const count = selection?.positions.length ?? outline.count;
-  byId("status").textContent = selection ? shortened(`${counted(count, "document")} ${selection.name}`, 60) : "All documents";
+  byId("status").textContent = selection
+    ? shortened(`${counted(count, "document")} ${selection.name}`, 60)
+    : "All documents";
   byId("clear").hidden = !selection;
   byId("download").disabled = count === 0;
 }

@@ -27,7 +27,11 @@ function textView(text) {
 
 function fact([name, value]) {
   const isDoi = /^10\.\d{4,}\/\S+$/.test(value);
-  const link = () => ({ href: `https://doi.org/${encodeURIComponent(value).replaceAll("%2F", "/")}`, target: "_blank", rel: "noreferrer" });
+  const link = () => ({
+    href: `https://doi.org/${encodeURIComponent(value).replaceAll("%2F", "/")}`,
+    target: "_blank",
+    rel: "noreferrer",
+  });
   return [element("dt", {}, name), element("dd", {}, isDoi ? element("a", link(), value) : value)];
 }
 
@@ -84,4 +88,4 @@ async function showDocument() {
   if (takesFocus) reader.focus();
 }
 
-export const startReader = () => watch(["opened", "colouring"], showDocument);
+export const startReader = () => watch(["opened", "colouring", "selection"], showDocument);

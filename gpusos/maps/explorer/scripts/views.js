@@ -19,7 +19,10 @@ export const clusterNameOf = (position, view) => view.clusterNames[view.clusters
 
 /** Points around the origin, with y pointing down as on a screen, and the longer side of length 1. */
 function centred(coordinates) {
-  const [low, high] = [[Infinity, Infinity], [-Infinity, -Infinity]];
+  const [low, high] = [
+    [Infinity, Infinity],
+    [-Infinity, -Infinity],
+  ];
   coordinates.forEach((value, i) => {
     low[i % 2] = Math.min(low[i % 2], value);
     high[i % 2] = Math.max(high[i % 2], value);
