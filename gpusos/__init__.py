@@ -20,17 +20,21 @@ _HOMES = {
     "Plan": "gpusos.engine.planner",
     "Similarity": "gpusos.similarity",
     "Tfidf": "gpusos.vectors.tfidf",
+    "cluster": "gpusos.maps.clusters",
+    "cluster_names": "gpusos.maps.names",
     "cocitation": "gpusos.bibliography.citations",
     "compare": "gpusos.evaluation.comparison",
     "coupling": "gpusos.bibliography.citations",
     "dedupe": "gpusos.bibliography.duplicates",
     "duplicates": "gpusos.bibliography.duplicates",
     "evaluate": "gpusos.evaluation.measures",
+    "layout": "gpusos.maps.layouts",
     "load": "gpusos.similarity",
     "read": "gpusos.io.reading",
     "search": "gpusos.retrieval.searching",
     "select": "gpusos.retrieval.selection",
     "sentences": "gpusos.retrieval.splitting",
+    "write_map": "gpusos.maps.writing",
 }
 __all__ = sorted(_HOMES)
 
