@@ -23,6 +23,7 @@ from gpusos.vectors.tfidf import Tfidf, stop_terms_of
 from gpusos.vectors.tokens import tokenize
 
 _COUNTS = ("rank", "window", "max_terms")
+_ITERATIONS = 14  # the last dimensions converge slowly, and unscaled they count as much as the first
 
 
 class Glsa(Vectorizer):
@@ -77,8 +78,8 @@ class Glsa(Vectorizer):
             for batch in space.backend.map(list_tokens, stream(texts, self.background)):
                 corpus.add(batch)
             vocabulary = corpus.vocabulary(most)
-            pmi = associations(space.backend, corpus, vocabulary, window)
-            svd = truncated_svd(space, inputs.checked(space, "data", pmi), rank, seed, symmetric=True)
+            pmi = inputs.checked(space, "data", associations(space.backend, corpus, vocabulary, window))
+            svd = truncated_svd(space, pmi, rank, seed, symmetric=True, iterations=_ITERATIONS)
             self.term_vectors_, self.term_counts_ = _denoised(space.backend.get(svd.directions)), vocabulary.counts
             self.vectorizer_ = Tfidf()
             self.vectorizer_.terms_ = vocabulary.terms

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gpusos import inputs
-from gpusos.backends.protocol import Array
+from gpusos.backends.protocol import Array, Csr
 from gpusos.engine.rows import Matrix
 from gpusos.engine.workspace import Workspace, slices
 from gpusos.semantics.products import inner, times, transposed
@@ -19,7 +19,6 @@ from gpusos.sizes import require_room
 RESOLUTION = 1e-3  # squared, a singular value below this share of the largest is lost in float32's rounding
 WHOLE_SPECTRUM_ON_CPU, WHOLE_SPECTRUM_ON_GPU = 5_000, 20_000
 _ALWAYS_EXACT = 1_000  # a side this short takes only a moment
-_ITERATIONS = 5
 _SPARE_SHARE, _LEAST_SPARE = 0.28, 20  # vectors beyond the rank, which make the last wanted ones converge
 _PANEL = 128
 _BYTES_PER_GRAM_ENTRY = 40  # in float64: the matrix, its eigenvectors, and the solver's working space
@@ -38,10 +37,15 @@ class _Gram:
         self.wide, self.tall = (matrix, other) if self.of_rows else (other, matrix)
 
     def times(self, vectors: Array) -> Array:
-        return times(self.space, self.wide, times(self.space, self.tall, vectors))
+        space, width = self.space, vectors.shape[1]
+        panels = slices(width, space.backend.rates.panel if isinstance(self.wide, Csr) else width)
+        parts = [times(space, self.wide, times(space, self.tall, vectors[:, panel])) for panel in panels]
+        return space.backend.xp.hstack(parts)
 
 
-def truncated_svd(space: Workspace, matrix: Matrix, rank: int | Rule, seed: int, symmetric: bool = False) -> Svd:
+def truncated_svd(
+    space: Workspace, matrix: Matrix, rank: int | Rule, seed: int, *, symmetric: bool = False, iterations: int = 5
+) -> Svd:
     """At most `rank` values, or as many as a rule picks from them all. A matrix of zeros is a ValueError."""
     size = min(matrix.shape)
     limit = WHOLE_SPECTRUM_ON_CPU if space.backend.name == "cpu" else WHOLE_SPECTRUM_ON_GPU
@@ -57,7 +61,7 @@ def truncated_svd(space: Workspace, matrix: Matrix, rank: int | Rule, seed: int,
     if callable(rank) or size <= max(_ALWAYS_EXACT, min(4 * width, limit)):
         values, directions = _exact(gram, rank)
     else:
-        values, directions = _randomised(gram, rank, width, seed)
+        values, directions = _randomised(gram, rank, width, seed, iterations)
     return Svd(values / scale, directions)
 
 
@@ -79,12 +83,12 @@ def _exact(gram: _Gram, rank: int | Rule) -> Svd:
     return Svd(values, xp.ascontiguousarray(vectors, np.float32))
 
 
-def _randomised(gram: _Gram, rank: int, width: int, seed: int) -> Svd:
+def _randomised(gram: _Gram, rank: int, width: int, seed: int, iterations: int) -> Svd:
     """Subspace iteration (Halko, Martinsson and Tropp), then the best vectors among the columns of `Sᵀ basis`."""
     space = gram.space
     _require_directions(gram, width)
     basis = space.backend.put(np.random.default_rng(seed).random((gram.size, width), np.float32) - np.float32(0.5))
-    for _ in range(_ITERATIONS):
+    for _ in range(iterations):
         basis = _orthonormal(space, gram.times(basis))
     image = gram.times(basis)
     # `basisᵀ image` holds the inner products of `Sᵀ basis`, which therefore need not be taken on the long side.

@@ -9,7 +9,7 @@ import pytest
 DOCS = Path(__file__).parents[2] / "docs"
 
 
-@pytest.mark.parametrize("page", ["maps.md", "method.md", "python.md"])
+@pytest.mark.parametrize("page", ["maps.md", "method.md", "python.md", "vectorizers.md"])
 def test_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text = re.sub(r"(?m)^```$", "", (DOCS / page).read_text(encoding="utf-8"))  # a closing fence is not output
