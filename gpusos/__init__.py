@@ -27,7 +27,7 @@ _HOMES = {
     "evaluate": "gpusos.evaluation.measures",
     "layout": "gpusos.maps.layouts",
     "load": "gpusos.similarity",
-    "read": "gpusos.io.reading",
+    "read": "gpusos.reading",
     "write_map": "gpusos.maps.writing",
 }
 __all__ = sorted(_HOMES)

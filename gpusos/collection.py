@@ -55,6 +55,11 @@ class Collection:
             sources=[self.sources[row] for row in rows],
         )
 
+    @classmethod
+    def numbered(cls, count: int) -> Collection:
+        """Documents of which nothing is known, named by their positions."""
+        return cls(list(map(str, range(count))))
+
     def __len__(self) -> int:
         return len(self.ids)
 

@@ -13,7 +13,7 @@ PACKAGE = Path(gpusos.__file__).parent
 # A part of the package may import only from itself and from the parts before it.
 LAYERS = [
     *("estimator", "sizes", "collection", "io", "vectors", "backends", "settings", "engine"),
-    *("inputs", "intake", "semantics", "fitted", "results", "question", "saving", "runners", "similarity"),
+    *("inputs", "intake", "semantics", "fitted", "results", "question", "saving", "reading", "runners", "similarity"),
     *("transformer", "bibliography", "evaluation", "maps", "cli", "__main__"),
 ]
 DEVICE_LIBRARIES = {"cupy", "cupyx", "cupy_backends", "numba", "llvmlite", "pynvml"}

@@ -40,7 +40,8 @@ def cocitation(collection: Collection, min_citations: int = 2) -> Collection:
     counts = np.bincount(cited.matrix.indices)
     kept = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= least)]
     if not len(kept):
-        raise ValueError(f"no work is cited by {least} records, only by {counts.max()} at most: lower min_citations")
+        found = f"no work is cited by {least} records, only by {counts.max()} at most"
+        raise ValueError(f"{found}: lower min_citations (--min-citations)")
     works, spellings = [cited.works[at] for at in kept], [cited.spellings[at] for at in kept]
     titles = pa.array(spellings, pa.large_string())
     dois, years = (pa.array([getattr(work, name) or None for work in works], titles.type) for name in ("doi", "year"))

@@ -2,22 +2,17 @@
 
 from argparse import Namespace
 from collections.abc import Sequence
-from itertools import groupby
-from pathlib import Path
 from typing import Any
 
-from gpusos import saving
-from gpusos.cli import saved
 from gpusos.cli.messages import note
 from gpusos.cli.options import given
 from gpusos.collection import Collection
-from gpusos.io.joining import join
-from gpusos.io.reading import read
+from gpusos.reading import read
 
 
 def gather(args: Namespace, runtime: dict[str, Any]) -> Collection:
     """The inputs, less their duplicates and as citations if that was asked for."""
-    collection = _read(args.inputs, args)
+    collection = read(args.inputs, text=args.text, id=args.id)
     told = _tell(collection.notes)
     if "dedupe" in args:
         from gpusos.bibliography.duplicates import dedupe
@@ -36,18 +31,9 @@ def gather(args: Namespace, runtime: dict[str, Any]) -> Collection:
 
 
 def read_queries(args: Namespace) -> Collection:
-    queries = _read(args.queries, args)
+    queries = read(args.queries, text=args.text, id=args.id)
     _tell(queries.notes)
     return queries
-
-
-def _read(paths: Sequence[Path], args: Namespace) -> Collection:
-    """A saved model stands here for the documents that it holds."""
-    parts: list[Collection] = []
-    for are_models, run in groupby(paths, saving.is_model):
-        alike = list(run)
-        parts += map(saved.contents, alike) if are_models else [read(alike, text=args.text, id=args.id)]
-    return join(parts)
 
 
 def _tell(notes: Sequence[str]) -> int:

@@ -1,13 +1,13 @@
 """A saved model in the place of an input."""
 
 from argparse import Namespace
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from gpusos import saving
 from gpusos.cli.options import given, similarity
 from gpusos.collection import Collection
+from gpusos.io.paths import matching
 from gpusos.similarity import RUNTIME, Similarity, load
 
 _SET_BY_PAPER = ("vectorizer", "profile", "keep", "diagonal", "min_keep")
@@ -15,7 +15,7 @@ _SET_BY_PAPER = ("vectorizer", "profile", "keep", "diagonal", "min_keep")
 
 def only_model(args: Namespace, runtime: dict[str, Any]) -> Similarity | None:
     """The fitted model, if it is the only input."""
-    path, *others = args.inputs
+    path, *others = (path for pattern in args.inputs for path in matching(pattern))
     if others or not saving.is_model(path):
         return None
     model = load(path, **runtime)
@@ -25,24 +25,7 @@ def only_model(args: Namespace, runtime: dict[str, Any]) -> Similarity | None:
 
 def documents_of(model: Similarity) -> Collection:
     """For their names. A model that was saved from Python may have none, and they are then numbered from 0."""
-    return model.collection_ if model.collection_ is not None else _numbered(model.plan.documents)
-
-
-def contents(path: Path) -> Collection:
-    """A model's documents with their texts or vectors, to be compared anew."""
-    _, fitted = saving.read_model(path, None)
-    count = fitted.intake.shape[0]
-    collection = fitted.collection
-    if collection is None:
-        collection = replace(_numbered(count), texts=None if fitted.texts is None else fitted.texts.combine_chunks())
-    if collection.texts is None and collection.vectors is None:
-        part = "original vectors" if fitted.intake.vectorizer is None else "texts"
-        raise ValueError(f"{path} was saved without its {part}, which are needed here; give the original files")
-    return replace(collection, notes=[], sources=[source or str(path) for source in collection.sources])
-
-
-def _numbered(count: int) -> Collection:
-    return Collection(list(map(str, range(count))))
+    return model.collection_ if model.collection_ is not None else Collection.numbered(model.plan.documents)
 
 
 def _check_options(args: Namespace, model: Similarity, path: Path) -> None:

@@ -18,8 +18,8 @@ STANDARD_INPUT = Path("-")
 _COMPRESSED = {b"\x1f\x8b": ".gz", b"BZh": ".bz2", b"\xfd7zXZ": ".xz", b"\x28\xb5\x2f\xfd": ".zst"}
 
 
-def expand(given: str | os.PathLike[str], notes: list[str]) -> list[Path]:
-    """The matches of a pattern, the tables and exports in a folder without plain texts, or else the path itself."""
+def matching(given: str | os.PathLike[str]) -> list[Path]:
+    """The matches of a pattern, or else the path itself."""
     path = Path(given).expanduser()
     if path == STANDARD_INPUT:
         return [path]
@@ -28,10 +28,15 @@ def expand(given: str | os.PathLike[str], notes: list[str]) -> list[Path]:
         matches = sorted(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207 (it may be absolute)
     if not matches:
         path.stat()
-        return _files_of_records(path, notes) or [path]
+        return [path]
     if "**" in path.parts:  # this matches the folders as well as all that is in them
         matches = [match for match in matches if not match.is_dir()] or matches[:1]
-    return [file for match in matches for file in expand(match, notes)]
+    return matches
+
+
+def expand(path: Path, notes: list[str]) -> list[Path]:
+    """The tables and exports in a folder without plain texts, or else the path itself."""
+    return [path] if path == STANDARD_INPUT else _files_of_records(path, notes) or [path]
 
 
 def _files_of_records(folder: Path, notes: list[str]) -> list[Path]:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -22,30 +22,10 @@ from gpusos.io.source import BLOCK_BYTES, Records, Source, counted, first_few
 from gpusos.io.strings import EMPTY, SPACE, concatenate
 
 
-def read(
-    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
-    *,
-    text: str | Sequence[str] | None = None,
-    id: str | None = None,
-) -> Collection:
-    """Read files and folders, in the order given, into one collection.
-
-    Args:
-        paths: Files, folders, patterns such as `*.ris`, or `-` for standard input. They hold tables (CSV, TSV,
-            xlsx, JSON, JSON lines, Parquet), database exports or plain texts; or else `.npy` and `.npz` arrays.
-        text: The column or columns to compare, or one column of embeddings. By default a column named
-            `embedding`, or else the title with the text or abstract.
-        id: The column that names the documents. By default `id`, or else they are numbered.
-
-    Raises:
-        FileNotFoundError: A path does not exist.
-        ValueError: An input cannot be read. The message names it, and the line or the columns.
-    """
+def read_files(paths: Sequence[Path], text: str | Sequence[str] | None = None, id: str | None = None) -> Collection:
+    """The arguments are those of `gpusos.read`, with its patterns expanded."""
     notes: list[str] = []
-    given = [paths] if isinstance(paths, str | os.PathLike) else paths
-    inputs = [path for pattern in given for path in expand(pattern, notes)]
-    if not inputs:
-        raise ValueError("paths is empty: give at least one file or folder")
+    inputs = [file for path in paths for file in expand(path, notes)]
     text_names = [text] if isinstance(text, str) else list(text or [])
 
     parts = []
@@ -56,7 +36,7 @@ def read(
             except ValueError as error:
                 raise ValueError(f"{source.name}: {error}") from error
     collection = join(parts)
-    return replace(collection, notes=[*notes, *collection.notes, *_note_repeats(collection.ids)])
+    return replace(collection, notes=[*notes, *collection.notes])
 
 
 def _read_one(source: Source, text: Sequence[str], id: str | None, alone: bool) -> Collection:
@@ -134,7 +114,7 @@ def _describe(records: Records, roles: Roles) -> str:
     return f"{counted(len(records), 'record')}; text from {' + '.join(map(repr, roles.text))}; {ids}"
 
 
-def _note_repeats(ids: list[str]) -> list[str]:
+def note_repeats(ids: list[str]) -> list[str]:
     repeated = [repr(name) for name, count in Counter(ids).items() if count > 1]
     if not repeated:
         return []

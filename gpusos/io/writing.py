@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpusos.io.formats.plain_text import is_document
-from gpusos.io.paths import expand
+from gpusos.io.paths import expand, matching
 from gpusos.io.strings import EMPTY, string_array, string_scalar
 
 _BATCH_ROWS = 2**16
@@ -41,7 +41,8 @@ def check_output(path: str | os.PathLike[str], inputs: Iterable[str | os.PathLik
 def _existing(inputs: Iterable[str | os.PathLike[str]]) -> Iterator[Path]:
     for pattern in inputs:
         with suppress(FileNotFoundError):  # reading reports it
-            yield from filter(Path.exists, map(_target, expand(pattern, notes=[])))
+            files = (file for path in matching(pattern) for file in expand(path, notes=[]))
+            yield from filter(Path.exists, map(_target, files))
 
 
 @contextmanager

@@ -56,7 +56,7 @@ def build_atlas(
         views[ORDER_NAMES[1]] = view(survey.first_order, own.coordinates)
     terms, views = _only_used(quoted.terms, views)
 
-    collection = Collection(list(map(str, range(len(survey))))) if model.collection_ is None else model.collection_
+    collection = Collection.numbered(len(survey)) if model.collection_ is None else model.collection_
     texts = None if survey.texts is None else [text or "" for text in survey.texts.to_pylist()]
     shown = None if titles_only else texts
     columns = _attributes(collection.columns, texts if titles_only else None)

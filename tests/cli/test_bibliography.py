@@ -32,18 +32,18 @@ def citing(tmp_path):
 
 def test_duplicates_are_grouped_with_their_reason_and_source(cli, exports):
     rows = cli("duplicates", *exports).rows
-    assert list(rows[0]) == ["group", "id", "reason", "source", "title"]
+    assert list(rows[0]) == ["group", "id", "reason", "source", "position", "title"]
     assert [tuple(row.values()) for row in rows] == [
-        ("1", "a1", "DOI", str(exports[0]), "Cats"),
-        ("1", "b1", "DOI", str(exports[1]), "On cats"),
-        ("2", "a2", "text", str(exports[0]), "Mice"),
-        ("2", "b2", "text", str(exports[1]), "Mice"),
+        ("1", "a1", "DOI", str(exports[0]), "0", "Cats"),
+        ("1", "b1", "DOI", str(exports[1]), "3", "On cats"),
+        ("2", "a2", "text", str(exports[0]), "1", "Mice"),
+        ("2", "b2", "text", str(exports[1]), "4", "Mice"),
     ]
 
 
 def test_no_duplicates_is_a_header_only(cli, documents):
     outcome = cli("duplicates", documents)
-    assert (outcome.status, outcome.out) == (0, "group,id,reason,source,title\n")
+    assert (outcome.status, outcome.out) == (0, "group,id,reason,source,position,title\n")
 
 
 def test_dedupe_keeps_one_of_each_and_counts_by_source(cli, exports):

@@ -93,3 +93,13 @@ def test_a_model_that_is_cut_short_gets_one_line(cli, model):
 def test_a_model_is_not_written_over_itself(cli, model):
     assert "one of the inputs" in cli("index", model, "--no-texts", "-o", model).err
     assert gpusos.load(model).collection_.texts is not None
+
+
+def test_a_model_is_read_like_a_file_also_through_a_pattern(cli, tmp_path):
+    table = tmp_path / "pets.csv"
+    table.write_text("id,text\na,cats purr\nb,cats sleep\n")
+    gpusos.Similarity().fit(gpusos.read(table)).save(tmp_path / "pets.model")
+    both = gpusos.read([tmp_path / "*.model", table])
+    assert both.ids == ["a", "b", "a", "b"]
+    assert "2 ids used more than once" in both.notes[-1]
+    assert cli("neighbors", tmp_path / "*.model").rows == cli("neighbors", table).rows

@@ -18,4 +18,5 @@ def run(args: Namespace) -> None:
         found = duplicates(records, **given(args, ["min_score"]), **job.runtime)
         table = found.select(["group", "position", "reason"]).rename_columns({"position": "id"})
         table = table.append_column("source", pack(records.sources).take(found["position"]))
+        table = table.append_column("position", found["position"])  # copies may share all else
         job.deliver(with_ids([table], id=records))

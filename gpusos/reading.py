@@ -1,0 +1,57 @@
+"""`gpusos.read`: files, and saved models in their place."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+
+from gpusos import saving
+from gpusos.collection import Collection
+from gpusos.io.joining import join
+from gpusos.io.paths import matching
+from gpusos.io.reading import note_repeats, read_files
+
+
+def read(
+    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    *,
+    text: str | Sequence[str] | None = None,
+    id: str | None = None,
+) -> Collection:
+    """Read files and folders, in the order given, into one collection.
+
+    Args:
+        paths: Files, folders, patterns such as `*.ris`, or `-` for standard input. They hold tables (CSV, TSV,
+            xlsx, JSON, JSON lines, Parquet), database exports or plain texts; or else `.npy` and `.npz` arrays.
+            A saved model stands for the documents that it holds.
+        text: The column or columns to compare, or one column of embeddings. By default a column named
+            `embedding`, or else the title with the text or abstract.
+        id: The column that names the documents. By default `id`, or else they are numbered.
+
+    Raises:
+        FileNotFoundError: A path does not exist.
+        ValueError: An input cannot be read. The message names it, and the line or the columns.
+    """
+    given = [paths] if isinstance(paths, str | os.PathLike) else paths
+    inputs = [path for pattern in given for path in matching(pattern)]
+    if not inputs:
+        raise ValueError("paths is empty: give at least one file or folder")
+    parts: list[Collection] = []
+    for are_models, run in groupby(inputs, saving.is_model):
+        alike = list(run)
+        parts += map(_documents_of_model, alike) if are_models else [read_files(alike, text, id)]
+    collection = join(parts)
+    return replace(collection, notes=[*collection.notes, *note_repeats(collection.ids)])
+
+
+def _documents_of_model(path: Path) -> Collection:
+    _, fitted = saving.read_model(path, None)
+    collection = fitted.collection
+    if collection is None:
+        texts = None if fitted.texts is None else fitted.texts.combine_chunks()
+        collection = replace(Collection.numbered(fitted.intake.shape[0]), texts=texts)
+    if collection.texts is None and collection.vectors is None:
+        part = "original vectors" if fitted.intake.vectorizer is None else "texts"
+        raise ValueError(f"{path} was saved without its {part}, which are needed here; give the original files")
+    return replace(collection, notes=[], sources=[source or str(path) for source in collection.sources])
