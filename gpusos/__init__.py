@@ -30,7 +30,7 @@ _HOMES = {
     "evaluate": "gpusos.evaluation.measures",
     "layout": "gpusos.maps.layouts",
     "load": "gpusos.similarity",
-    "read": "gpusos.io.reading",
+    "read": "gpusos.reading",
     "search": "gpusos.retrieval.searching",
     "select": "gpusos.retrieval.selection",
     "sentences": "gpusos.retrieval.splitting",
