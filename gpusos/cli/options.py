@@ -7,7 +7,7 @@ from typing import Any
 from gpusos.cli.arguments import VECTOR_OPTIONS
 from gpusos.cli.messages import note
 from gpusos.intake import takes_matrices
-from gpusos.io.reading import read
+from gpusos.reading import read
 from gpusos.semantics.kinds import VECTORIZERS
 from gpusos.similarity import Similarity
 from gpusos.vectors.texts import as_texts

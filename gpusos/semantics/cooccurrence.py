@@ -7,15 +7,15 @@ import scipy.sparse as sp
 
 from gpusos.backends.protocol import Backend
 
+Batch = tuple[np.ndarray, ...]  # the columns of its tokens in order, and how many of them each text has
+
 _PAIRS_AT_A_TIME = 2**23
 
 
-def cooccurrences(
-    backend: Backend, batches: Iterable[tuple[np.ndarray, np.ndarray]], terms: int, window: int
-) -> sp.csr_array:
-    """The symmetric counts `C`. A batch is the columns of its tokens in order, and how many of them each text has."""
+def cooccurrences(backend: Backend, batches: Iterable[Batch], terms: int, window: int) -> sp.csr_array:
+    """The symmetric counts `C`."""
     upper = sp.csr_array((terms, terms), dtype=np.float64)
-    for part in backend.map(lambda batch: _upper_counts(backend, *batch, terms, window), _joined(batches, window)):
+    for part in backend.map(lambda batch: _upper_counts(backend, batch, terms, window), _joined(batches, window)):
         upper = upper + part
     return upper + upper.T
 
@@ -31,9 +31,9 @@ def positive_pmi(counts: sp.csr_array) -> sp.csr_array:
     return sp.csr_array((np.log(ratios[kept], dtype=np.float32), counts.indices[kept], starts), shape=counts.shape)
 
 
-def _joined(batches: Iterable[tuple[np.ndarray, np.ndarray]], window: int) -> Iterator[tuple[np.ndarray, ...]]:
+def _joined(batches: Iterable[Batch], window: int) -> Iterator[Batch]:
     """Fewer and larger batches, since adding one to the total costs as much as the total is large."""
-    held: list[tuple[np.ndarray, np.ndarray]] = []
+    held: list[Batch] = []
     for batch in batches:
         if window * sum(len(columns) for columns, _ in held) >= _PAIRS_AT_A_TIME:
             yield tuple(map(np.concatenate, zip(*held, strict=True)))
@@ -42,8 +42,9 @@ def _joined(batches: Iterable[tuple[np.ndarray, np.ndarray]], window: int) -> It
     yield tuple(map(np.concatenate, zip(*held, strict=True)))
 
 
-def _upper_counts(backend: Backend, columns: np.ndarray, lengths: np.ndarray, terms: int, window: int) -> sp.csr_array:
+def _upper_counts(backend: Backend, batch: Batch, terms: int, window: int) -> sp.csr_array:
     """Each pair of tokens becomes one number, with the lower column first. Sorting then brings equal pairs together."""
+    columns, lengths = batch
     if lengths.max(initial=0) < 2:
         return sp.csr_array((terms, terms), dtype=np.float64)
     xp, key_type = backend.xp, np.int32 if terms**2 < 2**31 else np.int64

@@ -10,7 +10,8 @@ import pyarrow as pa
 import scipy.sparse as sp
 
 from gpusos.collection import Collection
-from gpusos.io.reading import read
+from gpusos.io.paths import matching
+from gpusos.io.reading import read_files
 from gpusos.vectors.buffers import offsets_of
 from gpusos.vectors.counting import Tokens, batches
 from gpusos.vectors.texts import as_texts
@@ -42,7 +43,7 @@ def stream(texts: pa.ChunkedArray, background: Any) -> Iterator[pa.ChunkedArray]
 
 def _parts(background: Any) -> Iterator[pa.ChunkedArray]:
     if isinstance(background, str | PathLike):
-        yield as_texts(read(background))
+        yield from (as_texts(read_files([path])) for path in matching(background))
     elif isinstance(background, Collection | pa.Array | pa.ChunkedArray) or hasattr(background, "shape"):
         yield as_texts(background)
     elif isinstance(background, Iterable):

@@ -128,8 +128,7 @@ class Glsa(Vectorizer):
         if not isinstance(word, str):
             raise TypeError(f"a word must be a string; got {word!r}")
         tokens = tokenize([word])[0].to_pylist()
-        found = np.flatnonzero(self.terms_ == tokens[0]) if len(tokens) == 1 else []
-        return int(found[0]) if len(found) else None
+        return int(np.searchsorted(self.terms_, tokens[0])) if len(tokens) == 1 and tokens[0] in self.terms_ else None
 
     def _known_column(self, word: str) -> int:
         self._require_fitted()

@@ -144,4 +144,4 @@ def test_transform_needs_what_was_fitted():
 
 
 def test_the_manual_prints_what_it_says():
-    run_examples((DOCS / "lsa.md").read_text(encoding="utf-8"))
+    run_examples((DOCS / "vectorizers.md").read_text(encoding="utf-8"))
