@@ -51,11 +51,13 @@ def test_other_vectors_are_the_librarys(cli, texts, tmp_path, options, vectorize
 
 
 def test_a_background_teaches_words_and_stays_in_the_saved_model(cli, texts, tmp_path):
-    few = write_documents(tmp_path / "few.csv", enumerate(["sea1", "sky1", "sea2", "sky2"]), ("id", "text"))
+    words = ["sea1", "sky1", "sea2", "sky2"]
+    few = write_documents(tmp_path / "few.csv", enumerate(words), ("id", "text"))
     glsa, model = ("--vectors", "glsa", "--rank", "4"), tmp_path / "model"
     cli("index", few, *glsa, "--background", texts, "--order", "1", "-o", model)
     cli("matrix", model, *glsa, "-o", tmp_path / "scores.npy")
-    assert (np.load(tmp_path / "scores.npy")[0] > 0.5).tolist() == [True, False, True, False]
+    expected = Similarity(order=1, vectorizer=Glsa(4, background=TEXTS)).fit(words).matrix()
+    np.testing.assert_allclose(np.load(tmp_path / "scores.npy"), expected, atol=1e-6)
     assert "--background cannot change" in cli("neighbors", model, *glsa, "--background", texts).err
     assert "--background needs --vectors glsa or multilevel" in cli("neighbors", few, "--background", texts).err
     assert "one of the inputs" in cli("neighbors", few, *glsa, "--background", texts, "-o", texts).err

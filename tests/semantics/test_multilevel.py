@@ -9,8 +9,8 @@ from gpusos.vectors.texts import as_texts
 from tests.semantics.news import NEWS, needs_spacy
 
 
-def first_order(weight, **params):
-    return Similarity(order=1, vectorizer=Multilevel(weight), **params).fit(NEWS)
+def first_order(weight):
+    return Similarity(order=1, vectorizer=Multilevel(weight)).fit(NEWS)
 
 
 @needs_spacy
@@ -26,8 +26,8 @@ def test_spellings_of_a_name_are_one():
 
 
 @needs_spacy
-def test_the_score_is_the_weighted_mean_of_who_and_what(device):
-    who, what, mixed = (first_order(weight, device=device).matrix()[:4, :4] for weight in (1, 0, 0.3))
+def test_the_score_is_the_weighted_mean_of_who_and_what():
+    who, what, mixed = (first_order(weight).matrix()[:4, :4] for weight in (1, 0, 0.3))
     np.testing.assert_allclose(who[0], [1, 1, 0, 0], atol=1e-5)
     assert what[0, 2] == pytest.approx(1, abs=1e-5) and what[0, 1] < 0
     np.testing.assert_allclose(mixed, 0.3 * who + 0.7 * what, atol=1e-5)
