@@ -7,6 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpusos.collection import Collection
+from gpusos.io.columns import TEXT_NAMES
+from gpusos.io.source import plain_name
 from gpusos.maps import clusters, layouts, reasons
 from gpusos.maps.atlas import ORDER_NAMES, Atlas, View
 from gpusos.maps.names import names_of
@@ -15,7 +17,8 @@ from gpusos.similarity import Similarity
 
 _OPENING = 80  # characters of a text that stand in for a title
 _LONGEST_MEAN_VALUE = 80  # characters; a column of longer values is prose
-_NOT_ATTRIBUTES = {"id", "title", "text", "abstract", "references", "accessions"}
+_NOT_ATTRIBUTES = {"id", "title", *TEXT_NAMES, "references", "accessions"}
+_END = 20  # characters by which a value is recognised in a text
 
 
 def build_atlas(
@@ -88,21 +91,30 @@ def _attributes(columns: pa.Table, private: list[str] | None) -> pa.Table:
     """The columns that could colour a map, less any that went into the `private` texts. Lists of labels are joined."""
     kept = {}
     for name, column in zip(columns.column_names, columns.columns, strict=True):
-        if name.lower() in _NOT_ATTRIBUTES or column.null_count == len(column):
+        if plain_name(name) in _NOT_ATTRIBUTES or column.null_count == len(column):
             continue
+        if pa.types.is_dictionary(column.type):
+            column = column.cast(column.type.value_type)
         if pa.types.is_list(column.type) or pa.types.is_large_list(column.type):
             if pa.types.is_nested(column.type.value_type):
                 continue
             column = pc.binary_join(column.cast(pa.list_(pa.string())), "; ")
         if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
-            if 0 < (pc.mean(pc.utf8_length(column)).as_py() or 0) <= _LONGEST_MEAN_VALUE and not (
-                private and _is_quoted(column, private)
-            ):
+            if _is_short(column) and not (private and _is_quoted(column, private)):
                 kept[name] = column
         elif pa.types.is_primitive(column.type):
             kept[name] = column
     return pa.table(kept)
 
 
+def _is_short(column: pa.ChunkedArray) -> bool:
+    """Empty cells do not count, or prose that few documents have would pass."""
+    lengths = pc.utf8_length(column).fill_null(0).to_numpy()
+    return bool(lengths.any() and lengths[lengths > 0].mean() <= _LONGEST_MEAN_VALUE)
+
+
 def _is_quoted(column: pa.ChunkedArray, texts: list[str]) -> bool:
-    return all(value.strip() in text for value, text in zip(column.to_pylist(), texts, strict=True) if value)
+    """Most values, and by either end, since the texts were read without placeholders and copyright lines."""
+    pairs = ((value.strip(), text) for value, text in zip(column.to_pylist(), texts, strict=True) if value and text)
+    found = [value[:_END] in text or value[-_END:] in text for value, text in pairs]
+    return 2 * sum(found) > len(found)

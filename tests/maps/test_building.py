@@ -47,6 +47,20 @@ def test_titles_only_keeps_nothing_of_the_texts():
     assert atlas.columns.to_pydict() == {"year": [1, 2, 3], "tags": ["a; b", "", None]}
 
 
+def test_titles_only_knows_a_column_whose_texts_were_cleaned(tmp_path):
+    lines = ["said,kind", "a secret about green apples. © 2020 Elsevier Ltd.,x", "[No abstract available],y"]
+    (tmp_path / "in.csv").write_text("\n".join(lines), encoding="utf-8")
+    model = gpusos.Similarity(device="cpu").fit(gpusos.read(tmp_path / "in.csv", text="said"))
+    assert build_atlas(model, titles_only=True).columns.column_names == ["kind"]
+
+
+def test_categories_are_shown_and_prose_is_not_however_rare():
+    kinds = pa.array(["x", "y", "x"]).dictionary_encode()
+    columns = pa.table({"kind": kinds, "memo": ["private " * 20, "", ""], "Body": ["unread"] * 3})
+    collection = gpusos.Collection(["a", "b", "c"], vectors=np.ones((3, 2)), columns=columns)
+    assert build_atlas(gpusos.Similarity(device="cpu").fit(collection)).columns.to_pydict() == {"kind": ["x", "y", "x"]}
+
+
 def test_a_model_saved_without_texts_is_still_named(tmp_path):
     model = gpusos.Similarity(device="cpu").fit(TEXTS)
     model.save(tmp_path / "model", texts=False)
