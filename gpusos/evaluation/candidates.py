@@ -50,11 +50,13 @@ class Candidate:
         """Whether its profiles hold a share of all documents, so that the time grows with the cube of their number."""
         return self.is_cut and (self.profile, self.keep) != ("local", "auto")
 
-    @property
-    def settings(self) -> dict[str, Any]:
+    def settings(self, paper: bool) -> dict[str, Any]:
         """What differs from the defaults, under the names of the command line's options."""
+        start = {"paper": True} if paper else {}
         if self.rank is not None:
-            return {"order": 1, "vectors": "lsa", "rank": self.rank}
+            return start | {"order": 1, "vectors": "lsa", "rank": self.rank}
+        values = {name: getattr(self, name) for name in ("order", "profile", "keep")}
         usual = Candidate(DEFAULT)
-        changed = (name for name in ("order", "profile", "keep") if getattr(self, name) != getattr(usual, name))
-        return {name: getattr(self, name) for name in changed}
+        # The paper's setting brings a cut of its own, so ours must be named even where it is the usual one.
+        named = ("profile", "keep") if paper and self.order > 1 else ()
+        return start | {name: own for name, own in values.items() if name in named or own != getattr(usual, name)}

@@ -93,7 +93,9 @@ class Comparison:
         measure = f"{MEASURE_TITLES[self.measure]} by {next(iter(self.levels))}"
         if (best := self.best) is None:
             return f"No method has a significantly better {measure} than first order (--order 1)."
-        options = " ".join(f"--{name} {value}" for name, value in best.settings.items())
+        options = " ".join(
+            f"--{name}" if value is True else f"--{name} {value}" for name, value in best.settings.items()
+        )
         method = f"{best.method} ({options})" if options else "the default"
         before, after = (outcome.means[self.measure] for outcome in (self[BASELINE], best))
         counts = f"better for {best.improved:,} documents and worse for {best.worse:,}"
@@ -142,11 +144,11 @@ def compare(
     bench = Bench((Similarity.paper() if paper else Similarity()).set_params(**common), data)
     levels = by_level(labels, bench.count, data if isinstance(data, Collection) else None)
     trials, left_out = bench.run(candidates, list(levels.values()), spare_time=methods is None)
-    judged = {name: _judged(trials, level, measure) for level, name in enumerate(levels)}
+    judged = {name: _judged(trials, level, measure, paper) for level, name in enumerate(levels)}
     return Comparison(bench.count, bench.device, measure, judged, left_out)
 
 
-def _judged(trials: Sequence[Trial], level: int, measure: str) -> Level:
+def _judged(trials: Sequence[Trial], level: int, measure: str, paper: bool) -> Level:
     values = [_values(trial.evaluations[level], measure) for trial in trials]
     changes = [significance.differences(own, values[0]) for own in values]
     p_values = significance.holm(list(map(significance.wilcoxon, changes[1:]))) if len(trials) > 1 else []
@@ -154,7 +156,7 @@ def _judged(trials: Sequence[Trial], level: int, measure: str) -> Level:
     outcomes = {
         trial.candidate.name: Outcome(
             method=trial.candidate.name,
-            settings=trial.candidate.settings,
+            settings=trial.candidate.settings(paper),
             seconds=trial.seconds,
             kept=trial.kept,
             components=trial.components,

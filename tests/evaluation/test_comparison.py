@@ -48,6 +48,16 @@ def test_the_papers_setting():
     assert found.kept == model.plan.kept[0]
 
 
+def test_settings_from_the_papers_give_the_model_that_was_measured():
+    found = compare(TEXTS, LABELS, methods=["default", "local 10%", "full", "lsa 4"], paper=True, device="cpu")
+    assert found.advice.startswith("Use lsa 4 (--paper --order 1 --vectors lsa --rank 4)")
+    for name in ("first order", "default", "local 10%", "full"):
+        settings = dict(found[name].settings)
+        assert settings.pop("paper")
+        alone = evaluate(Similarity.paper(device="cpu", **settings).fit(TEXTS), LABELS)
+        assert found[name].means == pytest.approx(alone.means, abs=1e-3), name
+
+
 def test_lsa_at_full_rank_is_first_order():
     vectors = np.random.default_rng(0).normal(size=(120, 12))
     found = compare(vectors, LABELS, methods=["lsa 500"], device="cpu")["lsa 500"]
