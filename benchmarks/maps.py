@@ -1,6 +1,7 @@
 """How good maps and clusters are, and how long a map takes. Each part fills its own regions of docs/maps.md.
 
     python -m benchmarks.maps quality --data DIR
+    NUMBA_CACHE_DIR=$(mktemp -d) python -m benchmarks.maps umap --data DIR   (needs umap-learn)
     python -m benchmarks.maps timings --data DIR
 
 DIR holds the corpora as JSON lines (see docs/quality.md).
@@ -22,6 +23,7 @@ from sklearn.metrics import normalized_mutual_info_score
 import gpusos
 from benchmarks.page import filled
 from gpusos.maps.clusters import clusters_of, leiden, votes
+from gpusos.maps.layouts import rapids
 from gpusos.maps.survey import Survey
 
 PAGE = Path(__file__).parents[1] / "docs" / "maps.md"
@@ -40,11 +42,20 @@ def agreement(labels: np.ndarray, clusters: np.ndarray) -> float:
     return normalized_mutual_info_score(labels[labels != ""], clusters[labels != ""])
 
 
-def purity(labels: np.ndarray, points: np.ndarray, k: int = 5) -> float:
-    """The share of each point's k nearest on the map that have its label."""
+def nearest_on_map(points: np.ndarray, k: int) -> np.ndarray:
     nearest = KDTree(points).query(points, k + 1)[1]
     others_first = np.argsort(nearest == np.arange(len(points))[:, None], axis=1, kind="stable")
-    return float((labels[np.take_along_axis(nearest, others_first[:, :k], axis=1)] == labels[:, None]).mean())
+    return np.take_along_axis(nearest, others_first[:, :k], axis=1)
+
+
+def purity(labels: np.ndarray, points: np.ndarray, k: int = 5) -> float:
+    """The share of each point's k nearest on the map that have its label."""
+    return float((labels[nearest_on_map(points, k)] == labels[:, None]).mean())
+
+
+def kept(neighbors: np.ndarray, points: np.ndarray) -> float:
+    """The share of each document's neighbours that are among as many of its nearest on the map."""
+    return float((neighbors[:, :, None] == nearest_on_map(points, neighbors.shape[1])[:, None]).any(axis=2).mean())
 
 
 def clusterings(survey: Survey, seed: int) -> dict[str, np.ndarray]:
@@ -80,6 +91,31 @@ def quality(folder: Path) -> dict[str, str]:
         "clusters": table(["Graph", *CORPORA], cells),
         "purity": table(["Layout", "First order", "Second order"], shares),
     }
+
+
+def against_umap_learn(folder: Path) -> dict[str, str]:
+    bbc = gpusos.read(folder / CORPORA["BBC"])
+    labels, model = single_labels(bbc), gpusos.Similarity(device="cpu").fit(bbc)
+    graph = Survey(model).graph.nearest(15)
+    indices, distances = rapids.with_selves(graph)
+
+    def theirs(seed: int) -> np.ndarray:
+        from umap import UMAP  # here, since it compiles on import too
+
+        given = indices.copy(), distances.copy()
+        return UMAP(indices.shape[1], precomputed_knn=given, random_state=seed, n_jobs=1).fit_transform(distances)
+
+    rows = {}
+    for title, place in {"gpusos": lambda seed: gpusos.layout(model, seed=seed), "umap-learn": theirs}.items():
+        maps, seconds = [], []
+        for seed in SEEDS:
+            start = time.process_time()
+            maps.append(place(seed))
+            seconds.append(time.process_time() - start)
+        shares = np.mean([(purity(labels, points), kept(graph.indices[:, :10], points)) for points in maps], axis=0)
+        rows[title] = [*(f"{share:.1%}" for share in shares), f"{seconds[0]:.1f} s", f"{min(seconds[1:]):.1f} s"]
+    header = ["UMAP by", "Five nearest from its section", "Ten neighbours kept", "First map", "Later maps"]
+    return {"umap": table(header, rows)}
 
 
 def timings(folder: Path) -> dict[str, str]:
@@ -120,7 +156,7 @@ def table(header: list[str], rows: dict[str, list[str]]) -> str:
 
 
 def main() -> None:
-    parts = {"quality": quality, "timings": timings}
+    parts = {"quality": quality, "umap": against_umap_learn, "timings": timings}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("part", choices=parts)
     parser.add_argument("--data", type=Path, required=True, metavar="DIR")

@@ -21,10 +21,15 @@ def tsne(graph: Graph, seed: int) -> np.ndarray:
     return _fitted(TSNE, graph, seed, perplexity=graph.indices.shape[1] / 3, **rate)
 
 
-def _fitted(estimator: Any, graph: Graph, seed: int, **params: Any) -> np.ndarray:
-    # cuML takes distances, with each document as its own first neighbour.
+def with_selves(graph: Graph) -> tuple[np.ndarray, np.ndarray]:
+    """Positions and distances as cuML and umap-learn take them, with each document as its own first neighbour."""
     indices = np.column_stack([np.arange(len(graph)), graph.indices]).astype(np.int64)
     distances = np.column_stack([np.zeros(len(graph)), 1 - graph.scores]).astype(np.float32)
+    return indices, distances
+
+
+def _fitted(estimator: Any, graph: Graph, seed: int, **params: Any) -> np.ndarray:
+    indices, distances = with_selves(graph)
     model = estimator(
         n_neighbors=indices.shape[1],
         precomputed_knn=(indices, distances),

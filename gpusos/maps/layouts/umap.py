@@ -1,4 +1,4 @@
-"""UMAP (McInnes, Healy and Melville, 2018) in NumPy, since umap-learn compiles itself anew in every process.
+"""UMAP (McInnes, Healy and Melville, 2018) in NumPy, since umap-learn takes long to compile before its first map.
 
 Closeness on the map is 1 / (1 + d²), which is the paper's curve with a = b = 1 and needs no powers. Links are taken in
 batches, where the paper takes them one by one.
