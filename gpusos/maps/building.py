@@ -100,7 +100,7 @@ def _attributes(columns: pa.Table, private: list[str] | None) -> pa.Table:
                 continue
             column = pc.binary_join(column.cast(pa.list_(pa.string())), "; ")
         if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
-            if _is_short(column) and not (private and _is_quoted(column, private)):
+            if _is_short(column) and not _holds_addresses(column) and not (private and _is_quoted(column, private)):
                 kept[name] = column
         elif pa.types.is_primitive(column.type):
             kept[name] = column
@@ -111,6 +111,12 @@ def _is_short(column: pa.ChunkedArray) -> bool:
     """Empty cells do not count, or prose that few documents have would pass."""
     lengths = pc.utf8_length(column).fill_null(0).to_numpy()
     return bool(lengths.any() and lengths[lengths > 0].mean() <= _LONGEST_MEAN_VALUE)
+
+
+def _holds_addresses(column: pa.ChunkedArray) -> bool:
+    """Exports list their authors' email addresses, which have no place in a page that is passed on."""
+    addresses = pc.match_substring_regex(column, r"\w@[\w-]+\.\w").combine_chunks().true_count
+    return 2 * addresses > pc.not_equal(column, "").combine_chunks().true_count
 
 
 def _is_quoted(column: pa.ChunkedArray, texts: list[str]) -> bool:

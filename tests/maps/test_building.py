@@ -67,3 +67,9 @@ def test_a_model_saved_without_texts_is_still_named(tmp_path):
     atlas = build_atlas(gpusos.load(tmp_path / "model", device="cpu"))
     assert atlas.texts is None
     assert atlas.view.cluster_names == build_atlas(model).view.cluster_names
+
+
+def test_email_addresses_stay_out_of_the_page():
+    columns = pa.table({"EM": ["a@example.org; b@example.org", "", None], "handle": ["@a", "@b", "@c"]})
+    collection = gpusos.Collection(["a", "b", "c"], pa.array(["red apple", "red pear", "red plum"]), columns=columns)
+    assert build_atlas(gpusos.Similarity(device="cpu").fit(collection)).columns.column_names == ["handle"]
