@@ -1,15 +1,16 @@
-"""Arrow strings made from their buffers. `pa.array` and `pa.scalar` import pandas, which is slower than reading."""
+"""Arrow strings, lists and tables for the readers, made without `pa.array` and `pa.scalar`, which import pandas."""
 
 from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
 
+from gpusos.vectors.buffers import cut, pack_utf8, unpack
+
 
 def string_array(values: Iterable[str]) -> pa.Array:
-    encoded = [value.encode() for value in values]
-    offsets = np.cumsum([0, *map(len, encoded)], dtype=np.int64)
-    return pa.LargeStringArray.from_buffers(len(encoded), pa.py_buffer(offsets), pa.py_buffer(b"".join(encoded)))
+    """Unlike `pack`, this refuses a lone surrogate: ids and cells must keep their spelling."""
+    return pack_utf8([value.encode() for value in values])
 
 
 def string_lists(rows: list[list[str]]) -> pa.Array:
@@ -33,14 +34,11 @@ def concatenate(pieces: Iterable[pa.Array], most_bytes: int) -> pa.Array:
     data = np.empty(most_bytes, np.uint8)  # pages that are never written take no memory
     ends, size = [np.zeros(1, np.int64)], 0
     for piece in filter(len, pieces):
-        _, offset_buffer, characters = piece.buffers()
-        offsets = np.frombuffer(offset_buffer, np.int64, len(piece) + 1, 8 * piece.offset)
-        length = offsets[-1] - offsets[0]
-        data[size : size + length] = np.frombuffer(characters, np.uint8, length, offsets[0])
-        ends.append(offsets[1:] + (size - offsets[0]))
-        size += length
-    offsets = np.concatenate(ends)
-    return pa.LargeStringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(data[:size]))
+        utf8, offsets = unpack(piece)
+        data[size : size + len(utf8)] = utf8
+        ends.append(offsets[1:] + size)
+        size += len(utf8)
+    return cut(data[:size], np.concatenate(ends))
 
 
 EMPTY, SPACE = string_scalar(""), string_scalar(" ")

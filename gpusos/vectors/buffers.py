@@ -29,10 +29,13 @@ def cut(utf8: bytes | np.ndarray, offsets: np.ndarray, valid: np.ndarray | None 
     return pa.Array.from_buffers(pa.large_string(), len(offsets) - 1, buffers)
 
 
+def pack_utf8(encoded: list[bytes]) -> pa.LargeStringArray:
+    return cut(b"".join(encoded), offsets_of(np.fromiter(map(len, encoded), np.int64, len(encoded))))
+
+
 def pack(strings: Iterable[str]) -> pa.LargeStringArray:
     """Python strings as Arrow strings. A lone surrogate, which UTF-8 cannot hold, becomes a question mark."""
-    encoded = [string.encode(errors="replace") for string in strings]
-    return cut(b"".join(encoded), offsets_of(np.fromiter(map(len, encoded), np.int64, len(encoded))))
+    return pack_utf8([string.encode(errors="replace") for string in strings])
 
 
 def unpack(strings: pa.LargeStringArray) -> tuple[np.ndarray, np.ndarray]:
