@@ -61,7 +61,7 @@ def main() -> None:
     args = parser.parse_args()
     content = report(Data(args.data).vectors(args.size))
     print(content)
-    args.page.write_text(page.filled(args.page.read_text(encoding="utf-8"), "workers", content), encoding="utf-8")
+    page.fill(args.page, "workers", content)
 
 
 if __name__ == "__main__":

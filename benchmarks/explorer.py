@@ -113,7 +113,7 @@ def main() -> None:
     args = parser.parse_args()
     content = report(Data(args.data).texts(args.size))
     print(content)
-    args.page.write_text(page.filled(args.page.read_text(encoding="utf-8"), "speed", content), encoding="utf-8")
+    page.fill(args.page, "speed", content)
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ from scipy.spatial import KDTree
 from sklearn.metrics import normalized_mutual_info_score
 
 import gpusos
-from benchmarks.page import filled
+from benchmarks.page import fill
 from gpusos.maps.clusters import clusters_of, leiden, votes
 from gpusos.maps.layouts import rapids
 from gpusos.maps.survey import Survey
@@ -164,7 +164,7 @@ def main() -> None:
     args = parser.parse_args()
     for region, content in parts[args.part](args.data).items():
         print(content, end="\n\n")
-        args.page.write_text(filled(args.page.read_text(encoding="utf-8"), region, content), encoding="utf-8")
+        fill(args.page, region, content)
 
 
 if __name__ == "__main__":

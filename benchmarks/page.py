@@ -1,4 +1,4 @@
-"""Fills the marked regions of the performance page, and leaves its prose alone."""
+"""Fills the marked regions of the manual's pages, and leaves their prose alone."""
 
 from pathlib import Path
 
@@ -28,6 +28,10 @@ def _write_chart(path: Path, cases: list[Case], results: dict[str, Result]) -> s
         return ""
     path.write_text(chart.draw(races), encoding="utf-8")
     return f"![Times of gpusos and its peers; shorter is better]({path.name})"
+
+
+def fill(page: Path, region: str, content: str) -> None:
+    page.write_text(filled(page.read_text(encoding="utf-8"), region, content), encoding="utf-8")
 
 
 def filled(text: str, region: str, content: str) -> str:

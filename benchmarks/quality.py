@@ -14,7 +14,7 @@ import numpy as np
 import gpusos
 from benchmarks import claims, paper_times, replication
 from benchmarks.markdown import table
-from benchmarks.page import filled
+from benchmarks.page import fill
 
 PAGE = Path(__file__).parents[1] / "docs" / "quality.md"
 LEE_TEXTS = ("lee50.jsonl", "lee-background.jsonl")
@@ -81,7 +81,7 @@ def main() -> None:
     results = replication.Results(args.data, args.cache)
     for part in args.only or PARTS:
         for region, content in PARTS[part](results).items():
-            PAGE.write_text(filled(PAGE.read_text(encoding="utf-8"), region, content), encoding="utf-8")
+            fill(PAGE, region, content)
             print(content, end="\n\n", flush=True)
 
 

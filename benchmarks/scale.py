@@ -158,7 +158,7 @@ def main() -> None:
             lines.append(f"| {what} | {documents:,} | {measured} | {target} |")
             print(lines[-1], flush=True)
     table = "\n".join([*lines, "", machine.describe(options.device, joblib.cpu_count())])
-    PAGE.write_text(page.filled(PAGE.read_text(encoding="utf-8"), options.device, table), encoding="utf-8")
+    page.fill(PAGE, options.device, table)
 
 
 if __name__ == "__main__":
