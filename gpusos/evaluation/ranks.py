@@ -9,18 +9,16 @@ import numpy as np
 
 from gpusos.semantics.lsa import Lsa
 from gpusos.semantics.ranks import RULES
-from gpusos.semantics.svd import WHOLE_SPECTRUM_ON_CPU, WHOLE_SPECTRUM_ON_GPU
+from gpusos.semantics.svd import refusal_of_rules
 
 
 class SharedSvd:
     def __init__(self, matrix: Any, device: str, threads: int | None, seed: int) -> None:
         self.matrix, self.lsa = matrix, Lsa(device=device, threads=threads, seed=seed)
-        self.limit = WHOLE_SPECTRUM_ON_CPU if device == "cpu" else WHOLE_SPECTRUM_ON_GPU
+        self.device = device
 
     def refusal(self, rank: int | str) -> str | None:
-        if rank in RULES and min(self.matrix.shape) > self.limit:
-            return f"a rank rule needs the whole spectrum, which this device computes up to {self.limit:,} documents"
-        return None
+        return refusal_of_rules(self.matrix.shape, self.device) if rank in RULES else None
 
     def vectors(self, rank: int | str) -> tuple[np.ndarray, float]:
         """The documents, and the seconds of their decomposition."""

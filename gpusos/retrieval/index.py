@@ -11,9 +11,11 @@ from gpusos.backends.protocol import Array
 from gpusos.engine.model import ORDERS
 from gpusos.engine.rows import Rows
 from gpusos.engine.steps import fit_step
+from gpusos.intake import takes_matrices
 from gpusos.retrieval.query import Query
 from gpusos.retrieval.scores import mean_row, only_row
 from gpusos.semantics.glsa import Glsa
+from gpusos.semantics.multilevel import Multilevel
 from gpusos.similarity import Similarity
 from gpusos.vectors.tfidf import Tfidf
 
@@ -56,11 +58,12 @@ class Index:
         """The first-order score of each document with the query, or its mean score with the seeds."""
         if query.text is None:
             return mean_row(self.engine.orders[0], query.seeds) / (self.intake.scale or 1.0)
-        if self.vectorizer is None:
+        if self.vectorizer is None or (takes_matrices(self.vectorizer) and self.vectorizer.vectorizer_ is None):
             raise TypeError(
                 "this model was fitted on vectors, so it cannot read a typed query; search by seed documents"
             )
-        return only_row(self.engine.first_order(self.intake.queries(self.space, [query.text])))
+        asked = self.vectorizer.of_keywords(query.text) if isinstance(self.vectorizer, Multilevel) else [query.text]
+        return only_row(self.engine.first_order(self.intake.queries(self.space, asked)))
 
 
 _indexes: WeakKeyDictionary[Similarity, Index] = WeakKeyDictionary()

@@ -28,7 +28,7 @@ class Query:
         if not words:
             return f"the query {self.text!r} has no word of two or more letters or digits"
         named = ", ".join(words[:_NAMED_WORDS] + ["…"] * (len(words) > _NAMED_WORDS))
-        return f"the query has no known term; unknown to the model, or too common: {named}"
+        return f"the query has no known term; unknown to the model, too common, or too rare for it: {named}"
 
 
 def queries_of(query: Any, like: Any, relevant: Any, documents: int) -> list[Query]:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -63,6 +64,9 @@ def search(
         asked = queries[row]
         first = index.first_pass(asked)
         found = score(index, asked, first)
+        if len(asked.relevant) and not first.any() and asked.text is not None:
+            # Or the judged documents would answer in place of a misspelt query.
+            found = found * score(index, replace(asked, relevant=asked.relevant[:0]), first).any()
         if shape[1]:
             indices[row], scores[row] = best(backend, found, shape[1], asked.seen)
             cosines[row] = backend.get(first[backend.put(indices[row])])

@@ -77,12 +77,20 @@ def _picks(index: Index, relevance: Array, is_open: Array, n: int, novelty: floa
     picks: list[tuple[int, float, float]] = []
     while len(picks) < n and is_open.any():
         pick = int(xp.where(is_open, relevance - novelty * redundancy, -np.inf).argmax())
+        is_open[pick] = False
+        if _repeats_a_text(index, pick, [position for position, _, _ in picks]):
+            continue
         picks.append((pick, float(relevance[pick]), float(redundancy[pick])))
         redundancy = xp.maximum(redundancy, mean_row(orders[-1], np.array([pick])))
-        is_open[pick] = False
         if index.engine.first:  # precomputed scores have no value that means "the same"
             is_open &= mean_row(orders[0], np.array([pick])) < SAME
     return picks
+
+
+def _repeats_a_text(index: Index, pick: int, earlier: list[int]) -> bool:
+    """A method with words of its own can match a text whose vector is zero, and so has no cosine with its copy."""
+    texts = index.texts
+    return texts is not None and any(texts[pick] == texts[position] for position in earlier)
 
 
 def _table(index: Index, picks: list[tuple[int, float, float]]) -> pa.Table:

@@ -69,9 +69,13 @@ class Multilevel(Vectorizer):
 
     def transform(self, texts: Any) -> sp.csr_array:
         self._require_fitted()
-        names, words = self._parsed(texts)
-        content = copy(self.content_).set_params(device=self.device, threads=self.threads)
-        return _joined(self._weights(), self.entities_.transform(names), content.transform(words))
+        return self._rows(*self._parsed(texts))
+
+    def of_keywords(self, query: str) -> sp.csr_array:
+        """A few typed words have no subject or object to parse, so each counts as a content word too."""
+        self._require_fitted()
+        names, [lemmas] = self._parsed([query])
+        return self._rows(names, [f"{lemmas} {query}"])
 
     def new_glsa(self) -> Glsa:
         """What `content_` is before fitting."""
@@ -91,6 +95,10 @@ class Multilevel(Vectorizer):
             for name, total, length in zip(("entities", "content"), totals, lengths, strict=True)
         }
         return [(names[column], share) for column, share in shared if column < len(names)], parts
+
+    def _rows(self, names: list[str], words: list[str]) -> sp.csr_array:
+        content = copy(self.content_).set_params(device=self.device, threads=self.threads)
+        return _joined(self._weights(), self.entities_.transform(names), content.transform(words))
 
     def _parsed(self, texts: Any) -> tuple[list[str], list[str]]:
         verbs = bool(settings.choice("verbs", self.verbs, (False, True)))

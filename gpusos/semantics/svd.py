@@ -48,21 +48,28 @@ def truncated_svd(
 ) -> Svd:
     """At most `rank` values, or as many as a rule picks from them all. A matrix of zeros is a ValueError."""
     size = min(matrix.shape)
-    limit = WHOLE_SPECTRUM_ON_CPU if space.backend.name == "cpu" else WHOLE_SPECTRUM_ON_GPU
-    if callable(rank) and size > limit:
-        raise ValueError(
-            f"a rank rule needs the whole spectrum, which is computed for up to {WHOLE_SPECTRUM_ON_CPU:,} documents on "
-            f"the CPU and {WHOLE_SPECTRUM_ON_GPU:,} on a GPU; got {len(matrix):,} on {space.backend.name}. "
-            "Give the rank as a number, such as 100"
-        )
+    if callable(rank) and (reason := refusal_of_rules(matrix.shape, space.backend.name)):
+        raise ValueError(f"{reason}. Give the rank as a number, such as 100")
     scale = inputs.scale_of_scores(space, "data", matrix)  # or fourth powers could leave float32's range
     gram = _Gram(space, inputs.scaled_scores(space, "data", matrix, scale), symmetric)
     width = size if callable(rank) else min(size, rank + max(_LEAST_SPARE, round(_SPARE_SHARE * rank)))
-    if callable(rank) or size <= max(_ALWAYS_EXACT, min(4 * width, limit)):
+    if callable(rank) or size <= max(_ALWAYS_EXACT, min(4 * width, _whole_spectrum_limit(space.backend.name))):
         values, directions = _exact(gram, rank)
     else:
         values, directions = _randomised(gram, rank, width, seed, iterations)
     return Svd(values / scale, directions)
+
+
+def refusal_of_rules(shape: tuple[int, ...], device: str) -> str | None:
+    """Why no rank rule can be applied to a matrix of this shape; None if one can."""
+    limit = _whole_spectrum_limit(device)
+    if min(shape) <= limit:
+        return None
+    return f"a rank rule needs the whole spectrum, computed on {device} for up to {limit:,} documents; got {shape[0]:,}"
+
+
+def _whole_spectrum_limit(device: str) -> int:
+    return WHOLE_SPECTRUM_ON_CPU if device == "cpu" else WHOLE_SPECTRUM_ON_GPU
 
 
 def _exact(gram: _Gram, rank: int | Rule) -> Svd:

@@ -48,7 +48,7 @@ def test_a_trec_run_holds_the_same_hits(cli, documents, queries, tmp_path):
     ("options", "status", "message"),
     [
         ([], 2, "one of the arguments"),
-        (["--query", "zebra"], 1, "too common: zebra"),
+        (["--query", "zebra"], 1, "too rare for it: zebra"),
         (["--like", "7"], 1, "--like: no document has the id '7'"),
         (["--like", "a b"], 1, "2 documents have the id"),
         (["--query", "cat", "--method", "bm25"], 1, "method must be one of"),

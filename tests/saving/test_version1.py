@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 
 import gpusos
+from gpusos.semantics.kinds import VECTORIZERS
 from tests.saving.samples import PAPERS, TEXTS, inputs_of
+from tests.semantics.news import NEWS, needs_spacy
 
 FOLDER = Path(__file__).parent / "version1"
 EXPECTED = json.loads((FOLDER / "expected.json").read_text())
@@ -17,7 +19,20 @@ EXPECTED = json.loads((FOLDER / "expected.json").read_text())
 def test_version_1_gives_the_results_of_its_day(name, device):
     expected, model = EXPECTED[name], gpusos.load(FOLDER / name, device=device)
     np.testing.assert_allclose(model.matrix(rows=[0, 7]), expected["rows 0 and 7"], atol=1e-5)
-    np.testing.assert_allclose(model.matrix(inputs_of(expected["kind"])[1]), expected["queries"], atol=1e-5)
+    if "queries" in expected:
+        np.testing.assert_allclose(model.matrix(inputs_of(expected["kind"])[1]), expected["queries"], atol=1e-5)
+
+
+@pytest.mark.parametrize(("name", "kind"), VECTORIZERS.items())
+def test_every_vectorizer_has_a_model_of_version_1(name, kind):
+    assert name in EXPECTED
+    assert type(gpusos.load(FOLDER / name).vectorizer_) is kind
+
+
+@needs_spacy
+def test_version_1_reads_new_texts_through_both_levels():
+    model = gpusos.load(FOLDER / "multilevel")
+    np.testing.assert_allclose(model.matrix(NEWS[:1])[0], EXPECTED["multilevel"]["rows 0 and 7"][0], atol=1e-5)
 
 
 def test_version_1_keeps_its_settings_and_its_collection():
