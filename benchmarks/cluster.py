@@ -56,7 +56,7 @@ def report(vectors: Any) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, metavar="DIR", help="holds 20newsgroups.jsonl (default: fetch)")
-    parser.add_argument("--size", type=int, default=80_000, help="documents (default: %(default)s)")
+    parser.add_argument("--size", type=int, default=160_000, help="documents (default: %(default)s)")
     parser.add_argument("--page", type=Path, default=PAGE, help="the page to fill")
     args = parser.parse_args()
     content = report(Data(args.data).vectors(args.size))

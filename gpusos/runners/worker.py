@@ -20,6 +20,7 @@ from gpusos.engine.state import State
 from gpusos.engine.workspace import Workspace, slices
 
 PARCEL_BYTES = 2**23  # Dask copies a plugin several times on its way, and cannot send one of 2 GB
+SWEEP_SECONDS = 10  # a cluster that closes with its client is gone by then; closing workers would log errors
 
 
 @dataclass(frozen=True)
@@ -110,4 +111,9 @@ class Sweeper(SchedulerPlugin):
     def remove_client(self, scheduler: Scheduler, client: str) -> None:
         for name in scheduler.worker_plugins:
             if name.startswith(prefix_of(client)):
-                scheduler.loop.add_callback(scheduler.unregister_worker_plugin, None, name)
+                scheduler.loop.call_later(SWEEP_SECONDS, self._sweep, scheduler, name)
+
+    @staticmethod
+    async def _sweep(scheduler: Scheduler, name: str) -> None:
+        if name in scheduler.worker_plugins:  # the client's own last request may have come first
+            await scheduler.unregister_worker_plugin(None, name)

@@ -27,7 +27,7 @@ from gpusos.backends.cpu.jit import aligned_empty, helper, kernel
 
 _COLUMN_BITS = 0xFFFFFFFF
 _NO_KEY = -0x7F800000 << 32  # a score of minus infinity, in column -1
-_SPARE_KEYS = 24  # beyond 2k, so that a small k is not cut back too often
+_SPARE_KEYS = 24  # beyond 1.5 k, so that a small k is not cut back too often
 _GROUPS_PER_PLACE = 3
 
 
@@ -50,7 +50,7 @@ class Scratch(NamedTuple):
 def new_ranking(rows: int, k: int) -> Ranking:
     return Ranking(
         k=int(k),
-        keys=np.empty((rows, 2 * k + _SPARE_KEYS), np.int64),
+        keys=np.empty((rows, k + k // 2 + _SPARE_KEYS), np.int64),
         counts=np.zeros(rows, np.int64),
         floors=np.full(rows, _NO_KEY, np.int64),
         floor_scores=np.full(rows, -np.inf, np.float32),
