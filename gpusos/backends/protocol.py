@@ -136,6 +136,9 @@ class Backend(Protocol):
         order of their first members, and those of a row have k members or more in all.
         """
 
+    def moments(self, tile: Array) -> tuple[Array, Array]:
+        """The sum of each row of a C-contiguous float32 tile, and the sum of its squares, in float64."""
+
     def kth(self, tile: Array, k: int) -> Array:
         """The k-th largest value of each row."""
 

@@ -9,6 +9,8 @@ from gpusos.engine.products import DenseProduct, PanelProduct, SparseProduct, ne
 from gpusos.engine.rows import Matrix, Rows, Stored, as_dense, column_counts
 from gpusos.engine.workspace import Workspace
 
+FEW_COPIES = 0.9  # the share of rows that are distinct
+
 
 def held_once(space: Workspace, vectors: Matrix) -> Stored:
     """Takes over `vectors`, and keeps one of each set of identical rows."""
@@ -46,6 +48,14 @@ class Cosines:
     def against(self, vectors: Matrix) -> Rows:
         """The cosines of other unit vectors with these."""
         return repeated(self.product.against(vectors), self.groups)
+
+    def for_tiles(self) -> Rows:
+        """`rows`, for reading whole tiles. A few copies cost less to work than to spread scores to."""
+        if self.groups and isinstance(self.product, SparseProduct) and len(self.product) > FEW_COPIES * len(self.rows):
+            product = SparseProduct(self.product.space, self.vectors.rewritten(lambda _, part: part), self.product.wide)
+            product.time_per_score = self.product.time_per_score
+            return product
+        return self.rows
 
     def prepare(self) -> None:
         """Does now what would otherwise wait for the first question."""

@@ -48,10 +48,10 @@ class Measured(Rows):
 
         def measure(rows: slice, tile: Array) -> Array:
             _, diagonal = rule.set_diagonal(xp, tile, below.own_of(rows))
-            if self.centred:
-                means, squares = profiles.centre(xp, tile)
-            else:
-                means, squares = xp.zeros(len(tile)), dense.squared_lengths(xp, tile)
+            sums, squares = self.backend.moments(tile)
+            means = sums * (self.centred / tile.shape[1])
+            squares -= sums * means  # in float64; where that loses too much, the route is not `accurate` anyway
+            squares *= ~profiles.is_constant(squares, means, tile.shape[1])
             return xp.stack([diagonal.astype(np.float64), means, dense.inverse_lengths(xp, squares)])
 
         self.diagonal, self.means, self.scales = xp.hstack(list(below.each_tile(measure, stage))).astype(np.float32)
@@ -79,12 +79,19 @@ class Factors:
 
 
 def factors_of_vectors(vectors: Stored) -> Factors:
-    """A feature of one document adds to the diagonal alone, so it is left out."""
+    """A feature of one document adds to the diagonal alone, so it is left out. The commonest features come first."""
     space, xp = vectors.space, vectors.backend.xp
     outer = vectors.matrix if vectors.index is None else vectors.rewritten(lambda _, part: part)
     counts = column_counts(space, outer)
-    shared = xp.flatnonzero((counts > 1) | (xp.arange(outer.width) == 0))  # never none
-    outer = Stored(space, outer).rewritten(lambda _, part: sparse.keep_columns(xp, part, shared))
+    shared = xp.argsort(xp.arange(outer.width) - counts * outer.width)[: max(1, int((counts > 1).sum()))]
+    places = xp.full(outer.width, -1, np.int32)
+    places[shared] = xp.arange(len(shared), dtype=np.int32)
+
+    def renumbered(_: slice, part: Csr) -> Csr:
+        kept = (place := places[part.indices]) >= 0
+        return Csr(sparse.offsets(xp, kept)[part.indptr], place[kept], part.data[kept], len(shared))
+
+    outer = Stored(space, outer).rewritten(renumbered)
 
     def squares(rows: slice) -> Array:
         part = outer[rows]

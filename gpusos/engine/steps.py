@@ -52,6 +52,8 @@ class Held:
 def fit_step(below: Rows, first: Cosines | None, rule: Rule, seed: int, fast: bool, stage: str) -> Step:
     """`first` is given where `below` is the cosines of the input's vectors."""
     whole = rule.profile in ("full", "pearson")
+    if first and below is first.rows and rule.profile != "local":
+        below = first.for_tiles()
     if whole and (above := _factored(below, first, rule, fast, stage)):
         return Step(rule, Unstored(below, rule), 1.0, above)
     as_dense = _check_room(below, rule)

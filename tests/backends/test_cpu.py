@@ -180,3 +180,17 @@ def test_a_containers_limits_bind(tmp_path, monkeypatch, files):
     monkeypatch.setattr(host, "MEMBERSHIP", tmp_path / "membership")
     backend = CpuBackend(None)
     assert (backend.free_bytes(), backend.description) == (500, "1 thread")
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_well_filled_rows_go_by_bands_and_the_rest_do_not(shuffled):
+    random = np.random.default_rng(0)
+    left = random.standard_normal((1100, 701), dtype=np.float32)
+    left *= random.random(left.shape) < np.repeat([0.4, 0.002], [600, 500])[:, None]
+    right = random.standard_normal((701, 64), dtype=np.float32)
+    rows, columns = np.nonzero(left)
+    if shuffled:
+        columns = columns[np.lexsort((random.random(len(rows)), rows))]
+    matrix = Csr(np.searchsorted(rows, np.arange(1101)), columns.astype(np.int32), left[rows, columns], 701)
+    found = CpuBackend(1).sparse_times_dense(matrix, right)
+    np.testing.assert_allclose(found, left.astype(np.float64) @ right, atol=2e-4)

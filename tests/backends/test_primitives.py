@@ -233,3 +233,11 @@ def test_compact(backend, n, least):
     least = tile[:, n // 2].copy() if isinstance(least, str) else np.full(len(tile), least, np.float32)
     found = backend.compact(backend.put(tile), backend.put(least))
     assert_sparse_form(backend, found, np.where(tile >= least[:, None], tile, 0))
+
+
+@pytest.mark.parametrize("width", [1, 63, 64, 1001])
+def test_moments_add_up_in_float64(backend, width):
+    tile = (np.random.default_rng(width).standard_normal((5, width)) * 1e25).astype(np.float32)
+    sums, squares = map(backend.get, backend.moments(backend.put(tile)))
+    np.testing.assert_allclose(sums, tile.astype(np.float64).sum(axis=1), rtol=1e-11)
+    np.testing.assert_allclose(squares, (tile.astype(np.float64) ** 2).sum(axis=1), rtol=1e-13)

@@ -59,6 +59,7 @@ class CpuBackend:
     sparse_scores = staticmethod(sparse.sparse_scores)
     sparse_times_dense = staticmethod(dense.sparse_times_dense)
     transpose = staticmethod(dense.transpose)
+    moments = staticmethod(dense.moments)
     kth = staticmethod(dense.kth)
     histogram = staticmethod(dense.histogram)
     compact = staticmethod(dense.compact)

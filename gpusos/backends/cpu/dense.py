@@ -23,7 +23,8 @@ from gpusos.backends.cpu.jit import CACHE_LINE, Rows, aligned_empty, frozen, hel
 from gpusos.backends.protocol import Csr
 
 _AHEAD = 24  # entries between a prefetch and its use
-_BANDS = 160, 2048  # rows of a dense operand, from what fits the nearest cache to what fits the second
+_BANDS = 160, 4096  # rows of a dense operand, from what fits the nearest cache to what fits the second
+_BAND_ROWS = 512  # sparse rows that go through the bands together, so that their sums stay in the cache
 _PER_BAND = 40  # entries that a sparse row needs in a band, to repay loading and storing its sums
 _PREFETCHED = 128  # entries of a coming row's band
 _INFINITY_BITS = 0x7F800000
@@ -31,11 +32,16 @@ _INFINITY_BITS = 0x7F800000
 
 def sparse_times_dense(left: Csr, right: np.ndarray) -> np.ndarray:
     out = aligned_empty((len(left), right.shape[1]))
-    band = max(_BANDS[0], _PER_BAND * left.width * len(left) // max(len(left.data), 1))
-    if band <= _BANDS[1] and right.shape[1] == LANES:
-        _times_dense_by_bands(rows_of(left), frozen(right).ravel(), band, left.indptr[:-1].astype(np.uint64), out)
-    else:
-        _sparse_times_dense(rows_of(left), frozen(right).ravel(), out)
+    flat, done = frozen(right).ravel(), 0
+    while done < len(left) and right.shape[1] == LANES:  # by bands, for as long as the rows are well filled
+        part = left[done : done + _BAND_ROWS]
+        band = max(_BANDS[0], _PER_BAND * left.width * len(part) // max(len(part.data), 1))
+        if band > _BANDS[1]:
+            break
+        reached = part.indptr[:-1].astype(np.uint64)
+        _times_dense_by_bands(rows_of(part), flat, band, reached, out[done : done + len(part)])
+        done += len(part)
+    _sparse_times_dense(rows_of(left[done:]), flat, out[done:])
     return out
 
 
@@ -105,6 +111,30 @@ def _transpose_columns(tile: np.ndarray, first: int, out: np.ndarray) -> None:
             for top in range(band, min(band + LANES, height), SQUARE):
                 row = min(top, height - SQUARE)
                 transpose_square(tile, row * stride + first + column, stride, out, column * height + row, height)
+
+
+def moments(tile: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    sums, squares = np.empty((2, len(tile)))
+    _moments(frozen(tile), np.empty((2, LANES)), sums, squares)
+    return sums, squares
+
+
+@kernel
+def _moments(tile: np.ndarray, lanes: np.ndarray, sums: np.ndarray, squares: np.ndarray) -> None:
+    """Separate sums for each lane let the compiler use vectors without reordering any addition."""
+    for row in range(len(tile)):
+        for lane in range(LANES):
+            lanes[0, lane] = lanes[1, lane] = 0
+        for start in range(0, tile.shape[1], LANES):
+            values = tile[row, start : start + LANES]
+            for lane in range(len(values)):
+                value = np.float64(values[lane])
+                lanes[0, lane] += value
+                lanes[1, lane] += value * value
+        sums[row] = squares[row] = 0
+        for lane in range(LANES):
+            sums[row] += lanes[0, lane]
+            squares[row] += lanes[1, lane]
 
 
 def kth(tile: np.ndarray, k: int) -> np.ndarray:

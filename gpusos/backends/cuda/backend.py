@@ -66,6 +66,9 @@ class CudaBackend:
         method = gemm.choose_method(len(left), len(right), left.shape[1], fast, self._capability)
         return gemm.product(left, right, method)
 
+    def moments(self, tile: Array) -> tuple[Array, Array]:
+        return tile.sum(axis=1, dtype=cp.float64), cp.square(tile, dtype=cp.float64).sum(axis=1)
+
     def selection(self, rows: int, k: int) -> Selection:
         return KeySelection(rows, k)
 
