@@ -75,7 +75,7 @@ class Rule:
         xp = backend.xp
         self.set_diagonal(xp, tile, own)
         if self.profile == "pearson":
-            centre(xp, tile)
+            _centre(xp, tile)
         elif self.threshold is not None:
             safe = dense.best_of(backend, tile, min(self.min_keep, tile.shape[1])) if self.min_keep else None
             xp.maximum(tile, 0, out=tile)
@@ -85,14 +85,11 @@ class Rule:
         return tile
 
 
-def centre(xp: ModuleType, tile: Array) -> tuple[Array, Array]:
-    """Takes each row's mean from it, in place, and empties constant rows. Returns the means and squared lengths."""
+def _centre(xp: ModuleType, tile: Array) -> None:
+    """Takes each row's mean from it, in place, and empties constant rows."""
     means = tile.mean(axis=1, dtype=np.float64)
     tile -= means.astype(np.float32)[:, None]
-    squares = dense.squared_lengths(xp, tile)
-    constant = is_constant(squares, means, tile.shape[1])
-    tile[xp.flatnonzero(constant)] = 0
-    return means, squares * ~constant
+    tile[xp.flatnonzero(is_constant(dense.squared_lengths(xp, tile), means, tile.shape[1]))] = 0
 
 
 def is_constant(squares: Array, means: Array, width: int) -> Array:
