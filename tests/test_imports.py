@@ -12,7 +12,7 @@ import gpusos
 PACKAGE = Path(gpusos.__file__).parent
 # A part of the package may import only from itself and from the parts before it.
 LAYERS = [
-    *("estimator", "sizes", "collection", "vectors", "io", "backends", "settings", "engine"),
+    *("estimator", "sizes", "collection", "backends", "vectors", "io", "settings", "engine"),
     *("inputs", "intake", "results", "semantics", "fitted", "question", "saving", "reading", "runners", "similarity"),
     *("transformer", "bibliography", "evaluation", "retrieval", "maps", "cli", "__main__"),
 ]

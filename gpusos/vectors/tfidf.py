@@ -1,8 +1,6 @@
 """Texts as weighted term counts."""
 
-import os
 from collections.abc import Callable, Collection, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from numbers import Integral, Real
 from typing import Any, Self, TypeVar
 
@@ -11,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array, vstack
 
+from gpusos.backends import host
 from gpusos.estimator import Estimator
 from gpusos.vectors.buffers import to_arrow, to_numpy
 from gpusos.vectors.counting import Counts, batches, count_lines, count_terms
@@ -131,11 +130,7 @@ class Tfidf(Estimator):
         return csr_array((weights.astype(np.float32), counts.indices, counts.indptr), shape=counts.shape)
 
     def _map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
-        threads = min(self.threads or os.cpu_count() or 1, len(items))
-        if threads == 1:
-            return [function(item) for item in items]
-        with ThreadPoolExecutor(threads) as pool:
-            return list(pool.map(function, items))
+        return list(host.map_on_threads(function, items, self.threads or host.usable_cores()))
 
     def _check_params(self) -> None:
         if not isinstance(self.min_df, Integral) or self.min_df < 1:
