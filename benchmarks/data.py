@@ -86,7 +86,6 @@ def tfidf(texts: list[str]) -> sp.csr_array:
 
 def from_halves(texts: list[str], size: int) -> list[str]:
     """`size` new texts, each a random half of one real text and of another, which keeps real term frequencies."""
-    random = np.random.default_rng(0)
     doubled = [text.split() * 2 for text in texts]  # so that a half may run past the end and wrap round
 
     def half(source: int, position: float) -> str:
@@ -94,8 +93,14 @@ def from_halves(texts: list[str], size: int) -> list[str]:
         start = int(position * length)
         return " ".join(doubled[source][start : start + (length + 1) // 2])
 
-    halves = map(half, random.integers(len(texts), size=2 * size), random.random(2 * size))
+    halves = map(half, *halves_of(len(texts), size))
     return [f"{next(halves)} {next(halves)}" for _ in range(size)]
+
+
+def halves_of(texts: int, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """For both halves of each new text in turn: its source, and how far into that it starts."""
+    random = np.random.default_rng(0)
+    return random.integers(texts, size=2 * size), random.random(2 * size)
 
 
 def accented(texts: list[str]) -> list[str]:
