@@ -23,7 +23,7 @@ import gpusos
 from benchmarks import machine, page
 from benchmarks.data import Data
 from benchmarks.timing import once
-from gpusos.sizes import format_size
+from gpusos.base.sizes import format_size
 
 PAGE = Path(__file__).parents[1] / "docs" / "scale.md"
 BUDGET = "64MB"

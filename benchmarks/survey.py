@@ -1,23 +1,20 @@
 """Times every command and public call, at three sizes, on four kinds of input that nothing was tuned to."""
 
 import argparse
-import json
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatch
 from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-import joblib
 import numpy as np
 
 import gpusos
-from benchmarks import machine, markdown, page, untuned
+from benchmarks import untuned
 from benchmarks.tables import duration
-from benchmarks.timing import once, repeated
+from benchmarks.timing import once
 
 PAGE = Path(__file__).parents[1] / "docs" / "timings.md"
 SIZES = (200, 20_000, 200_000)
@@ -104,7 +101,8 @@ def main() -> None:
     parser.add_argument("--sizes", nargs="+", type=int, default=SIZES)
     parser.add_argument("--only", nargs="+", default=["*"], metavar="PATTERN")
     options = parser.parse_args()
-    folder = Path("/tmp/u"); folder.mkdir(exist_ok=True)
+    folder = Path("/tmp/u")
+    folder.mkdir(exist_ok=True)
     for size in options.sizes:
         for kind in options.kinds:
             found = [p for p in folder.glob(f"{kind}-{size}.*") if p.suffix in (".csv", ".txt", ".parquet")]

@@ -46,12 +46,12 @@ def read(
 
 
 def _documents_of_model(path: Path) -> Collection:
-    _, fitted = saving.read_model(path, None)
-    collection = fitted.collection
+    _, snapshot = saving.read_model(path, None)
+    collection = snapshot.collection
     if collection is None:
-        texts = None if fitted.texts is None else fitted.texts.combine_chunks()
-        collection = replace(Collection.numbered(fitted.intake.shape[0]), texts=texts)
+        texts = None if snapshot.texts is None else snapshot.texts.combine_chunks()
+        collection = replace(Collection.numbered(snapshot.intake.shape[0]), texts=texts)
     if collection.texts is None and collection.vectors is None:
-        part = "original vectors" if fitted.intake.vectorizer is None else "texts"
+        part = "original vectors" if snapshot.intake.vectorizer is None else "texts"
         raise ValueError(f"{path} was saved without its {part}, which are needed here; give the original files")
     return replace(collection, notes=[], sources=[source or str(path) for source in collection.sources])

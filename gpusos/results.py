@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
-from gpusos.vectors.buffers import pack, to_arrow
+from gpusos.base.buffers import pack, to_arrow
 
 SHOWN = 5  # rows, and entries of a row, in a repr
 

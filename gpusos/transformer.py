@@ -5,8 +5,9 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse as sp
 
-from gpusos import inputs, settings
-from gpusos.estimator import Estimator
+from gpusos.base import checks
+from gpusos.base.estimator import Estimator
+from gpusos.intake import arrays
 from gpusos.similarity import Similarity
 
 _ROUNDING = 1e-6  # a copy lies at a distance of exactly 0, to which weights="distance" gives the whole vote
@@ -85,8 +86,8 @@ class NeighborsTransformer(Estimator):
         return np.array([f"neighborstransformer{column}" for column in range(self.n_samples_fit_)], dtype=object)
 
     def _row_length(self) -> int:
-        mode = settings.choice("mode", self.mode, ("distance", "connectivity"))
-        return settings.whole_number("n_neighbors", self.n_neighbors, least=1) + (mode == "distance")
+        mode = checks.choice("mode", self.mode, ("distance", "connectivity"))
+        return checks.whole_number("n_neighbors", self.n_neighbors, least=1) + (mode == "distance")
 
     def _graph(self, indices: np.ndarray, scores: np.ndarray) -> sp.csr_matrix:
         """Built from its arrays, which keeps the distances of 0 and the order that scikit-learn relies on."""
@@ -100,7 +101,7 @@ class NeighborsTransformer(Estimator):
         """Matrices on the host get scikit-learn's checks, column names included. `Similarity` checks the rest."""
         if hasattr(X, "__array__") and not hasattr(X, "__len__"):
             X = np.asarray(X)
-        array = inputs.as_array(X)
+        array = arrays.as_array(X)
         is_vector = getattr(X, "ndim", 0) == 1 and getattr(X.dtype, "kind", "O") in "biufc"
         if isinstance(array, np.ndarray) or sp.issparse(array) or is_vector:
             data = X if hasattr(X, "columns") or is_vector else array

@@ -12,9 +12,9 @@ import gpusos
 PACKAGE = Path(gpusos.__file__).parent
 # A part of the package may import only from itself and from the parts before it.
 LAYERS = [
-    *("estimator", "sizes", "collection", "backends", "vectors", "io", "settings", "engine"),
-    *("inputs", "intake", "results", "semantics", "fitted", "question", "saving", "reading", "runners", "similarity"),
-    *("transformer", "bibliography", "evaluation", "retrieval", "maps", "cli", "__main__"),
+    *("base", "collection", "backends", "vectors", "io", "engine", "intake", "results", "semantics", "saving"),
+    *("reading", "runners", "fitting", "similarity", "transformer"),
+    *("bibliography", "evaluation", "retrieval", "maps", "cli", "__main__"),
 ]
 DEVICE_LIBRARIES = {"cupy", "cupyx", "cupy_backends", "numba", "llvmlite", "pynvml"}
 MODULES = sorted(str(path.relative_to(PACKAGE)) for path in PACKAGE.rglob("*.py") if path != PACKAGE / "__init__.py")

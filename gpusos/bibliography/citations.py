@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
-from gpusos import settings
+from gpusos.base import checks
 from gpusos.bibliography.fields import lists
 from gpusos.bibliography.references import Reference
 from gpusos.bibliography.works import identify
@@ -35,7 +35,7 @@ def cocitation(collection: Collection, min_citations: int = 2) -> Collection:
     Works cited by fewer than `min_citations` records are left out, since all that one record alone cites would
     score 1. The most cited come first. A work's id is its DOI, or else its reference, which is also its title.
     """
-    least = settings.whole_number("min_citations", min_citations, least=1)
+    least = checks.whole_number("min_citations", min_citations, least=1)
     cited = _citations(collection)
     counts = np.bincount(cited.matrix.indices)
     kept = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= least)]

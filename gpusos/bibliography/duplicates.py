@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from gpusos import settings
+from gpusos.base import checks
 from gpusos.bibliography.fields import field, find_doi, lists
 from gpusos.collection import Collection
 from gpusos.similarity import Similarity
@@ -95,7 +95,7 @@ class _Groups:
 
 
 def _grouped(collection: Collection, min_score: float, options: dict[str, Any]) -> _Groups:
-    least = settings.min_score(min_score)
+    least = checks.min_score(min_score)
     if least > 1:
         raise ValueError(f"min_score is a cosine, and so at most 1; got {min_score}")
     accessions, dois = lists(collection, "accessions"), [find_doi(doi) for doi in field(collection, "doi")]

@@ -10,12 +10,13 @@ from typing import Any
 
 import pyarrow as pa
 
+from gpusos.base.phrases import counted
 from gpusos.cli import documents, output, saved
 from gpusos.cli.messages import note
 from gpusos.cli.options import given, similarity
 from gpusos.collection import Collection
-from gpusos.io.source import counted
-from gpusos.similarity import RUNTIME, Similarity
+from gpusos.fitting.settings import RUNTIME
+from gpusos.similarity import Similarity
 
 
 class Job:

@@ -6,7 +6,7 @@ from typing import Any
 
 from gpusos.cli.arguments import VECTOR_OPTIONS
 from gpusos.cli.messages import note
-from gpusos.intake import takes_matrices
+from gpusos.intake.vectorizing import takes_matrices
 from gpusos.reading import read
 from gpusos.semantics.kinds import VECTORIZERS
 from gpusos.similarity import Similarity

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from gpusos.base.buffers import pack
 from gpusos.cli.messages import note
 from gpusos.collection import Collection
 from gpusos.io.writing import check_output, write_csv, write_tables
-from gpusos.vectors.buffers import pack
 
 _ROWS_ON_A_TERMINAL = 100
 

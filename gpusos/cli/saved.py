@@ -7,8 +7,9 @@ from typing import Any
 from gpusos import saving
 from gpusos.cli.options import given, similarity
 from gpusos.collection import Collection
+from gpusos.fitting.settings import RUNTIME
 from gpusos.io.paths import matching
-from gpusos.similarity import RUNTIME, Similarity, load
+from gpusos.similarity import Similarity, load
 
 _SET_BY_PAPER = ("vectorizer", "profile", "keep", "diagonal", "min_keep")
 

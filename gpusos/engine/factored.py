@@ -11,12 +11,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gpusos.backends.protocol import Array, Csr
+from gpusos.base.sizes import require_room
 from gpusos.engine import dense, profiles, sparse
 from gpusos.engine.copies import Groups, repeated
 from gpusos.engine.products import DenseProduct, PanelProduct
 from gpusos.engine.profiles import Rule
 from gpusos.engine.rows import Rows, Stored, column_counts, sparse_tiles
-from gpusos.sizes import require_room
 
 MOST_GAIN = 100  # the factor by which a route may magnify float32 rounding
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from gpusos.backends.protocol import Rates
-from gpusos.sizes import format_size
+from gpusos.base.sizes import format_size
 
 Route = Literal["stored", "sparse", "dense", "factored"]
 

@@ -10,10 +10,10 @@ import scipy.sparse as sp
 
 from gpusos.backends import host
 from gpusos.backends.protocol import Array, Csr, Result, Top
+from gpusos.base.sizes import require_room
 from gpusos.engine import dense, planner, sparse
 from gpusos.engine.state import HeldRows
 from gpusos.engine.workspace import Workspace, slices
-from gpusos.sizes import require_room
 
 Matrix: TypeAlias = Csr | Array
 BYTES_PER_PLACE = 64  # a place in a selection, with the temporaries of a local cut

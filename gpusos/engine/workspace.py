@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from gpusos.backends.protocol import Backend, Result
+from gpusos.base.sizes import TooLargeError
 from gpusos.engine import planner
-from gpusos.sizes import TooLargeError
 
 Progress = Callable[[str, int, int], object]
 SMALLEST_TILES = 2**16  # bytes; an allocation that fails even then is not a tile's

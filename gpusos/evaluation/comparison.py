@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from gpusos import settings
+from gpusos.base import checks
 from gpusos.collection import Collection
 from gpusos.evaluation import significance
 from gpusos.evaluation.candidates import BASELINE, DEFAULT, STANDARD, Candidate
@@ -136,7 +136,7 @@ def compare(
     paper    Whether to use the paper's term weights, diagonal and `min_keep`.
     common   Other parameters of `Similarity`, for all methods: `vectorizer`, `device`, `threads` and so on.
     """
-    settings.choice("measure", measure, MEASURES)
+    checks.choice("measure", measure, MEASURES)
     if refused := [name for name in _NOT_SETTINGS if name in common]:
         raise TypeError(f"compare does not take {refused[0]}: it runs here, and methods= says what it runs")
     names = STANDARD if methods is None else [methods] if isinstance(methods, str) else methods

@@ -10,7 +10,7 @@ import numpy as np
 from gpusos.backends.protocol import Array
 from gpusos.engine.rows import Rows
 from gpusos.evaluation.labels import Labels, Relation
-from gpusos.similarity import Similarity
+from gpusos.similarity import Similarity, fitted
 
 NEAR, FAR = 5, 20
 
@@ -54,9 +54,7 @@ def evaluate(model: Similarity, labels: Any) -> Evaluation:
 
     `labels` has a label, a list of labels or None for each document, or names a column of the fitted Collection.
     """
-    if not isinstance(model, Similarity):
-        raise TypeError(f"model must be a fitted Similarity; got {type(model)}")
-    engine = model._engine()
+    engine = fitted(model).engine
     levels = [Labels(labels, len(engine.data), model.collection_)]
     return engine.space.retrying(lambda: measure(engine.scores(None, None), levels, "evaluating"))[0]
 

@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 
+from gpusos.base.phrases import counted
 from gpusos.evaluation.comparison import MEASURE_TITLES, Comparison, Level, Outcome
-from gpusos.io.source import counted
 
 
 def heading(comparison: Comparison, name: str) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gpusos import inputs
+from gpusos.base.sizes import TooLargeError
 from gpusos.engine.model import Model
 from gpusos.engine.profiles import kept_per_row
 from gpusos.engine.rows import Rows, Stored
@@ -18,13 +18,17 @@ from gpusos.evaluation.connectivity import components
 from gpusos.evaluation.labels import Labels
 from gpusos.evaluation.measures import Evaluation, measure
 from gpusos.evaluation.ranks import SharedSvd
-from gpusos.intake import Intake, array_of, takes_matrices, vectorized
+from gpusos.fitting.settings import Settings
+from gpusos.intake import arrays
+from gpusos.intake.arrays import array_of
+from gpusos.intake.intake import Intake
+from gpusos.intake.vectorizing import takes_matrices, vectorized
 from gpusos.semantics.kinds import VECTORIZERS
 from gpusos.similarity import Similarity
-from gpusos.sizes import TooLargeError
 from gpusos.vectors.texts import as_texts
 
 MOST_FOR_CUBIC = {"cpu": 8_000, "cuda": 50_000}  # documents; beyond, ten such methods are a long wait
+_FIRST_ORDER = {"order": 1, "profile": "local", "keep": "auto"}
 MATRICES = 4  # N×N at one time: first order, a method's profiles and its scores, and room to work
 
 
@@ -42,17 +46,16 @@ class Bench:
     """`model` is not fitted, and gives the settings that all methods share."""
 
     def __init__(self, model: Similarity, data: Any) -> None:
-        self.model = model.set_params(order=1, profile="local", keep="auto")
-        self.method_for = model._checked_method()
-        self.space, _, _ = model._open()
+        self.settings = settings = Settings(model.get_params(deep=False) | _FIRST_ORDER)
+        self.space = settings.open().space
         self.progress, self.space.progress = self.space.progress, None  # it counts methods here, not tiles
         given = array_of(data)
         self.data = data = as_texts(data) if given is None else given  # an iterator could not be read twice
-        self.array = vectorized(model._new_vectorizer(), "fit_transform", data) if given is None else given
-        if given is not None and takes_matrices(model.vectorizer):
-            self.array = model._new_vectorizer().fit_transform(given)
-        self.svd = SharedSvd(self.array, self.space.backend.name, model.threads, model.seed)
-        self.count = inputs.checked_shape("data", self.array)[0]
+        self.array = vectorized(settings.new_vectorizer(), "fit_transform", data) if given is None else given
+        if given is not None and takes_matrices(settings.vectorizer):
+            self.array = settings.new_vectorizer().fit_transform(given)
+        self.svd = SharedSvd(self.array, self.space.backend.name, settings.threads, settings.seed)
+        self.count = arrays.checked_shape("data", self.array)[0]
         self.device = f"{self.space.backend.name} ({self.space.backend.description})"
         self.holds_scores = MATRICES * 4 * self.count**2 <= self.space.memory
 
@@ -81,15 +84,15 @@ class Bench:
         most = MOST_FOR_CUBIC[self.space.backend.name.partition(":")[0]]
         if spare_time and candidate.is_cubic and self.count > most:
             return f"its time grows with N³, so above {most:,} documents it runs only when it is named"
-        if candidate.vectors == "lpp" and self.model.precomputed:
+        if candidate.vectors == "lpp" and self.settings.precomputed:
             return "it needs vectors, not precomputed scores"
         if candidate.vectors not in (None, "lpp") and array_of(self.data) is not None:
             return "it needs texts"
         if candidate.rank is None:
             return None
-        return (
-            "LSA needs vectors, not precomputed scores" if self.model.precomputed else self.svd.refusal(candidate.rank)
-        )
+        if self.settings.precomputed:
+            return "LSA needs vectors, not precomputed scores"
+        return self.svd.refusal(candidate.rank)
 
     def _trial(self, candidate: Candidate, levels: Sequence[Labels]) -> Trial:
         if candidate.rank is not None:
@@ -100,7 +103,7 @@ class Bench:
         start = perf_counter()
         if candidate.vectors:
             vectorizer = VECTORIZERS[candidate.vectors](
-                device=self.space.backend.name, threads=self.model.threads, seed=self.model.seed
+                device=self.space.backend.name, threads=self.settings.threads, seed=self.settings.seed
             )
             return self._judged(candidate, self._fitted(vectorizer.fit_transform(self.data)).orders[0], start, levels)
         if candidate.order == 1:
@@ -122,7 +125,7 @@ class Bench:
         rule = replace(method.rule, profile=candidate.profile, k=k)
 
         def fast(order: int) -> bool:
-            return self.model.precision == "fast" and order == candidate.order
+            return self.settings.fast and order == candidate.order
 
         steps = [fit_step(self._first_scores, self._first.first, rule, method.seed, fast(2), "")]
         if candidate.order == 3:
@@ -139,8 +142,8 @@ class Bench:
 
     def _fitted(self, array: Any) -> Model:
         """First order, in full precision because cuts follow."""
-        intake = Intake.of(self.space, array, None, bool(self.model.precomputed), keep_scale=False)
-        method = replace(self.method_for(self.count, inputs.is_sparse(array)), fast=False)
+        intake = Intake.of(self.space, array, None, self.settings.precomputed, keep_scale=False)
+        method = replace(self.settings.method(self.count, arrays.is_sparse(array)), fast=False)
         return Model.fit(self.space, intake.prepared(self.space, "data", array), method)
 
     def _held(self, scores: Rows) -> Rows:

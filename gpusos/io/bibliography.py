@@ -6,10 +6,11 @@ from collections.abc import Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpusos.base.phrases import counted
 from gpusos.io.boilerplate import PLACEHOLDER
 from gpusos.io.columns import ID_NAMES, TEXT_NAMES, TITLE_NAMES, as_string_column, as_strings, is_list
 from gpusos.io.references import split_references
-from gpusos.io.source import Source, counted, plain_name
+from gpusos.io.source import Source, plain_name
 from gpusos.io.strings import EMPTY, string_array, string_lists
 
 # As `plain_name` spells them, in order of preference.

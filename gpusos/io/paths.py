@@ -9,10 +9,11 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from gpusos.base.phrases import counted, first_few
 from gpusos.io.formats import READERS
 from gpusos.io.formats.plain_text import TEXT_SUFFIXES, is_document, visible_files
 from gpusos.io.formats.signatures import export_kind
-from gpusos.io.source import Source, counted, first_few
+from gpusos.io.source import Source
 
 STANDARD_INPUT = Path("-")
 _COMPRESSED = {b"\x1f\x8b": ".gz", b"BZh": ".bz2", b"\xfd7zXZ": ".xz", b"\x28\xb5\x2f\xfd": ".zst"}

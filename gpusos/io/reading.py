@@ -10,6 +10,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpusos.base.phrases import counted, first_few
 from gpusos.collection import Collection
 from gpusos.io.bibliography import with_common_columns
 from gpusos.io.boilerplate import without_boilerplate
@@ -18,7 +19,7 @@ from gpusos.io.embeddings import as_vectors, embedding_column
 from gpusos.io.formats import read_records
 from gpusos.io.joining import join
 from gpusos.io.paths import expand, opened
-from gpusos.io.source import BLOCK_BYTES, Records, Source, counted, first_few
+from gpusos.io.source import BLOCK_BYTES, Records, Source
 from gpusos.io.strings import EMPTY, SPACE, concatenate
 
 

@@ -7,7 +7,7 @@ import gzip
 import io
 import lzma
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -119,11 +119,3 @@ class Source:
 def plain_name(name: str) -> str:
     """A column's name without the differences that people do not mean: case, and space around or within it."""
     return " ".join(name.replace("_", " ").split()).casefold()
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def first_few(items: Sequence[object], most: int = 3) -> str:
-    return ", ".join(map(str, items[:most])) + (", ..." if len(items) > most else "")

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 import pyarrow as pa
 
-from gpusos.vectors.buffers import cut, pack_utf8, unpack
+from gpusos.base.buffers import cut, pack_utf8, unpack
 
 
 def string_array(values: Iterable[str]) -> pa.Array:

@@ -13,7 +13,7 @@ from gpusos.maps import clusters, layouts, reasons
 from gpusos.maps.atlas import ORDER_NAMES, Atlas, View
 from gpusos.maps.names import names_of
 from gpusos.maps.survey import Survey, Words
-from gpusos.similarity import Similarity
+from gpusos.similarity import Similarity, fitted
 
 _OPENING = 80  # characters of a text that stand in for a title
 _LONGEST_MEAN_VALUE = 80  # characters; a column of longer values is prose
@@ -34,7 +34,7 @@ def build_atlas(
     """`first_order` adds that view to the model's own. With `titles_only`, no passage of a text is kept."""
     layouts.check(method, seed)
     clusters.check(resolution, seed)
-    survey = Survey(model)
+    survey = Survey(fitted(model))
     words = survey.words
     # Shared terms would give away private texts, and are no reason where vectors or citations were compared.
     is_silent = titles_only or model.vectorizer_ is None
@@ -60,7 +60,7 @@ def build_atlas(
     terms, views = _only_used(quoted.terms, views)
 
     collection = Collection.numbered(len(survey)) if model.collection_ is None else model.collection_
-    texts = None if survey.texts is None else [text or "" for text in survey.texts.to_pylist()]
+    texts = None if survey.model.texts is None else [text or "" for text in survey.model.texts.to_pylist()]
     shown = None if titles_only else texts
     columns = _attributes(collection.columns, texts if titles_only else None)
     return Atlas(collection.ids, _titles(collection, shown), shown, columns, terms, views, name)

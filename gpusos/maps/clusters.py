@@ -6,18 +6,18 @@ from numbers import Real
 import numpy as np
 import scipy.sparse as sp
 
-from gpusos import settings
+from gpusos.base import checks
 from gpusos.maps import extra
 from gpusos.maps.atlas import UNCLUSTERED
 from gpusos.maps.graph import Graph
 from gpusos.maps.survey import Survey
-from gpusos.similarity import Similarity
+from gpusos.similarity import Similarity, fitted
 
 
 def cluster(model: Similarity, resolution: float = 1.0, *, seed: int = 0) -> np.ndarray:
     """Each document's cluster, from 0 for the largest; -1 for none. A higher `resolution` gives more of them."""
     check(resolution, seed)
-    return clusters_of(Survey(model), resolution, seed)
+    return clusters_of(Survey(fitted(model)), resolution, seed)
 
 
 def check(resolution: float, seed: int) -> None:
@@ -25,7 +25,7 @@ def check(resolution: float, seed: int) -> None:
         raise TypeError(f"resolution must be a number; got {resolution!r}")
     if not 0 < float(resolution) < math.inf:
         raise ValueError(f"resolution must be above 0 and finite; got {resolution}")
-    settings.whole_number("seed", seed, least=0)
+    checks.whole_number("seed", seed, least=0)
     extra.require("graspologic_native")
 
 

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from gpusos import settings
+from gpusos.base import checks
 from gpusos.maps.atlas import UNCLUSTERED
 from gpusos.maps.survey import Survey, Words
-from gpusos.similarity import Similarity
+from gpusos.similarity import Similarity, fitted
 
 TERMS = 3
 _STEM = 5  # two terms that begin with this many letters alike count as one
@@ -16,14 +16,14 @@ _STEM = 5  # two terms that begin with this many letters alike count as one
 
 def cluster_names(model: Similarity, labels: Any, *, terms: int = TERMS) -> list[str]:
     """A name for each label from 0 to the highest, such as "film, award, oscar"; "cluster 3" where no terms exist."""
-    survey, labels = Survey(model), np.asarray(labels)
+    survey, labels = Survey(fitted(model)), np.asarray(labels)
     if labels.dtype.kind not in "iu":
         raise TypeError(f"labels must be integers, as `cluster` returns them; got {labels.dtype}")
     if labels.shape != (len(survey),):
         raise ValueError(f"labels must be one for each of {len(survey):,} documents; got shape {labels.shape}")
     if labels.min() < UNCLUSTERED or labels.max() >= len(survey):
         raise ValueError(f"labels must lie from -1 to {len(survey) - 1:,}; got {labels.min()} to {labels.max()}")
-    return names_of(survey.words, labels, settings.whole_number("terms", terms, least=1))
+    return names_of(survey.words, labels, checks.whole_number("terms", terms, least=1))
 
 
 def names_of(words: Words, labels: np.ndarray, terms: int = TERMS) -> list[str]:

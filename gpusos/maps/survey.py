@@ -5,12 +5,11 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 import scipy.sparse as sp
 
 from gpusos.backends.protocol import Csr
+from gpusos.fitting.fitted import Fitted
 from gpusos.maps.graph import Graph
-from gpusos.similarity import Similarity
 from gpusos.vectors.tfidf import Tfidf
 
 FEWEST_NEIGHBORS, MOST_NEIGHBORS = 15, 50
@@ -22,9 +21,7 @@ class Words(NamedTuple):
 
 
 class Survey:
-    def __init__(self, model: Similarity) -> None:
-        if not isinstance(model, Similarity):
-            raise TypeError(f"model must be a fitted Similarity; got {type(model).__name__}")
+    def __init__(self, model: Fitted) -> None:
         self.model, self.plan = model, model.plan
         self.order = len(self.plan.routes)
         # A topic in a small collection has few documents, and more neighbours than that would blur it.
@@ -35,24 +32,19 @@ class Survey:
 
     @cached_property
     def graph(self) -> Graph:
-        found = self.model.neighbors(max(self.reach, FEWEST_NEIGHBORS))
+        found = self.model.ask().neighbors(max(self.reach, FEWEST_NEIGHBORS))
         return Graph.of(found.indices, found.scores)
 
     @cached_property
     def first_order(self) -> "Survey":
-        return self if self.order == 1 else Survey(self.model._first_order())
-
-    @cached_property
-    def texts(self) -> pa.Array | pa.ChunkedArray | None:
-        collection = self.model.collection_
-        return self.model._texts if collection is None else collection.texts
+        return self if self.order == 1 else Survey(self.model.first_order())
 
     @cached_property
     def words(self) -> Words:
         """The model's own terms; where it compares something else, those of the texts or titles; or none."""
-        vectorizer, collection = self.model.vectorizer_, self.model.collection_
+        vectorizer, collection = self.model.intake.vectorizer, self.model.collection
         if hasattr(vectorizer, "get_feature_names_out"):
-            state = self.model._engine().state(order=1)
+            state = self.model.engine.state(order=1)
             if isinstance(held := state.data.matrix, Csr):
                 weights = sp.csr_array((held.data, held.indices, held.indptr), shape=held.shape).sorted_indices()
                 terms = np.asarray(vectorizer.get_feature_names_out())
@@ -60,7 +52,7 @@ class Survey:
                     weights if state.data.index is None else weights[state.data.index],
                     terms if state.features is None else terms[state.features],
                 )
-        texts = collection.titles if self.texts is None and collection is not None else self.texts
+        texts = collection.titles if self.model.texts is None and collection is not None else self.model.texts
         if texts is not None:
             tfidf = Tfidf(threads=self.model.threads)
             try:

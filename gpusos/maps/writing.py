@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from gpusos.base.buffers import pack, to_arrow
 from gpusos.io.writing import check_output, replacing, write_csv
 from gpusos.maps import clusters, extra, layouts
 from gpusos.maps.atlas import Atlas
@@ -16,7 +17,6 @@ from gpusos.maps.explorer import write_page
 from gpusos.maps.networks import write_gexf, write_vosviewer
 from gpusos.maps.picture import write_picture
 from gpusos.similarity import Similarity
-from gpusos.vectors.buffers import pack, to_arrow
 
 
 def write_map(

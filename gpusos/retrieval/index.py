@@ -11,12 +11,13 @@ from gpusos.backends.protocol import Array
 from gpusos.engine.model import ORDERS
 from gpusos.engine.rows import Rows
 from gpusos.engine.steps import fit_step
-from gpusos.intake import takes_matrices
+from gpusos.fitting.fitted import Fitted
+from gpusos.intake.vectorizing import takes_matrices
 from gpusos.retrieval.query import Query
 from gpusos.retrieval.scores import mean_row, only_row
 from gpusos.semantics.glsa import Glsa
 from gpusos.semantics.multilevel import Multilevel
-from gpusos.similarity import Similarity
+from gpusos.similarity import Similarity, fitted
 from gpusos.vectors.tfidf import Tfidf
 
 Part = TypeVar("Part")
@@ -25,13 +26,12 @@ Part = TypeVar("Part")
 class Index:
     """Its parts are built on first use, and last as long as the model. They are neither saved nor pickled."""
 
-    def __init__(self, model: Similarity) -> None:
-        self.engine, self.intake, self.collection = model._engine(), model._intake, model.collection_
-        self.space, self.backend = self.engine.space, self.engine.space.backend
-        self.vectorizer, self.size = model.vectorizer_, len(self.engine.data)
-        self.texts = model._texts if self.collection is None else self.collection.texts
+    def __init__(self, model: Fitted) -> None:
+        self.engine, self.intake, self.vectorizer = model.engine, model.intake, model.intake.vectorizer
+        self.space, self.backend, self.size = self.engine.space, self.engine.space.backend, len(model)
+        self.collection, self.texts, seed = model.collection, model.texts, model.engine.method.seed
         self.stop_words = self.vectorizer.stop_words if isinstance(self.vectorizer, Tfidf | Glsa) else "english"
-        self.settings: dict[str, Any] = {"device": self.backend.name, "threads": model.threads, "seed": model.seed}
+        self.settings: dict[str, Any] = {"device": self.backend.name, "threads": model.threads, "seed": seed}
         self._parts: dict[Callable[[Index], Any], Any] = {}
 
     def part(self, build: Callable[["Index"], Part]) -> Part:
@@ -66,12 +66,10 @@ class Index:
         return only_row(self.engine.first_order(self.intake.queries(self.space, asked)))
 
 
-_indexes: WeakKeyDictionary[Similarity, Index] = WeakKeyDictionary()
+_indexes: WeakKeyDictionary[Fitted, Index] = WeakKeyDictionary()
 
 
 def index_of(model: Similarity) -> Index:
-    if not isinstance(model, Similarity):
-        raise TypeError(f"model must be a fitted Similarity; got {type(model).__name__}")
-    if model not in _indexes or _indexes[model].engine is not model._engine():  # it may have been fitted again
-        _indexes[model] = Index(model)
-    return _indexes[model]
+    if (key := fitted(model)) not in _indexes:
+        _indexes[key] = Index(key)
+    return _indexes[key]

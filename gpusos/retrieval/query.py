@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gpusos import settings
+from gpusos.base import checks
 from gpusos.vectors.texts import as_texts
 from gpusos.vectors.tokens import tokenize
 
@@ -33,7 +33,7 @@ class Query:
 
 def queries_of(query: Any, like: Any, relevant: Any, documents: int) -> list[Query]:
     def positions(name: str, value: Any) -> np.ndarray:
-        return np.unique(settings.positions(name, [] if value is None else value, documents))
+        return np.unique(checks.positions(name, [] if value is None else value, documents))
 
     if (query is None) == (like is None):
         raise ValueError("give either a query or like=, the positions of seed documents")

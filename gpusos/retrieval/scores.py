@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from gpusos import inputs
 from gpusos.backends.protocol import Array, Backend
 from gpusos.engine import dense
 from gpusos.engine.cosines import Cosines, held_once
 from gpusos.engine.rows import Matrix, Rows
 from gpusos.engine.workspace import Workspace
+from gpusos.intake import placing
 
 
 def only_row(rows: Rows) -> Array:
@@ -43,7 +43,7 @@ def rocchio(scores: Array, documents: Rows, relevant: np.ndarray) -> Array:
 
 def unit(space: Workspace, vectors: Any) -> Matrix:
     """A copy on the device, with rows of unit length."""
-    return inputs.unit_vectors(space, "vectors", inputs.checked(space, "vectors", vectors))
+    return placing.unit_vectors(space, "vectors", placing.checked(space, "vectors", vectors))
 
 
 def cosines_of(space: Workspace, vectors: Any) -> Cosines:

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from gpusos import settings
 from gpusos.backends import host
 from gpusos.backends.protocol import Array
+from gpusos.base import checks
+from gpusos.base.sizes import require_room
 from gpusos.collection import Collection
 from gpusos.engine.workspace import slices
 from gpusos.results import Neighbors
@@ -21,7 +22,6 @@ from gpusos.retrieval.query import Query, queries_of
 from gpusos.retrieval.scores import best, rocchio
 from gpusos.retrieval.translation import Translation
 from gpusos.similarity import Similarity
-from gpusos.sizes import require_room
 
 Method = Callable[[Index, Query, Array], Array]  # its last argument is the first pass
 
@@ -48,7 +48,7 @@ def search(
     like      In place of a query: the positions of one or several seed documents.
     feedback  For "lpp": "rocchio", "edges" or None. Without `relevant`, the best hits are taken to be relevant.
     """
-    k, score = settings.whole_number("k", k, least=1), method_named(method, feedback)
+    k, score = checks.whole_number("k", k, least=1), method_named(method, feedback)
     index = index_of(model)
     space, backend, queries = index.space, index.backend, queries_of(query, like, relevant, index.size)
     if feedback is None and any(len(asked.relevant) for asked in queries):
@@ -94,7 +94,7 @@ def method_named(name: str, feedback: str | None = "rocchio") -> Method:
         "translation": lambda index, query, _: index.part(Translation).of_query(query),
         "lpp": lambda index, query, _: index.part(Locality).of_query(query, feedback),
     }
-    settings.choice("method", name, tuple(methods))
+    checks.choice("method", name, tuple(methods))
     if feedback not in FEEDBACK:
         raise ValueError(f'feedback must be "rocchio", "edges" or None; got {feedback!r}')
     if name != "lpp" and feedback != "rocchio":

@@ -6,15 +6,15 @@ from numbers import Real
 import numpy as np
 import pyarrow as pa
 
-from gpusos import settings
 from gpusos.backends.protocol import Array, Csr
+from gpusos.base import checks
+from gpusos.base.buffers import pack, to_arrow
 from gpusos.engine.rows import Rows
 from gpusos.retrieval.index import Index, index_of
 from gpusos.retrieval.query import queries_of
 from gpusos.retrieval.scores import mean_row
 from gpusos.retrieval.searching import method_named
 from gpusos.similarity import Similarity
-from gpusos.vectors.buffers import pack, to_arrow
 
 SAME = 0.995  # a cosine at which two documents repeat each other, even in half precision
 JUDGES = 2_000  # documents against which centrality is measured
@@ -29,7 +29,7 @@ def select(
     Redundancy is the model's greatest score with an earlier pick. The table has rank, position, relevance and
     redundancy, and id, source and text where the model has them.
     """
-    n, score = settings.whole_number("n", n, least=1), method_named(method)
+    n, score = checks.whole_number("n", n, least=1), method_named(method)
     if isinstance(novelty, bool) or not isinstance(novelty, Real) or not 0 <= float(novelty) < math.inf:
         raise ValueError(f"novelty must be a number, 0 or more; got {novelty!r}")
     if query is not None and not isinstance(query, str):

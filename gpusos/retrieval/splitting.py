@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from gpusos.base.buffers import pack
 from gpusos.collection import Collection
-from gpusos.vectors.buffers import pack
 from gpusos.vectors.texts import as_texts
 
 _CLOSERS = r"""["')\]\u2019\u201d\u300d]*"""

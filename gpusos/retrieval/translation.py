@@ -3,10 +3,10 @@
 import numpy as np
 import scipy.sparse as sp
 
-from gpusos import inputs
 from gpusos.backends.protocol import Array
 from gpusos.engine import dense
 from gpusos.engine.workspace import Workspace, slices
+from gpusos.intake import placing
 from gpusos.retrieval.index import Index
 from gpusos.retrieval.query import Query
 from gpusos.retrieval.scores import cosines_of, unit
@@ -52,7 +52,7 @@ class Translation:
         shares, terms = _shares(counts), np.unique(counts.indices)
         gains = xp.zeros((counts.shape[0], size), np.float32)
         for span in slices(len(terms), max(1, min(_BLOCK, space.tile_memory // 16) // size)):
-            weights = inputs.checked(space, "query", shares[:, terms[span]])
+            weights = placing.checked(space, "query", shares[:, terms[span]])
             gains += times(space, weights, xp.log1p(self._against_priors(terms[span])))
         return xp.exp(gains - self.dilution) * (gains > 0)
 

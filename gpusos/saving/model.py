@@ -5,30 +5,30 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from gpusos import settings
+from gpusos.base import checks
 from gpusos.engine.profiles import DIAGONALS, PROFILES, Rule
 from gpusos.engine.state import Method, State, StepState
-from gpusos.fitted import Fitted
-from gpusos.intake import Intake
+from gpusos.intake.intake import Intake
 from gpusos.saving import documents, manifest, matrices, vectorizers
 from gpusos.saving.files import Files
 from gpusos.saving.manifest import Entry, require
 from gpusos.saving.replacing import replacing_folder
+from gpusos.saving.snapshot import Snapshot
 from gpusos.saving.without_texts import without_texts
 
 _SETTINGS = ("order", "profile", "keep", "diagonal", "min_keep", "precomputed", "precision", "seed")
 _FIRST_ORDER, _FEATURES = "order1", "features.npy"
 
 
-def write_model(path: str | PathLike[str], params: dict[str, Any], fitted: Fitted, texts: bool) -> None:
+def write_model(path: str | PathLike[str], params: dict[str, Any], snapshot: Snapshot, texts: bool) -> None:
     """`params` are those of `Similarity` when it was fitted."""
-    state, intake, collection = fitted.state, fitted.intake, fitted.collection
+    state, intake, collection = snapshot.state, snapshot.intake, snapshot.collection
     if collection is not None and not texts:
         collection = without_texts(collection)
     with replacing_folder(path) as folder:
         files = Files(folder)
-        if fitted.texts is not None and texts:
-            documents.write_texts(files, fitted.texts)
+        if snapshot.texts is not None and texts:
+            documents.write_texts(files, snapshot.texts)
         if state.features is not None:
             files.write_array(_FEATURES, state.features, matrices.INT32)
         entries = {
@@ -47,7 +47,7 @@ def write_model(path: str | PathLike[str], params: dict[str, Any], fitted: Fitte
         manifest.write_manifest(folder, entries | {"files": files.listing})
 
 
-def read_model(path: str | PathLike[str], vectorizer: Any) -> tuple[dict[str, Any], Fitted]:
+def read_model(path: str | PathLike[str], vectorizer: Any) -> tuple[dict[str, Any], Snapshot]:
     """The parameters of `Similarity`, and what fitting left. `vectorizer` stands in for a foreign one."""
     folder = Path(path).expanduser()
     if not folder.exists():
@@ -57,7 +57,7 @@ def read_model(path: str | PathLike[str], vectorizer: Any) -> tuple[dict[str, An
     if vectorizer is not None and not hasattr(vectorizer, "transform"):
         raise TypeError(f"vectorizer must have transform; got {vectorizer!r}")
     try:
-        params, fitted = _read(folder, vectorizer)
+        params, snapshot = _read(folder, vectorizer)
     except manifest.NewerFormatError as error:
         raise ValueError(f"the model {path} needs a newer gpusos: {error}") from error
     except KeyError as error:
@@ -65,23 +65,23 @@ def read_model(path: str | PathLike[str], vectorizer: Any) -> tuple[dict[str, An
     except (ValueError, TypeError, IndexError) as error:
         raise ValueError(f"the model {path} is damaged: {error}") from error
     if vectorizer is not None and params["vectorizer"] is not vectorizer:
-        reason = "was fitted on a matrix" if fitted.intake.vectorizer is None else "holds its own"
+        reason = "was fitted on a matrix" if snapshot.intake.vectorizer is None else "holds its own"
         raise ValueError(f"the model {path} takes no vectorizer: it {reason}")
-    return params, fitted
+    return params, snapshot
 
 
-def _read(folder: Path, foreign: Any) -> tuple[dict[str, Any], Fitted]:
+def _read(folder: Path, foreign: Any) -> tuple[dict[str, Any], Snapshot]:
     entries = manifest.read_manifest(folder)
     files, params = Files(folder, entries["files"]), {name: entries["settings"][name] for name in _SETTINGS}
     params["vectorizer"] = vectorizers.described(entries["settings"]["vectorizer"], foreign)
-    count, width = (settings.whole_number(name, entries[name], least=1) for name in ("documents", "width"))
+    count, width = (checks.whole_number(name, entries[name], least=1) for name in ("documents", "width"))
     state, scale = _read_state(files, entries, count, width), entries["scale"]
     has_scale = scale is not None and 0 < scale < math.inf
     require(has_scale if state.method.precomputed else scale is None, f"its scale cannot be {scale!r}")
     intake = Intake(vectorizers.read_vectorizer(files, entries["vectorizer"], foreign, width), (count, width), scale)
     if entries["collection"] is None:
-        return params, Fitted(state, intake, None, documents.read_texts(files, count))
-    return params, Fitted(state, intake, documents.read_collection(files, entries["collection"], count, width), None)
+        return params, Snapshot(state, intake, None, documents.read_texts(files, count))
+    return params, Snapshot(state, intake, documents.read_collection(files, entries["collection"], count, width), None)
 
 
 def _read_state(files: Files, entries: Entry, count: int, width: int) -> State:
@@ -100,19 +100,19 @@ def _read_state(files: Files, entries: Entry, count: int, width: int) -> State:
 def _read_method(entries: Entry, count: int) -> Method:
     given = entries["settings"]
     rule = Rule(
-        profile=settings.choice("profile", given["profile"], PROFILES),
-        diagonal=settings.choice("diagonal", given["diagonal"], DIAGONALS),
-        k=settings.whole_number("kept_per_row", entries["kept_per_row"], least=1),
-        min_keep=settings.whole_number("min_keep", given["min_keep"], least=0),
+        profile=checks.choice("profile", given["profile"], PROFILES),
+        diagonal=checks.choice("diagonal", given["diagonal"], DIAGONALS),
+        k=checks.whole_number("kept_per_row", entries["kept_per_row"], least=1),
+        min_keep=checks.whole_number("min_keep", given["min_keep"], least=0),
     )
     require(rule.k <= count, f"a row cannot keep {rule.k:,} of {count:,} documents")
     return Method(
-        order=settings.choice("order", given["order"], (1, 2, 3)),
+        order=checks.choice("order", given["order"], (1, 2, 3)),
         rule=rule,
-        precomputed=bool(settings.choice("precomputed", given["precomputed"], (False, True))),
-        fast=settings.choice("precision", given["precision"], ("high", "fast")) == "fast",
-        seed=settings.whole_number("seed", given["seed"], least=0),
-        fixed_point=settings.choice("fixed_point", entries["fixed_point"], (False, True)),
+        precomputed=bool(checks.choice("precomputed", given["precomputed"], (False, True))),
+        fast=checks.choice("precision", given["precision"], ("high", "fast")) == "fast",
+        seed=checks.whole_number("seed", given["seed"], least=0),
+        fixed_point=checks.choice("fixed_point", entries["fixed_point"], (False, True)),
     )
 
 

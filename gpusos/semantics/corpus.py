@@ -9,10 +9,10 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
+from gpusos.base.buffers import offsets_of
 from gpusos.collection import Collection
 from gpusos.io.paths import matching
 from gpusos.io.reading import read_files
-from gpusos.vectors.buffers import offsets_of
 from gpusos.vectors.counting import Tokens, batches
 from gpusos.vectors.texts import as_texts
 

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from gpusos import inputs, settings
 from gpusos.backends.protocol import Backend
+from gpusos.base import checks
 from gpusos.engine import dense
 from gpusos.engine.workspace import Workspace
-from gpusos.intake import share_runtime
+from gpusos.intake import placing
+from gpusos.intake.vectorizing import share_runtime
 from gpusos.semantics.cooccurrence import cooccurrences, positive_pmi
 from gpusos.semantics.corpus import IN_MEMORY, Corpus, Vocabulary, stream
 from gpusos.semantics.products import times
@@ -69,7 +70,7 @@ class Glsa(Vectorizer):
         return self.vectorizer_.terms_
 
     def fit_transform(self, texts: Any, y: object = None) -> np.ndarray:
-        rank, window, most = (settings.whole_number(name, getattr(self, name), least=1) for name in _COUNTS)
+        rank, window, most = (checks.whole_number(name, getattr(self, name), least=1) for name in _COUNTS)
         space, seed, texts = self._open(), self._checked_seed(), as_texts(texts)
         if not len(texts):
             raise ValueError("data has no documents")
@@ -78,7 +79,7 @@ class Glsa(Vectorizer):
             for batch in space.backend.map(list_tokens, stream(texts, self.background)):
                 corpus.add(batch)
             vocabulary = corpus.vocabulary(most)
-            pmi = inputs.checked(space, "data", associations(space.backend, corpus, vocabulary, window))
+            pmi = placing.checked(space, "data", associations(space.backend, corpus, vocabulary, window))
             svd = truncated_svd(space, pmi, rank, seed, symmetric=True, iterations=_ITERATIONS)
             self.term_vectors_, self.term_counts_ = _denoised(space.backend.get(svd.directions)), vocabulary.counts
             self.vectorizer_ = Tfidf()
@@ -96,7 +97,7 @@ class Glsa(Vectorizer):
 
     def similar_terms(self, word: str, k: int = 10) -> list[tuple[str, float]]:
         """The k terms nearest to a word, with their cosines, best first."""
-        column, k = self._known_column(word), settings.whole_number("k", k, least=1)
+        column, k = self._known_column(word), checks.whole_number("k", k, least=1)
         cosines = self._cosines(column, slice(None))
         best = np.argsort(-cosines, kind="stable")
         return [(self.terms_[other], float(cosines[other])) for other in best[best != column][:k]]
@@ -113,7 +114,7 @@ class Glsa(Vectorizer):
 
     def _uncentred(self, space: Workspace, weights: sp.csr_array) -> np.ndarray:
         with space.backend.active():
-            vectors = times(space, inputs.checked(space, "data", weights), self.term_vectors_)
+            vectors = times(space, placing.checked(space, "data", weights), self.term_vectors_)
             return space.backend.get(dense.normalize(space.backend.xp, vectors))
 
     def _centred(self, vectors: np.ndarray) -> np.ndarray:

@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from gpusos import inputs, settings
+from gpusos.base import checks
 from gpusos.engine import answers, dense
 from gpusos.engine.model import Model
 from gpusos.engine.profiles import Rule
 from gpusos.engine.state import Method
 from gpusos.engine.workspace import Workspace
-from gpusos.intake import array_of, share_runtime
+from gpusos.intake import placing
+from gpusos.intake.arrays import array_of
+from gpusos.intake.vectorizing import share_runtime
 from gpusos.results import Neighbors
 from gpusos.semantics.lsa import Lsa
 from gpusos.semantics.products import inner, times
@@ -65,7 +67,7 @@ class Lpp(Vectorizer):
         return self.lsa_.vectorizer_
 
     def fit_transform(self, data: Any, y: object = None) -> np.ndarray:
-        rank, k = (settings.whole_number(name, getattr(self, name), least=1) for name in ("rank", "neighbors"))
+        rank, k = (checks.whole_number(name, getattr(self, name), least=1) for name in ("rank", "neighbors"))
         if self.graph is not None and not (hasattr(self.graph, "fit") and hasattr(self.graph, "neighbors")):
             raise TypeError(f"graph must be a Similarity or None; got {self.graph!r}")
         data = as_texts(data) if array_of(data) is None else data  # an iterator could not be read twice
@@ -78,7 +80,7 @@ class Lpp(Vectorizer):
         degrees = links.sum(axis=1)
         with space.backend.active():
             z = space.backend.put(reduced)
-            self.affinity_ = inner(space, z, times(space, inputs.checked(space, "graph", links), z))
+            self.affinity_ = inner(space, z, times(space, placing.checked(space, "graph", links), z))
             self.degree_ = inner(space, z, z * space.backend.put(degrees)[:, None])
         self.lsa_, self.mean_degree_ = lsa, float(degrees.mean())
         self.projection_ = locality_projection(self.affinity_, self.degree_, rank)

@@ -5,12 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from gpusos import inputs, settings
 from gpusos.backends.protocol import Array, Csr
+from gpusos.base import checks
 from gpusos.engine import dense, sparse
 from gpusos.engine.rows import Matrix
 from gpusos.engine.workspace import Workspace
-from gpusos.intake import array_of, new_vectorizer, share_runtime, vectorized
+from gpusos.intake import arrays, placing
+from gpusos.intake.arrays import array_of
+from gpusos.intake.vectorizing import new_vectorizer, share_runtime, vectorized
 from gpusos.semantics.products import times
 from gpusos.semantics.ranks import RULES, Rule
 from gpusos.semantics.svd import RESOLUTION, truncated_svd
@@ -59,7 +61,7 @@ class Lsa(Vectorizer):
         if array is None:
             vectorizer = new_vectorizer(self.vectorizer, self.device, self.threads)
             array = vectorized(vectorizer, "fit_transform", data)
-        if inputs.checked_shape("data", array)[0] == 0:
+        if arrays.checked_shape("data", array)[0] == 0:
             raise ValueError("data has no documents")
 
         def fit(matrix: Matrix) -> Array:
@@ -80,20 +82,20 @@ class Lsa(Vectorizer):
                     f"this Lsa was fitted on a matrix, so it takes a matrix of {width:,} columns, not texts"
                 )
             array = vectorized(share_runtime(self.vectorizer_, self.device, self.threads), "transform", data)
-        if (shape := inputs.checked_shape("data", array))[1] != width:
+        if (shape := arrays.checked_shape("data", array))[1] != width:
             raise ValueError(f"this Lsa was fitted on {width:,} columns; got shape {shape}")
         return _projected(self._open(), array, lambda matrix: self.directions_)
 
     def _checked_rank(self) -> int | Rule:
         if isinstance(self.rank, str):
-            return RULES[settings.choice("a rank that is not a number", self.rank, tuple(RULES))]
-        return settings.whole_number("rank", self.rank, least=1)
+            return RULES[checks.choice("a rank that is not a number", self.rank, tuple(RULES))]
+        return checks.whole_number("rank", self.rank, least=1)
 
 
 def _projected(space: Workspace, array: Any, directions_for: Callable[[Matrix], Array]) -> np.ndarray:
     xp = space.backend.xp
     with space.backend.active():
-        matrix = inputs.scaled_scores(space, "data", inputs.checked(space, "data", array), 1.0)
+        matrix = placing.scaled_scores(space, "data", placing.checked(space, "data", array), 1.0)
         vectors = times(space, matrix, directions_for(matrix))
         # What is left of a document outside all the dimensions is noise, to which a cosine would give full weight.
         vectors[dense.squared_lengths(xp, vectors) < RESOLUTION**2 * _squared_lengths(space, matrix)] = 0

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from gpusos import settings
+from gpusos.base import checks
 from gpusos.results import Part
 from gpusos.semantics.glsa import Glsa
 from gpusos.semantics.parsing import parse
@@ -79,7 +79,7 @@ class Multilevel(Vectorizer):
 
     def new_glsa(self) -> Glsa:
         """What `content_` is before fitting."""
-        rank, seed = settings.whole_number("rank", self.rank, least=1), self._checked_seed()
+        rank, seed = checks.whole_number("rank", self.rank, least=1), self._checked_seed()
         return Glsa(rank, background=self.background, device=self.device, threads=self.threads, seed=seed)
 
     def explained(self, shared: Shares, *own: Shares) -> tuple[list[tuple[str | int, float]], dict[str, Part]]:
@@ -101,7 +101,7 @@ class Multilevel(Vectorizer):
         return _joined(self._weights(), self.entities_.transform(names), content.transform(words))
 
     def _parsed(self, texts: Any) -> tuple[list[str], list[str]]:
-        verbs = bool(settings.choice("verbs", self.verbs, (False, True)))
+        verbs = bool(checks.choice("verbs", self.verbs, (False, True)))
         return parse(as_texts(texts), os.fspath(self.pipeline), verbs)
 
     def _weights(self) -> tuple[float, float]:

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gpusos import inputs
 from gpusos.backends.protocol import Array, Csr
+from gpusos.base.sizes import require_room
 from gpusos.engine.rows import Matrix
 from gpusos.engine.workspace import Workspace, slices
+from gpusos.intake import placing
 from gpusos.semantics.products import inner, times, transposed
 from gpusos.semantics.ranks import Rule
-from gpusos.sizes import require_room
 
 RESOLUTION = 1e-3  # squared, a singular value below this share of the largest is lost in float32's rounding
 WHOLE_SPECTRUM_ON_CPU, WHOLE_SPECTRUM_ON_GPU = 5_000, 20_000
@@ -50,8 +50,8 @@ def truncated_svd(
     size = min(matrix.shape)
     if callable(rank) and (reason := refusal_of_rules(matrix.shape, space.backend.name)):
         raise ValueError(f"{reason}. Give the rank as a number, such as 100")
-    scale = inputs.scale_of_scores(space, "data", matrix)  # or fourth powers could leave float32's range
-    gram = _Gram(space, inputs.scaled_scores(space, "data", matrix, scale), symmetric)
+    scale = placing.scale_of_scores(space, "data", matrix)  # or fourth powers could leave float32's range
+    gram = _Gram(space, placing.scaled_scores(space, "data", matrix, scale), symmetric)
     width = size if callable(rank) else min(size, rank + max(_LEAST_SPARE, round(_SPARE_SHARE * rank)))
     if callable(rank) or size <= max(_ALWAYS_EXACT, min(4 * width, _whole_spectrum_limit(space.backend.name))):
         values, directions = _exact(gram, rank)

@@ -3,10 +3,10 @@
 from copy import deepcopy
 from typing import Any, Self
 
-from gpusos import settings
 from gpusos.backends.devices import open_backend
+from gpusos.base import checks
+from gpusos.base.estimator import Estimator
 from gpusos.engine.workspace import Workspace
-from gpusos.estimator import Estimator
 
 
 class Vectorizer(Estimator):
@@ -29,11 +29,10 @@ class Vectorizer(Estimator):
         return twin
 
     def _open(self) -> Workspace:
-        threads = None if self.threads is None else settings.whole_number("threads", self.threads, least=1)
-        return Workspace(open_backend("auto" if self.device is None else self.device, threads)[0])
+        return Workspace(open_backend("auto" if self.device is None else self.device, checks.threads(self.threads))[0])
 
     def _checked_seed(self) -> int:
-        return settings.whole_number("seed", self.seed, least=0)
+        return checks.whole_number("seed", self.seed, least=0)
 
     def _require_fitted(self) -> None:
         if not any(name.endswith("_") for name in vars(self)):

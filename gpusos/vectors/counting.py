@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array
 
-from gpusos.vectors.buffers import cut, offsets_of, pack, to_arrow, to_numpy, unpack
+from gpusos.base.buffers import cut, offsets_of, pack, to_arrow, to_numpy, unpack
 from gpusos.vectors.tokens import tokenize
 
 BATCH_BYTES = 2**21

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from gpusos.base.buffers import pack
 from gpusos.collection import Collection
-from gpusos.vectors.buffers import pack
 
 _STRING_TYPES = (pa.string(), pa.large_string(), pa.string_view())
 

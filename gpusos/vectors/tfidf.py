@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 from scipy.sparse import csr_array, vstack
 
 from gpusos.backends import host
-from gpusos.estimator import Estimator
-from gpusos.vectors.buffers import to_arrow, to_numpy
+from gpusos.base.buffers import to_arrow, to_numpy
+from gpusos.base.estimator import Estimator
 from gpusos.vectors.counting import Counts, batches, count_lines, count_terms
 from gpusos.vectors.stop_words import ENGLISH
 from gpusos.vectors.texts import as_texts

@@ -10,7 +10,7 @@ import unicodedata
 import numpy as np
 import pyarrow as pa
 
-from gpusos.vectors.buffers import cut, offsets_of
+from gpusos.base.buffers import cut, offsets_of
 
 _UNSPACED_BLOCKS = (
     (0x0E00, 0x0EFF),  # Thai, Lao

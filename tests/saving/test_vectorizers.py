@@ -37,7 +37,7 @@ def test_every_parameter_is_saved(tmp_path):
     model = Similarity(3, vectorizer=vectorizer, device="cpu", **chosen).fit(TEXTS)
     model.save(tmp_path)
     assert repr(gpusos.load(tmp_path, device="cpu")) == repr(model)
-    assert set(model._settings) == {"order", "precomputed", "vectorizer", *chosen}
+    assert set(model._fitted_with) == {"order", "precomputed", "vectorizer", *chosen}
     assert len(vectorizer.get_params()) == 6
 
 

@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from gpusos.base.buffers import pack
 from gpusos.cli.job import device_of
 from gpusos.cli.options import similarity
 from gpusos.cli.terminal import console, draw_table
 from gpusos.collection import Collection
 from gpusos.evaluation.measures import evaluate
 from gpusos.maps import writing
-from gpusos.vectors.buffers import pack
 
 _SUBPACKAGES = (
     *("cluster.hierarchy", "fft", "integrate", "interpolate", "io", "linalg", "ndimage"),

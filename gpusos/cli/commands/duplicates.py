@@ -2,13 +2,13 @@
 
 from argparse import Namespace
 
+from gpusos.base.buffers import pack
 from gpusos.bibliography.duplicates import duplicates
 from gpusos.cli import documents
 from gpusos.cli.job import started
 from gpusos.cli.options import given
 from gpusos.cli.output import check_destination, with_ids
 from gpusos.io.writing import TABLE_SUFFIXES
-from gpusos.vectors.buffers import pack
 
 
 def run(args: Namespace) -> None:

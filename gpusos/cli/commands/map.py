@@ -2,9 +2,9 @@
 
 from argparse import Namespace
 
+from gpusos.base.phrases import counted
 from gpusos.cli.job import started
 from gpusos.cli.messages import note
-from gpusos.io.source import counted
 from gpusos.io.writing import check_output
 from gpusos.maps import writing
 from gpusos.maps.atlas import UNCLUSTERED

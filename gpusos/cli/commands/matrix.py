@@ -6,10 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from gpusos.base.sizes import format_size
 from gpusos.cli.job import started
 from gpusos.cli.output import check_destination
 from gpusos.io.writing import replacing
-from gpusos.sizes import format_size
 
 
 def run(args: Namespace) -> None:

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from gpusos.base.buffers import to_arrow
 from gpusos.cli.job import started
 from gpusos.cli.output import check_destination, with_ids
 from gpusos.collection import Collection
 from gpusos.io.writing import TABLE_SUFFIXES
 from gpusos.similarity import Similarity
-from gpusos.vectors.buffers import to_arrow
 
 
 def run(args: Namespace) -> None:

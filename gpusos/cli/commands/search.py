@@ -5,6 +5,7 @@ from argparse import Namespace
 
 import pyarrow as pa
 
+from gpusos.base.buffers import pack
 from gpusos.cli.job import Job, started
 from gpusos.cli.messages import note
 from gpusos.cli.options import given
@@ -17,7 +18,6 @@ from gpusos.retrieval.index import index_of
 from gpusos.retrieval.matches import Matches
 from gpusos.retrieval.query import Query, queries_of
 from gpusos.retrieval.searching import UnknownWordsWarning, method_named, search
-from gpusos.vectors.buffers import pack
 
 _COLUMNS = {"row": "query_id", "rank": "rank", "neighbor": "id", "score": "score", "cosine": "cosine"}
 _HITS, _HITS_IN_A_RUN = 10, 1000

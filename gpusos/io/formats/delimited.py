@@ -16,7 +16,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from gpusos.io.source import Records, Source, counted, first_few
+from gpusos.base.phrases import counted, first_few
+from gpusos.io.source import Records, Source
 from gpusos.io.strings import string_array, string_scalar
 
 DELIMITERS = ",;\t|"

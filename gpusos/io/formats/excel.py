@@ -5,8 +5,9 @@ import io
 
 import pyarrow as pa
 
+from gpusos.base.phrases import counted, first_few
 from gpusos.io.formats.delimited import parse_delimited
-from gpusos.io.source import Records, Source, counted, first_few
+from gpusos.io.source import Records, Source
 
 _HEADER_ROWS = 50
 

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from gpusos.base.phrases import counted, first_few
 from gpusos.io.formats.delimited import parse_delimited
 from gpusos.io.formats.signatures import export_kind
-from gpusos.io.source import Records, Source, counted, first_few
+from gpusos.io.source import Records, Source
 from gpusos.io.strings import string_array, string_table
 
 TEXT_SUFFIXES = (".txt", ".text", ".md", ".rst")

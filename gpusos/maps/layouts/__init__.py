@@ -5,13 +5,13 @@ from importlib.util import find_spec
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from gpusos import settings
+from gpusos.base import checks
 from gpusos.maps.graph import Graph
 from gpusos.maps.layouts import packing, rapids
 from gpusos.maps.layouts.scaling import MOST_FOR_MDS, isomap, ordinal_mds
 from gpusos.maps.layouts.umap import umap
 from gpusos.maps.survey import Survey
-from gpusos.similarity import Similarity
+from gpusos.similarity import Similarity, fitted
 
 METHODS = ("auto", "umap", "mds", "isomap", "tsne")
 _FEWEST_FOR_UMAP = 50
@@ -22,12 +22,12 @@ _HANDFUL = 8  # a part of this size has no inner structure that a graph of neigh
 def layout(model: Similarity, method: str = "auto", *, seed: int = 0) -> np.ndarray:
     """(N, 2) coordinates at which similar documents lie close. "auto" is UMAP, or MDS below 50 documents."""
     check(method, seed)
-    return layout_of(Survey(model), method, seed)
+    return layout_of(Survey(fitted(model)), method, seed)
 
 
 def check(method: str, seed: int) -> None:
-    settings.whole_number("seed", seed, least=0)
-    if settings.choice("the layout method", method, METHODS) == "tsne" and find_spec("cuml") is None:
+    checks.whole_number("seed", seed, least=0)
+    if checks.choice("the layout method", method, METHODS) == "tsne" and find_spec("cuml") is None:
         raise ImportError('t-SNE needs a GPU and cuML: pip install cuml-cu13, or ".[cuml]" in the clone')
 
 
@@ -44,7 +44,7 @@ def layout_of(survey: Survey, method: str, seed: int, like: np.ndarray | None = 
         if len(members) <= (2 if method == "mds" else _HANDFUL):
             return packing.disc(len(members))
         if method == "mds":
-            points = ordinal_mds(survey.model.matrix(rows=members)[:, members], seed)
+            points = ordinal_mds(survey.model.ask(rows=members).matrix(None)[:, members], seed)
         elif method == "isomap":
             points = isomap(graph.part(members), seed)
         elif method == "tsne":

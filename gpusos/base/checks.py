@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gpusos.sizes import parse_size
+from gpusos.base.sizes import parse_size
 
 
 def choice(name: str, value: Any, choices: Sequence[Any]) -> Any:
@@ -21,6 +21,10 @@ def whole_number(name: str, value: Any, least: int) -> int:
     if int(value) < least:
         raise ValueError(f"{name} must be at least {least}; got {value}")
     return int(value)
+
+
+def threads(value: Any) -> int | None:
+    return None if value is None else whole_number("threads", value, least=1)
 
 
 def keep(value: Any) -> int | float | str:

@@ -1,82 +1,16 @@
 """Users' arrays, checked and copied to the device in float32. Arrays that are on a GPU stay there."""
 
 import math
-import sys
-from numbers import Real
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-import scipy.sparse as sp
 
 from gpusos.backends.protocol import Array, Csr
+from gpusos.base.sizes import require_room
 from gpusos.engine import dense, sparse
 from gpusos.engine.rows import Matrix
 from gpusos.engine.workspace import Workspace
-from gpusos.sizes import require_room
-
-MOST_INDICES = 2**31 - 1  # of documents, columns and sparse entries
-
-
-def as_array(data: Any) -> Any | None:
-    """`data` as a matrix of SciPy, NumPy, CuPy or CUDA torch; None if it is not numbers, and so may be texts."""
-    torch = sys.modules.get("torch")
-    if torch and isinstance(data, torch.Tensor):
-        return _from_torch(torch, data.detach())
-    if is_sparse(data) or hasattr(data, "__cuda_array_interface__"):
-        return data
-    if len(getattr(data, "shape", ())) >= 2:
-        array = np.asarray(data)
-        is_boxed = (
-            array.dtype == object and array.size > 0 and isinstance(array.flat[0], Real)
-        )  # as from nullable columns
-        return array.astype(np.float64) if is_boxed else array
-    if hasattr(data, "to_arrow"):  # Polars
-        data = data.to_arrow()
-    if isinstance(data, (pa.Array, pa.ChunkedArray)):
-        return _from_arrow(data) if hasattr(data.type, "value_field") else None
-    rows = getattr(data, "array", data)  # pandas, by position
-    if not (isinstance(data, (list, tuple)) or getattr(data, "ndim", 0) == 1) or not len(rows) or not np.ndim(rows[0]):
-        return None
-    _require_one_width(np.array([np.size(row) for row in rows]))
-    return np.asarray(list(rows))
-
-
-def _from_arrow(column: pa.Array | pa.ChunkedArray) -> np.ndarray:
-    widths = pc.list_value_length(column).fill_null(0).to_numpy()
-    _require_one_width(widths)
-    return pc.list_flatten(column).to_numpy(zero_copy_only=False).reshape(len(column), widths.max(initial=0))
-
-
-def _require_one_width(widths: np.ndarray) -> None:
-    if len(odd := np.flatnonzero(widths != widths[:1])):
-        found = f"row {odd[0]} has {widths[odd[0]]:,} values, and row 0 has {widths[0]:,}"
-        raise ValueError(f"{found}; pass vectors of one width, or each text as one string")
-
-
-def _from_torch(torch: Any, tensor: Any) -> Any:
-    if tensor.dtype == torch.bfloat16:
-        tensor = tensor.float()
-    if tensor.layout == torch.strided:
-        return tensor if tensor.is_cuda else tensor.numpy()
-    entries = tensor.to_sparse_coo().coalesce().cpu()
-    return sp.coo_array((entries.values().numpy(), tuple(entries.indices().numpy())), shape=tuple(entries.shape))
-
-
-def is_sparse(data: Any) -> bool:
-    return sp.issparse(data) or type(data).__module__.startswith("cupyx.scipy.sparse")
-
-
-def checked_shape(name: str, data: Any) -> tuple[int, int]:
-    shape = tuple(data.shape)
-    if len(shape) != 2 or shape[1] == 0:
-        raise ValueError(f"{name} must have one row per document and at least one column; got shape {shape}")
-    if max(*shape, data.nnz if is_sparse(data) else 0) > MOST_INDICES:
-        raise ValueError(f"{name} may have at most {MOST_INDICES:,} rows, columns and sparse entries")
-    if isinstance(data.dtype, np.dtype) and data.dtype.kind not in "biuf":
-        raise TypeError(f"{name} must be real numbers, or one column of texts; got {data.dtype} of shape {shape}")
-    return shape
+from gpusos.intake.arrays import checked_shape, is_sparse
 
 
 def checked(space: Workspace, name: str, data: Any) -> Matrix:

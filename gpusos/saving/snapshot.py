@@ -1,4 +1,4 @@
-"""What fitting leaves behind, on the host."""
+"""What fitting leaves behind, on the host: what a folder or a pickle holds."""
 
 from dataclasses import dataclass
 
@@ -6,11 +6,11 @@ import pyarrow as pa
 
 from gpusos.collection import Collection
 from gpusos.engine.state import State
-from gpusos.intake import Intake
+from gpusos.intake.intake import Intake
 
 
 @dataclass(frozen=True)
-class Fitted:
+class Snapshot:
     state: State
     intake: Intake
     collection: Collection | None  # if one was fitted

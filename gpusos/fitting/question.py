@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from gpusos import settings
 from gpusos.backends import host
 from gpusos.backends.protocol import Top
+from gpusos.base import checks
+from gpusos.base.sizes import require_room
 from gpusos.collection import Collection
 from gpusos.engine import answers, dense
 from gpusos.engine.model import ORDERS, Model
 from gpusos.engine.rows import Rows
-from gpusos.intake import Intake
+from gpusos.intake.intake import Intake
 from gpusos.results import Neighbors
-from gpusos.sizes import require_room
 
 BATCH_PLACES = 2**18  # neighbours in a batch: enough to write efficiently
 
@@ -30,7 +30,7 @@ class Question:
         self.model, self.scale, self.stage = model, intake.scale or 1.0, ORDERS[len(model.steps)]
         self.vectors = None if queries is None else intake.queries(model.space, queries)
         count = len(model.data if self.vectors is None else self.vectors)
-        self.positions = np.arange(count) if rows is None else settings.positions("rows", rows, count)
+        self.positions = np.arange(count) if rows is None else checks.positions("rows", rows, count)
         self.is_subset = rows is not None
         self.shape = len(self.positions), len(model.data)
         named = collection if queries is None else queries

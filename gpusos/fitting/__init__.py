@@ -1,0 +1,1 @@
+"""What stands behind `Similarity`: its `Settings` give a `Fitted` model, which answers each `Question`."""
