@@ -48,8 +48,9 @@ class Fitted:
             array = intake.prepared(space, "data", array)  # lets go of the vectorizer's matrix
             return Model.fit(space, array, method, runner), intake
 
-        documents = (data, None) if isinstance(data, Collection) else (None, texts)
-        return cls(*space.retrying(fit), *documents, fallback, settings.threads)
+        engine, intake = space.retrying(fit)
+        collection = data if isinstance(data, Collection) else None
+        return cls(engine, intake, collection, texts if collection is None else None, fallback, settings.threads)
 
     @classmethod
     def restore(cls, settings: Settings, snapshot: Snapshot) -> "Fitted":

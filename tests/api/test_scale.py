@@ -8,8 +8,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from gpusos import Similarity, question
+from gpusos import Similarity
 from gpusos.backends import host
+from gpusos.fitting import question
 from tests.api.samples import words
 
 
