@@ -1,4 +1,4 @@
-"""Each recipe runs as it is printed. Those that need the `recipes` extra skip without it."""
+"""The recipes that need the `recipes` extra, and skip without it. tests/test_manual.py runs the others."""
 
 import numpy as np
 import pytest
@@ -10,14 +10,6 @@ def run_recipe(heading):
     opening, *sections = (DOCS / "recipes.md").read_text(encoding="utf-8").split("\n## ")
     (section,) = (section for section in sections if section.startswith(heading))
     return run_examples(f"{opening}\n{section}")
-
-
-def test_scikit_learn():
-    run_recipe("scikit-learn")
-
-
-def test_frames():
-    run_recipe("pandas")
 
 
 def test_sentence_embeddings():

@@ -10,7 +10,6 @@ from gpusos import Lsa, Similarity, Tfidf, compare, evaluate
 from gpusos.evaluation import trials
 from gpusos.evaluation.candidates import STANDARD
 from tests.evaluation.samples import noisy_topics
-from tests.manual import DOCS, run_examples
 
 TEXTS, LABELS = noisy_topics()
 MODELS = {
@@ -144,7 +143,3 @@ def test_two_documents():
 def test_bad_arguments(arguments, error, message):
     with pytest.raises(error, match=message):
         compare(TEXTS, LABELS, **arguments)
-
-
-def test_the_manual():
-    run_examples((DOCS / "evaluation.md").read_text(encoding="utf-8"))

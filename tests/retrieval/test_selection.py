@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 import gpusos
-from tests.manual import DOCS, run_examples
 from tests.retrieval.conftest import LABELS, METHODS, TEXTS, dense
 
 
@@ -69,7 +68,3 @@ def test_sentences_keep_their_document():
         ("2", "Three."),
     ]
     assert len(gpusos.sentences([])) == 0
-
-
-def test_the_manual():
-    run_examples((DOCS / "search.md").read_text(encoding="utf-8"))

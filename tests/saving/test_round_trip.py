@@ -8,7 +8,6 @@ import pytest
 import gpusos
 from gpusos import Similarity, Tfidf
 from gpusos.saving import read_model
-from tests.manual import DOCS, run_examples
 from tests.saving.samples import QUERIES, TEXTS, assert_same_neighbors, inputs_of
 
 KINDS = ["texts", "dense", "sparse", "hashed", "dense scores", "sparse scores"]
@@ -99,8 +98,3 @@ def test_fitted_and_loaded_models_survive_pickling(tmp_path, device):
     model.save(tmp_path)
     for original in (model, gpusos.load(tmp_path, device=device)):
         assert_same_neighbors(model, pickle.loads(pickle.dumps(original)), QUERIES)
-
-
-def test_the_manual_is_right(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    run_examples((DOCS / "saved-models.md").read_text(encoding="utf-8"))

@@ -7,7 +7,6 @@ import scipy.sparse as sp
 from gpusos import Lsa, Similarity, Tfidf
 from gpusos.semantics import svd
 from gpusos.semantics.ranks import RULES
-from tests.manual import DOCS, run_examples
 from tests.saving.samples import QUERIES, TEXTS
 
 
@@ -141,7 +140,3 @@ def test_transform_needs_what_was_fitted():
         lsa.fit(decaying()).transform(TEXTS)
     with pytest.raises(ValueError, match="fitted on 150 columns"):
         lsa.transform(np.ones((2, 3)))
-
-
-def test_the_manual_prints_what_it_says():
-    run_examples((DOCS / "vectorizers.md").read_text(encoding="utf-8"))
