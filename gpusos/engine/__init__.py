@@ -13,7 +13,10 @@ Read in this order; each file imports only those above it.
     workspace       a backend, a memory budget, and the map over tiles
     rows            `Rows`, its three consumers (top, fill, pairs), and stored matrices
     blocks          `Rows` that come in blocks, of which one triangle is enough
-    products        `left @ right.T`: sparse in fixed point, dense, or by panels
+    products        `left @ right.T` in floating point: by GEMM, or by panels
+    lists           the right side of a sparse product
+    heads           its high scores, from a small part of the work
+    fixed_point     `left @ right.T` of sparse rows, with the same bits everywhere
     copies          identical rows, worked once
     cosines         picks among those for a set of unit vectors
     thresholds      the global, hybrid and mean thresholds

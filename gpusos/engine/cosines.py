@@ -5,7 +5,8 @@ import numpy as np
 from gpusos.backends.protocol import Csr
 from gpusos.engine import planner
 from gpusos.engine.copies import Groups, distinct_rows, find_copies, repeated
-from gpusos.engine.products import DenseProduct, PanelProduct, SparseProduct, needs_wide_sums
+from gpusos.engine.fixed_point import SparseProduct, needs_wide_sums
+from gpusos.engine.products import DenseProduct, PanelProduct
 from gpusos.engine.rows import Matrix, Rows, Stored, as_dense, column_counts
 from gpusos.engine.workspace import Workspace
 
@@ -35,7 +36,7 @@ class Cosines:
         self.product: SparseProduct | DenseProduct | PanelProduct
         if route == "sparse":
             shared = frequencies + (self.groups is not None)  # a copy shares every feature
-            self.product = SparseProduct(space, vectors, needs_wide_sums(space, vectors, shared))
+            self.product = SparseProduct(space, vectors, frequencies, needs_wide_sums(space, vectors, shared))
             self.product.time_per_score = options["sparse"].time
         elif route == "factored":
             self.product = PanelProduct(space, Stored(space, vectors), vectors, filled)
@@ -52,12 +53,8 @@ class Cosines:
     def for_tiles(self) -> Rows:
         """`rows`, for reading whole tiles. A few copies cost less to work than to spread scores to."""
         if self.groups and isinstance(self.product, SparseProduct) and len(self.product) > FEW_COPIES * len(self.rows):
-            product = SparseProduct(self.product.space, self.vectors.rewritten(lambda _, part: part), self.product.wide)
+            right = self.product.right
+            product = SparseProduct(right.space, self.vectors.with_copies(), right.frequencies, right.wide)
             product.time_per_score = self.product.time_per_score
             return product
         return self.rows
-
-    def prepare(self) -> None:
-        """Does now what would otherwise wait for the first question."""
-        if isinstance(self.product, SparseProduct):
-            self.product.postings()

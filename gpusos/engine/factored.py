@@ -81,15 +81,15 @@ class Factors:
 def factors_of_vectors(vectors: Stored) -> Factors:
     """A feature of one document adds to the diagonal alone, so it is left out. The commonest features come first."""
     space, xp = vectors.space, vectors.backend.xp
-    outer = vectors.matrix if vectors.index is None else vectors.rewritten(lambda _, part: part)
+    outer = vectors.with_copies()
     counts = column_counts(space, outer)
     shared = xp.argsort(xp.arange(outer.width) - counts * outer.width)[: max(1, int((counts > 1).sum()))]
     places = xp.full(outer.width, -1, np.int32)
     places[shared] = xp.arange(len(shared), dtype=np.int32)
 
     def renumbered(_: slice, part: Csr) -> Csr:
-        kept = (place := places[part.indices]) >= 0
-        return Csr(sparse.offsets(xp, kept)[part.indptr], place[kept], part.data[kept], len(shared))
+        place = places[part.indices]
+        return sparse.keep_entries(xp, Csr(part.indptr, place, part.data, len(shared)), place >= 0)
 
     outer = Stored(space, outer).rewritten(renumbered)
 

@@ -9,6 +9,7 @@ from gpusos.backends.protocol import Array, Csr
 from gpusos.engine import sparse
 from gpusos.engine.chunks import Chunked, Runner
 from gpusos.engine.cosines import Cosines, held_once
+from gpusos.engine.fixed_point import SparseProduct
 from gpusos.engine.planner import Plan
 from gpusos.engine.rows import Matrix, Rows, Stored, as_dense, as_sparse, moved
 from gpusos.engine.state import HeldRows, Method, State
@@ -43,8 +44,6 @@ class Model:
         model = cls(method, held, features, runner)
         while len(model.orders) < method.order:
             model._add_step(model._next_step())
-        if model._last_cosines and not runner:
-            model._last_cosines.prepare()
         return model
 
     @classmethod
@@ -85,7 +84,7 @@ class Model:
         self._add_order(step.above.rows, step.above.cosines if isinstance(step.above, Held) else None)
 
     def _add_order(self, rows: Rows, cosines: Cosines | None) -> None:
-        order, self._last_cosines = len(self.orders) + 1, cosines
+        order = len(self.orders) + 1
         if self.runner and not isinstance(rows, Stored):
             if cosines:  # the cosines of any vectors are a first order, so workers need those vectors alone
                 method = Method(1, self.method.rule, False, self._is_fast(order), 0, rows.route == "sparse")
@@ -131,7 +130,7 @@ class Model:
         left = left or right
         rows, columns = left.held_at(rows), right.held_at(columns)
         if isinstance(right.matrix, Csr):
-            wide = getattr(self.first.product, "wide", True)
+            wide = not isinstance(self.first.product, SparseProduct) or self.first.product.right.wide
             rows, columns = rows.astype(np.int32), columns.astype(np.int32)
 
             def work(at: slice) -> Array:

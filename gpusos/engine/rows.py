@@ -138,6 +138,10 @@ class Stored(Rows):
         entries = int(xp.diff(self.matrix.indptr)[self.held_at(xp.arange(len(self)))].sum())
         return sparse.stack_into(xp, self.space.map(lambda rows: change(rows, self.part(rows)), tiles), entries)
 
+    def with_copies(self) -> Csr:
+        """A sparse matrix with all the rows."""
+        return self.matrix if self.index is None else self.rewritten(lambda _, part: part)
+
     def held_at(self, positions: Array) -> Array:
         return positions if self.index is None else self.index[positions]
 

@@ -40,11 +40,16 @@ def take(xp: ModuleType, matrix: Csr, rows: Array) -> Csr:
     return Csr(indptr, matrix.indices[source], matrix.data[source], matrix.width)
 
 
+def keep_entries(xp: ModuleType, matrix: Csr, kept: Array) -> Csr:
+    places = xp.flatnonzero(kept)
+    return Csr(xp.searchsorted(places, matrix.indptr), matrix.indices[places], matrix.data[places], matrix.width)
+
+
 def keep_columns(xp: ModuleType, matrix: Csr, columns: Array) -> Csr:
     """Only these columns, which are ascending and not none, numbered afresh."""
     place = xp.minimum(xp.searchsorted(columns, matrix.indices), len(columns) - 1)
-    kept = columns[place] == matrix.indices
-    return Csr(offsets(xp, kept)[matrix.indptr], place[kept].astype(np.int32), matrix.data[kept], len(columns))
+    renumbered = Csr(matrix.indptr, place.astype(np.int32), matrix.data, len(columns))
+    return keep_entries(xp, renumbered, columns[place] == matrix.indices)
 
 
 def transpose(xp: ModuleType, matrix: Csr) -> Csr:

@@ -88,10 +88,7 @@ def _scaled(matrix: Csr, scale: float) -> Csr:
 
 def _without_zeros(space: Workspace, matrix: Csr) -> Csr:
     kept = matrix.data != 0
-    if kept.all():
-        return matrix
-    indptr = sparse.offsets(space.backend.xp, kept)[matrix.indptr]
-    return Csr(indptr, matrix.indices[kept], matrix.data[kept], matrix.width)
+    return matrix if kept.all() else sparse.keep_entries(space.backend.xp, matrix, kept)
 
 
 def _require_finite(space: Workspace, name: str, matrix: Matrix, first_row: int = 0) -> None:

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from gpusos.backends import host
-from gpusos.backends.cpu import CpuBackend, selection
+from gpusos.backends.cpu import CpuBackend, selection, sparse
 from gpusos.backends.protocol import Csr
 
 
@@ -52,7 +52,11 @@ def test_threads_offering_to_the_same_rows_lose_nothing(order, k):
 
 @pytest.mark.parametrize("mirror_work", [0, np.inf], ids=["triangle", "square"])
 @pytest.mark.parametrize("wide", [False, True])
-def test_short_long_and_common_features_give_the_same_top(monkeypatch, mirror_work, wide):
+@pytest.mark.parametrize("bands", [1, 6])
+def test_short_long_and_common_features_give_the_same_top_and_pairs(monkeypatch, mirror_work, wide, bands):
+    monkeypatch.setattr(sparse, "NARROWEST_BAND", 1024 // bands)
+    monkeypatch.setattr(sparse, "SHORTEST_PIECE", 1)
+    monkeypatch.setattr(sparse, "_PAIRS_PER_PIECE", 500)
     monkeypatch.setattr(selection, "MIRROR_WORK", mirror_work)
     rng = np.random.default_rng(1)
     shares = np.r_[[0.3, 0.2], [0.05] * 8, [0.004] * 300]
@@ -66,6 +70,10 @@ def test_short_long_and_common_features_give_the_same_top(monkeypatch, mirror_wo
     unit = dense / np.maximum(np.linalg.norm(dense, axis=1, keepdims=True), 1)
     assert_allclose(tile, unit @ unit.T, atol=1e-6)
     assert_is_stable_top(best.finish(), tile, 7, positive_only=True)
+    assert right.bands == bands
+    pairs, expected = backend.sparse_pairs(rows, right, 0.3), scipy.sparse.csr_array(tile * (tile >= np.float32(0.3)))
+    for part in ("indptr", "indices", "data"):
+        assert_array_equal(getattr(pairs, part), getattr(expected, part))
 
 
 def test_columns_beyond_16_bits_are_found():

@@ -184,14 +184,14 @@ def offer_row(
 
 
 @helper
-def offer_column(ranking: Ranking, column: int, scores: np.ndarray) -> None:
-    """Offers each positive `scores[row]` to its row."""
+def offer_column(ranking: Ranking, column: int, scores: np.ndarray, first_row: int) -> None:
+    """Offers each positive score to its row."""
     for start in range(0, len(scores), LANES):
         vector = load(scores, start)
-        mask = at_least(vector, load(ranking.floor_scores, start)) & above(vector, splat(0.0))
+        mask = at_least(vector, load(ranking.floor_scores, first_row + start)) & above(vector, splat(0.0))
         while mask:
             row = start + first_lane(mask)
-            offer_one(ranking, row, key_of(scores[row], column))
+            offer_one(ranking, first_row + row, key_of(scores[row], column))
             mask &= mask - 1
 
 

@@ -16,7 +16,7 @@ from gpusos.backends.cpu.ranking import (
     offer_row,
     read_best,
 )
-from gpusos.backends.cpu.sparse import Postings, accumulate, new_sums, score_of, score_row
+from gpusos.backends.cpu.sparse import Postings, Sweep, accumulate, new_sweep, score_band, score_of
 from gpusos.backends.host import map_on_threads
 from gpusos.backends.protocol import Csr, Top
 
@@ -47,8 +47,8 @@ class CpuSelection:
     def offer_product(self, left: Csr, right: Postings, first_row: int, mirror: bool) -> None:
         k = self._ranking.k
         triangle = mirror and right.work >= MIRROR_WORK * k  # the same answer for every tile
-        sums, scores = new_sums(right), aligned_empty((right.width,))
-        _offer_product(self._ranking, rows_of(left), right, first_row, triangle, sums, scores, new_scratch(k))
+        sweep, few = new_sweep(left, right), np.empty(len(left), bool)
+        _offer_product(self._ranking, rows_of(left), right, first_row, triangle, sweep, few, new_scratch(k))
 
     def finish(self) -> Top:
         rows, k = len(self._ranking.keys), self._ranking.k
@@ -90,33 +90,42 @@ def _offer_product(
     right: Postings,
     first_row: int,
     triangle: bool,
-    sums: np.ndarray,
-    scores: np.ndarray,
+    sweep: Sweep,
+    few: np.ndarray,
     scratch: Scratch,
 ) -> None:
     """The triangle is the lower one, so a row has a floor from its own scores before later rows offer it theirs."""
-    for row in range(len(left.indptr) - 1):
-        own = first_row + row
-        stop = own + 1 if triangle else right.width
-        if not _has_few_postings(left, row, right):
-            score_row(left, row, right, sums, scores[:stop])
-            offer_row(ranking, own, scores[:stop], np.int64(0), _LEAST_POSITIVE, scratch)
-            if triangle:
-                offer_column(ranking, own, scores[:own])
-            continue
+    for first in range(0, right.width, right.band):
+        for row in range(len(few)):
+            own = first_row + row
+            stop = own + 1 if triangle else right.width
+            if first == 0:
+                few[row] = _has_few_postings(left, row, right)
+                if few[row]:
+                    _offer_postings(ranking, left, row, right, own, stop, triangle, sweep)
+            if first < stop and not few[row]:
+                scores = sweep.scores[: stop - first]
+                score_band(left, row, right, first, sweep, scores)
+                offer_row(ranking, own, scores, first, _LEAST_POSITIVE, scratch)
+                if triangle:
+                    offer_column(ranking, own, scores[: own - first], first)
 
-        # Nearly all sums are zero, and the postings know the others.
-        accumulate(left, row, right, stop, sums)
-        for entry in range(left.indptr[row], left.indptr[row + 1]):
-            feature = left.indices[entry]
-            for place in range(right.starts[feature], right.starts[feature + 1]):
-                column = np.int64(right.columns[place])
-                total, sums[column] = sums[column], 0
-                if total > 0:
-                    score = score_of(total, right.one)
-                    offer_one(ranking, own, key_of(score, column))
-                    if triangle and column != own:
-                        offer_one(ranking, column, key_of(score, own))
+
+@helper
+def _offer_postings(
+    ranking: Ranking, left: Rows, row: int, right: Postings, own: int, stop: int, triangle: bool, sweep: Sweep
+) -> None:
+    """A whole row at once. Nearly all its sums are zero, and the postings know the others."""
+    accumulate(left, row, right, np.int64(0), stop, sweep)
+    for entry in range(left.indptr[row], left.indptr[row + 1]):
+        for place in range(right.starts[left.indices[entry]], sweep.places[entry]):
+            column = np.int64(right.columns[place])
+            total, sweep.sums[column] = sweep.sums[column], 0
+            if total > 0:
+                score = score_of(total, right.one)
+                offer_one(ranking, own, key_of(score, column))
+                if triangle and column != own:
+                    offer_one(ranking, column, key_of(score, own))
 
 
 @kernel

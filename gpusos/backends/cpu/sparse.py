@@ -2,6 +2,9 @@
 
 One row at a time: each of its features adds to the sums of the columns that have the feature too. Those are found in a
 list for each feature, or, for a feature that many columns have, in a dense vector, which is added many lanes at once.
+
+Long lists are read in bands of columns. All rows of a tile pass through one band before the next, so that its sums stay
+in the nearest cache, and its part of the lists and vectors is fetched from memory once.
 """
 
 import math
@@ -10,14 +13,16 @@ from typing import NamedTuple
 import numpy as np
 
 from gpusos.backends.cpu.dense import append_kept
-from gpusos.backends.cpu.intrinsics import LANES, add_rounded_products, load, prefetch, rounded, splat
+from gpusos.backends.cpu.intrinsics import LANES, add_rounded_products, load_whole, prefetch, rounded, splat
 from gpusos.backends.cpu.jit import CACHE_LINE, Rows, aligned_empty, aligned_zeros, frozen, helper, kernel, rows_of
 from gpusos.backends.protocol import Csr
 
 DENSE_SHARE = 1 / 8  # of the columns, from which a feature is faster as a vector
+NARROWEST_BAND = 4096  # columns
+SHORTEST_PIECE = 400  # postings of a list in one band, on average
 _AHEAD = 4  # features between a prefetch and its use
 _PREFETCHED = 128  # postings of a list; the processor fetches the rest unasked
-_PAIRS_PER_PIECE = 1 << 18
+_PAIRS_PER_PIECE = 1 << 16
 
 
 class Postings(NamedTuple):
@@ -29,6 +34,8 @@ class Postings(NamedTuple):
     slots: np.ndarray
     vectors: np.ndarray  # padded to whole lanes
     width: int  # of a product
+    band: int  # of its columns, in whole lanes
+    bands: int
     one: np.float32
     work: float  # the mean number of multiply-adds in a row of the matrix times itself
 
@@ -37,9 +44,17 @@ def _one(wide: bool) -> np.float32:
     return np.float32(2.0**60 if wide else 2.0**30)
 
 
-def new_sums(right: Postings) -> np.ndarray:
-    """Zeros for `accumulate`. Whoever reads a sum puts its zero back."""
-    return aligned_zeros(right.vectors.shape[1:], np.int64 if right.one == _one(wide=True) else np.int32)
+class Sweep(NamedTuple):
+    """What one thread needs to take some rows through the bands, from left to right."""
+
+    places: np.ndarray  # for each entry of those rows, how far its list has been read
+    sums: np.ndarray  # of one row; whoever reads a sum puts its zero back
+    scores: np.ndarray  # room for one band
+
+
+def new_sweep(left: Csr, right: Postings) -> Sweep:
+    sums = aligned_zeros(right.vectors.shape[1:], np.int64 if right.one == _one(wide=True) else np.int32)
+    return Sweep(right.starts[left.indices], sums, aligned_empty((right.band,)))
 
 
 def postings(right: Csr, wide: bool) -> Postings:
@@ -49,6 +64,7 @@ def postings(right: Csr, wide: bool) -> Postings:
     work = float(np.square(counts, dtype=np.float64).sum()) / max(width, 1)
 
     padded = width + -width % LANES
+    band = _band(padded, work * width / max(len(right.data), 1))
     common = np.flatnonzero(counts > DENSE_SHARE * padded)
     slots = np.full(right.width, -1, np.int32)
     slots[common] = np.arange(len(common))
@@ -59,9 +75,16 @@ def postings(right: Csr, wide: bool) -> Postings:
     np.cumsum(counts, out=starts[1:])
     columns = np.empty(starts[-1], np.uint16 if width <= 1 << 16 else np.uint32)
     weights = np.empty(starts[-1], np.float32)
-    result = Postings(starts.view(np.uint64), columns, weights, slots, vectors, width, _one(wide), work)
+    layout = width, band, math.ceil(width / band)
+    result = Postings(starts.view(np.uint64), columns, weights, slots, vectors, *layout, _one(wide), work)
     _fill_postings(rows, result, result.starts.copy())
     return result
+
+
+def _band(width: int, list_length: float) -> int:
+    """As narrow as suits the cache, unless that cuts the lists that are read into pieces too short to repay a visit."""
+    bands = max(1, min(width // NARROWEST_BAND, int(list_length / SHORTEST_PIECE)))
+    return max(1, math.ceil(width / bands / LANES)) * LANES
 
 
 @kernel
@@ -84,13 +107,13 @@ def _fill_postings(rows: Rows, out: Postings, places: np.ndarray) -> None:
 
 
 @kernel
-def accumulate(left: Rows, row: int, right: Postings, stop: int, sums: np.ndarray) -> None:
-    """Adds a row's products to `sums[:stop]`. Vectors also spoil the sums from there to the next whole `LANES`."""
-    columns, weights = right.columns, right.weights
+def accumulate(left: Rows, row: int, right: Postings, first: int, stop: int, sweep: Sweep) -> None:
+    """Adds a row's products to `sums[first:stop]`. Vectors also spoil the sums from there to the next whole `LANES`."""
+    columns, weights, places, sums = right.columns, right.weights, sweep.places, sweep.sums
     one, three, four = np.uint64(1), np.uint64(3), np.uint64(4)
     for entry in range(left.indptr[row], left.indptr[row + 1]):
-        if entry + np.uint64(_AHEAD) < np.uint64(len(left.indices)):
-            coming = np.int64(right.starts[left.indices[entry + np.uint64(_AHEAD)]])
+        if entry + np.uint64(_AHEAD) < np.uint64(len(places)):
+            coming = np.int64(places[entry + np.uint64(_AHEAD)])
             for step in range(0, _PREFETCHED, CACHE_LINE // 4):
                 prefetch(columns, coming + step)
                 prefetch(weights, coming + step)
@@ -99,10 +122,10 @@ def accumulate(left: Rows, row: int, right: Postings, stop: int, sums: np.ndarra
         weight = left.data[entry] * right.one  # a power of two, so scaling first changes no rounding
         if right.slots[feature] >= 0:
             vector = right.vectors[right.slots[feature]]
-            for start in range(0, stop, LANES):
-                add_rounded_products(sums, start, splat(weight), load(vector, start))
+            for start in range(first, stop, LANES):
+                add_rounded_products(sums, start, splat(weight), load_whole(vector, start))
             continue
-        place, end = right.starts[feature], right.starts[feature + one]
+        place, end = places[entry], right.starts[feature + one]
         while place + three < end and columns[place + three] < stop:  # one test for four postings
             for step in range(4):
                 at = place + np.uint64(step)
@@ -111,6 +134,7 @@ def accumulate(left: Rows, row: int, right: Postings, stop: int, sums: np.ndarra
         while place < end and columns[place] < stop:
             sums[columns[place]] += rounded(weight * weights[place])
             place += one
+        places[entry] = place
 
 
 @helper
@@ -121,63 +145,65 @@ def score_of(total: int, one: np.float32) -> np.float32:
 
 
 @kernel
-def score_row(left: Rows, row: int, right: Postings, sums: np.ndarray, scores: np.ndarray) -> None:
-    """Fills `scores` with a row of the product, or with as much of its beginning as fits."""
-    stop = len(scores)
-    accumulate(left, row, right, stop, sums)
-    for column in range(stop):
+def score_band(left: Rows, row: int, right: Postings, first: int, sweep: Sweep, scores: np.ndarray) -> None:
+    """Fills `scores` with a row of the product, from column `first` on."""
+    count, sums = len(scores), sweep.sums[first:]
+    accumulate(left, row, right, first, first + count, sweep)
+    for column in range(count):
         scores[column] = score_of(sums[column], right.one)
         sums[column] = 0
-    for column in range(stop, stop + -stop % LANES):
+    for column in range(count, count + -count % LANES):
         sums[column] = 0
 
 
 def sparse_tile(left: Csr, right: Postings) -> np.ndarray:
     tile = aligned_empty((len(left), right.width))
-    _sparse_tile(rows_of(left), right, new_sums(right), tile)
+    _sparse_tile(rows_of(left), right, new_sweep(left, right), tile)
     return tile
 
 
 @kernel
-def _sparse_tile(left: Rows, right: Postings, sums: np.ndarray, tile: np.ndarray) -> None:
-    for row in range(len(tile)):
-        score_row(left, row, right, sums, tile[row])
+def _sparse_tile(left: Rows, right: Postings, sweep: Sweep, tile: np.ndarray) -> None:
+    for first in range(0, right.width, right.band):
+        for row in range(len(tile)):
+            score_band(left, row, right, first, sweep, tile[row][first : first + right.band])
+
+
+class _Pairs(NamedTuple):
+    rows: np.ndarray
+    columns: np.ndarray
+    scores: np.ndarray
 
 
 def sparse_pairs(left: Csr, right: Postings, least: float) -> Csr:
-    rows, sums, scores = rows_of(left), new_sums(right), aligned_empty((right.width,))
-    room = right.width + _PAIRS_PER_PIECE
-    indices, data = np.empty(room, np.int32), np.empty(room, np.float32)
-    indptr = np.zeros(len(left) + 1, np.int64)
-    index_pieces, data_pieces = [indices[:0]], [data[:0]]
-    done = 0
-    while done < len(left):
-        done, count = _some_pairs(rows, done, right, np.float32(least), sums, scores, indptr, indices, data)
-        index_pieces.append(indices[:count].copy())
-        data_pieces.append(data[:count].copy())
-    return Csr(indptr, np.concatenate(index_pieces), np.concatenate(data_pieces), right.width)
+    rows, sweep, room = rows_of(left), new_sweep(left, right), right.band + _PAIRS_PER_PIECE
+    piece = _Pairs(np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.float32))
+    pieces, done = [[part[:0] for part in piece]], 0
+    while done < len(left) * right.bands:
+        done, count = _some_pairs(rows, right, done, np.float32(least), sweep, piece)
+        pieces.append([part[:count].copy() for part in piece])
+    found = _Pairs(*map(np.concatenate, zip(*pieces, strict=True)))
+    pieces.clear()
+    by_row = np.argsort(found.rows, kind="stable") if right.bands > 1 else slice(None)
+    indptr = np.searchsorted(found.rows[by_row], np.arange(len(left) + 1, dtype=np.int32))
+    return Csr(indptr, found.columns[by_row], found.scores[by_row], right.width)
 
 
 @kernel
-def _some_pairs(
-    left: Rows,
-    row: int,
-    right: Postings,
-    least: float,
-    sums: np.ndarray,
-    scores: np.ndarray,
-    indptr: np.ndarray,
-    indices: np.ndarray,
-    data: np.ndarray,
-) -> tuple[int, int]:
-    """Goes on from `row` while another whole row would fit. Gives the next row, and the number of pairs written."""
-    before, count = indptr[row], np.int64(0)
-    while row < len(indptr) - 1 and count + right.width <= len(data):
-        score_row(left, row, right, sums, scores)
-        count = append_kept(scores, least, indices, data, count)
-        row += 1
-        indptr[row] = before + count
-    return row, int(count)
+def _some_pairs(left: Rows, right: Postings, done: int, least: float, sweep: Sweep, out: _Pairs) -> tuple[int, int]:
+    """Goes on while another row would fit. Gives `done`, which counts the rows of each band in turn, and the pairs."""
+    height, count = len(left.indptr) - 1, np.int64(0)
+    for step in range(done, height * right.bands):
+        if count + right.band > len(out.scores):
+            return step, int(count)
+        first, row, before = step // height * right.band, step % height, count
+        scores = sweep.scores[: right.width - first]
+        score_band(left, row, right, first, sweep, scores)
+        count = append_kept(scores, least, out.columns, out.scores, count)
+        for pair in range(before, count):
+            out.rows[pair] = row
+            out.columns[pair] += first
+    return height * right.bands, int(count)
 
 
 def sparse_scores(left: Csr, right: Csr, rows: np.ndarray, columns: np.ndarray, wide: bool) -> np.ndarray:

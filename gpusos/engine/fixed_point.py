@@ -1,0 +1,107 @@
+"""`left @ right.T` of sparse unit rows, in fixed point."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import scipy.sparse as sp
+
+from gpusos.backends.protocol import Array, Csr, Result, Top
+from gpusos.engine import dense, planner, sparse
+from gpusos.engine.heads import pairs_by_heads
+from gpusos.engine.lists import Lists
+from gpusos.engine.rows import Matrix, Rows, Stored, as_sparse, collect_pairs
+from gpusos.engine.workspace import Workspace, slices
+
+ALWAYS_NARROW = 1024  # entries of a row: each rounds by at most 2^-31, so these stay within 5e-7
+NEVER_NARROW = 65536
+PAIR_ROWS = 256
+BYTES_PER_CANDIDATE = 32  # a pair with its row, and the temporaries of sorting or scoring it
+LONGEST_TILE = 3e8  # nanoseconds: progress and Ctrl-C wait for a tile
+
+
+class SparseProduct(Rows):
+    """Sparse unit rows, in fixed point: the bits depend on neither tiles nor threads nor the device."""
+
+    route = "sparse"
+
+    def __init__(self, space: Workspace, vectors: Csr, frequencies: Array, wide: bool) -> None:
+        super().__init__(space, (len(vectors), len(vectors)), whole=True)
+        self.left, self.right = Stored(space, vectors), Lists(space, vectors, frequencies, wide)
+        self.postings = self.right.postings_for(self.left)
+        self.signed = self.right_is_signed = _has_negatives(vectors)
+
+    def against(self, vectors: Matrix) -> "SparseProduct":
+        left = as_sparse(self.space, vectors)
+        return self._of(Stored(self.space, left), None, self.right_is_signed or _has_negatives(left))
+
+    def take(self, positions: Array) -> "SparseProduct":
+        return self._of(self.left.take(positions), self.own_of(positions), self.signed)
+
+    def _of(self, left: Stored, own: Array | None, signed: bool) -> "SparseProduct":
+        return self._with(len(left), own, left=left, signed=signed, postings=self.right.postings_for(left))
+
+    def tile(self, rows: slice) -> Array:
+        return self.backend.sparse_tile(self.left.part(rows), self.postings())
+
+    def top(self, k: int, then: Callable[[slice, Top], Result], stage: str) -> Iterator[Result]:
+        if self.signed:  # the fused product offers positive scores only
+            return super().top(k, then, stage)
+        backend = self.backend
+        brief = int(LONGEST_TILE / (self.shape[1] * (self.time_per_score + backend.rates.scan))) + 1
+        tiles = slices(len(self), min(self._top_tiles(k)[0].stop, brief))
+
+        def complete(rows: slice, top: Top) -> Result:
+            return then(rows, dense.fill_with_zeros(backend.xp, top))
+
+        pays = backend.rates.mirror * k < self.time_per_score
+        if self.whole and pays and planner.selection_fits(self.space.tile_memory, len(self), k):
+            selection = backend.selection(len(self), k)
+            self.space.run(
+                lambda rows: selection.offer_product(self.left.part(rows), self.postings(), rows.start, True),
+                tiles,
+                stage,
+            )
+            return self._top_of(selection.finish(), complete)
+
+        def work(rows: slice) -> Result:
+            selection = backend.selection(rows.stop - rows.start, k)
+            selection.offer_product(self.left.part(rows), self.postings(), 0, False)
+            return complete(rows, selection.finish())
+
+        return self.space.map(work, tiles, stage)
+
+    def pairs(self, least: float, stage: str) -> sp.csr_array:
+        backend = self.backend
+
+        def work(rows: slice) -> sp.csr_array:
+            left, postings = self.left.part(rows), self.postings()
+            found = pairs_by_heads(left, self.right, postings, least)
+            return sparse.to_host(backend, backend.sparse_pairs(left, postings, least) if found is None else found)
+
+        # Few scores are kept as a rule, so tiles may be as tall as the budget allows.
+        tall = min(PAIR_ROWS, math.ceil(len(self) / backend.workers))
+        tiles = slices(len(self), self.space.tile_rows(len(self), BYTES_PER_CANDIDATE * self.shape[1], tall))
+        return collect_pairs(self.space.map(work, tiles, stage))
+
+
+def _has_negatives(matrix: Csr) -> bool:
+    return len(matrix.data) > 0 and bool(matrix.data.min() < 0)
+
+
+def needs_wide_sums(space: Workspace, vectors: Csr, frequencies: Array) -> bool:
+    """Whether 32-bit sums would be too coarse: for very long rows, or long ones whose terms all round the same way."""
+    xp = space.backend.xp
+    lengths = xp.diff(vectors.indptr)
+    longest = int(lengths.max())
+    if not ALWAYS_NARROW < longest <= NEVER_NARROW:
+        return longest > NEVER_NARROW
+    long = xp.flatnonzero(lengths > ALWAYS_NARROW)
+
+    def drifts(at: slice) -> bool:
+        rows = sparse.take(xp, vectors, long[at])
+        terms = xp.square(rows.data) * np.float32(2**30) * (frequencies[rows.indices] > 1)
+        drift = sparse.row_sums(xp, rows.indptr, ((xp.rint(terms) - terms) * 256).astype(np.int64))
+        return int(xp.abs(drift).max()) > 256 * ALWAYS_NARROW // 2
+
+    return any(space.map(drifts, space.tiles(len(long), 2 * longest)))

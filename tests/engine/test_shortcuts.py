@@ -1,0 +1,73 @@
+"""The shortcuts of a sparse product are taken where they should be, and change no bit."""
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_array_equal
+
+from gpusos import Similarity
+from gpusos.engine import fixed_point, lists
+
+
+def near_copies(seed, signed=False):
+    """Texts of Zipf's words, each with variants that range from a near copy to a stranger."""
+    random, width = np.random.default_rng(seed), 3000
+    chances = np.minimum(0.9, 12 / np.arange(1, width + 1))
+    originals = np.repeat(random.random((60, width)) < chances, 5, axis=0)
+    changed = random.random(originals.shape) < random.random((len(originals), 1)) ** 2
+    has = np.where(changed, random.random(originals.shape) < chances, originals)
+    has[7] = False
+    signs = random.choice([-1, 1], width) * np.where(changed, random.choice([-1, 1], has.shape), 1) if signed else 1
+    return sp.csr_array(has * signs * np.log(1 / chances), dtype=np.float32)
+
+
+@pytest.fixture
+def by_heads(monkeypatch):
+    """Whether each tile of pairs came from the heads."""
+    taken, search = [], fixed_point.pairs_by_heads
+
+    def spy(*arguments):
+        taken.append((found := search(*arguments)) is not None)
+        return found
+
+    monkeypatch.setattr(fixed_point, "pairs_by_heads", spy)
+    return taken
+
+
+@pytest.mark.parametrize("signed", [False, True])
+@pytest.mark.parametrize("least", [0.75, 0.9, 0.99])
+def test_heads_find_every_pair(device, by_heads, least, signed):
+    vectors = near_copies(0, signed)
+    model = Similarity(order=1, device=device).fit(vectors)
+    scores = model.matrix()
+    np.fill_diagonal(scores, 0)
+    least = float(scores[scores >= least].min())  # a pair at the very threshold
+    assert_array_equal(model.pairs(least).toarray(), scores * (scores >= least))
+    queries = near_copies(0, signed)[:40] + near_copies(1)[:40] / 10
+    scores = model.matrix(queries)
+    assert_array_equal(model.pairs(least, queries=queries).toarray(), scores * (scores >= least))
+    assert by_heads and all(by_heads)
+
+
+@pytest.mark.parametrize(("order", "least"), [(1, 0.2), (2, 0.9)])
+def test_low_scores_and_unsorted_profiles_take_the_whole_product(device, by_heads, order, least):
+    assert Similarity(order=order, device=device).fit(near_copies(0)).pairs(least).nnz
+    assert not any(by_heads)
+
+
+def test_the_first_few_questions_make_only_their_own_lists(device, monkeypatch):
+    vectors = near_copies(2)
+    model = Similarity(device=device).fit(vectors)
+    expected, model = model.neighbors(), Similarity(device=device).fit(vectors)
+    monkeypatch.setattr(lists, "MANY_ENTRIES", 0)
+    backend, entries = model._fitted.engine.space.backend, []
+    postings = backend.postings
+    monkeypatch.setattr(
+        backend, "postings", lambda right, wide: entries.append(len(right.data)) or postings(right, wide)
+    )
+    for row in range(lists.PASSES + 3):  # row 7 is empty
+        found = model.neighbors(rows=[row])
+        assert_array_equal(found.indices[0], expected.indices[row])
+        assert_array_equal(found.scores[0], expected.scores[row])
+    assert len(entries) == lists.PASSES + 1
+    assert max(entries[:-1]) < entries[-1] / 2
