@@ -20,7 +20,8 @@ Read in this order; each file imports only those above it.
     copies          identical rows, worked once
     cosines         picks among those for a set of unit vectors
     thresholds      the global, hybrid and mean thresholds
-    factored        full and Pearson similarity without storing the profiles
+    unstored        profiles that are made again whenever they are read
+    factored, gram  full and Pearson similarity without storing the profiles: of sparse vectors, and of dense ones
     steps           one step up, fitted
     chunks          hands rows to other machines, or to a checkpoint
     model           first order and its steps, for the collection and for new documents

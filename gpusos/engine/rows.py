@@ -79,8 +79,8 @@ class Rows(ABC):
         return zip(chunks, self.space.reported((part.pairs(least, "") for part in parts), chunks, stage), strict=True)
 
     def entries(self) -> sp.csr_array:
-        """All values but the zeros, on the host."""
-        return Rows.pairs(self, -np.inf, "")
+        """Of stored rows or profiles: all values but the zeros, on the host."""
+        return self.pairs(-np.inf, "")
 
     def _write(self, out: Array, where: tuple[slice, slice], block: Array) -> None:
         out[where] = self.backend.get(block) if isinstance(out, np.ndarray) else block
@@ -127,6 +127,36 @@ class Stored(Rows):
 
     def take(self, positions: Array) -> "Stored":
         return self._with(len(positions), self.own_of(positions), index=self.held_at(positions))
+
+    def top(self, k: int, then: Callable[[slice, Top], Result], stage: str) -> Iterator[Result]:
+        """Sparse scores, whose columns ascend, are ranked without their zeros unless some are negative."""
+        matrix, xp = self.matrix, self.backend.xp
+        if not isinstance(matrix, Csr) or not len(matrix.data) or matrix.data.min() < 0:
+            return super().top(k, then, stage)
+        longest = max(k, int(xp.diff(matrix.indptr).max()))
+
+        def work(rows: slice) -> Result:
+            part = self.part(rows)
+            places = xp.arange(len(part.data)) - part.indptr[sparse.row_of_entries(xp, part.indptr)]
+            best = dense.best_of(self.backend, sparse.to_dense(xp, Csr(part.indptr, places, part.data, longest)), k)
+            entries = xp.where(best.scores > 0, part.indptr[:-1, None] + best.columns, len(part.data))
+            columns = xp.concatenate([part.indices, xp.full(1, -1, np.int32)])[entries]
+            return then(rows, dense.fill_with_zeros(xp, Top(columns, best.scores)))
+
+        return self.space.map(work, self.space.tiles(len(self), 2 * longest + 4 * k), stage)
+
+    def pairs(self, least: float, stage: str) -> sp.csr_array:
+        if not isinstance(self.matrix, Csr):
+            return super().pairs(least, stage)
+
+        def work(rows: slice) -> sp.csr_array:
+            part = self.part(rows)
+            kept = sparse.keep_entries(self.backend.xp, part, (part.data >= np.float32(least)) & (part.data != 0))
+            found = sparse.to_host(self.backend, kept)
+            found.sort_indices()
+            return found
+
+        return collect_pairs(self.space.map(work, sparse_tiles(self.space, self.matrix, len(self)), stage))
 
     def state(self) -> HeldRows:
         get = self.backend.get

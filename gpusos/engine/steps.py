@@ -9,10 +9,12 @@ from gpusos.backends.protocol import Array, Csr
 from gpusos.base.sizes import require_room
 from gpusos.engine import planner, sparse, thresholds
 from gpusos.engine.cosines import Cosines, held_once
-from gpusos.engine.factored import Gram, SparseFactored, Unstored, factors_of_scores, factors_of_vectors
+from gpusos.engine.factored import SparseFactored, factors_of_scores, factors_of_vectors
+from gpusos.engine.gram import Gram
 from gpusos.engine.profiles import Rule
 from gpusos.engine.rows import Matrix, Rows, Stored
 from gpusos.engine.state import StepState
+from gpusos.engine.unstored import Unstored
 
 SAMPLED_ROWS = 4, 64  # enough to tell how full the profiles will be
 SAMPLED_SCORES = 2**22  # few enough for a prompt refusal

@@ -71,3 +71,14 @@ def test_the_first_few_questions_make_only_their_own_lists(device, monkeypatch):
         assert_array_equal(found.scores[0], expected.scores[row])
     assert len(entries) == lists.PASSES + 1
     assert max(entries[:-1]) < entries[-1] / 2
+
+
+@pytest.mark.parametrize("k", [3, 60])
+@pytest.mark.parametrize("lowest", [1, -2], ids=["counts", "signed"])
+def test_sparse_precomputed_scores_rank_as_their_dense_form_does(device, lowest, k):
+    random = np.random.default_rng(3)
+    counts = random.integers(lowest, 5, (90, 90)) * (random.random((90, 90)) < random.random((90, 1)) ** 3)
+    held, dense = (Similarity(order=1, precomputed=True, device=device).fit(c) for c in (sp.csr_array(counts), counts))
+    assert_array_equal(held.neighbors(k).indices, dense.neighbors(k).indices)
+    assert_array_equal(held.neighbors(k).scores, dense.neighbors(k).scores)
+    assert_array_equal(held.pairs(2).toarray(), counts * (counts >= 2) * (1 - np.eye(90)))
