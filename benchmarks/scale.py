@@ -109,12 +109,37 @@ def apart(work: Callable[..., str], *arguments: Any) -> str:
         return process.submit(work, *arguments).result()
 
 
-def command(*arguments: Any) -> str:
+def command(*arguments: Any, stop_when: Callable[[], bool] = bool) -> str:
+    """It gets Ctrl-C as soon as `stop_when()`."""
     start, child = time.perf_counter(), subprocess.Popen([sys.executable, "-m", "gpusos", *map(str, arguments)])
-    peak = peak_resident(psutil.Process(child.pid), lambda: child.poll() is None)
-    if child.wait():
+    peak = peak_resident(psutil.Process(child.pid), lambda: child.poll() is None and not stop_when())
+    child.send_signal(signal.SIGINT)  # which one that has ended does not get
+    if child.wait() != (130 if stop_when() else 0):
         raise RuntimeError(f"gpusos {arguments[0]} failed")
     return f"{format_size(peak)} resident, {time.perf_counter() - start:.1f} s"
+
+
+def long_run(texts: Path, size: int, *where: str) -> Iterator[Row]:
+    """An index under a budget, interrupted when half its chunks are kept; then resumed, and searched."""
+    model, run, hits = (texts.with_name(name) for name in ("long.model", "run", "hits.csv"))
+    index = ("index", texts, "-o", model, "--memory", "1GB", "--checkpoint", run, *where)
+
+    def half_done() -> bool:
+        return any(int(chunk.stem.partition("-")[2]) >= size / 2 for chunk in run.glob("*/[0-9]*.chunk"))
+
+    yield (
+        "`gpusos index --memory 1GB --checkpoint`, until Ctrl-C halfway",
+        size,
+        command(*index, stop_when=half_done),
+        "",
+    )
+    yield "The same command, resumed", size, command(*index), ""
+    yield (
+        "`gpusos search` in that model",
+        size,
+        command("search", model, "--query", "space station", "-o", hits, *where),
+        "",
+    )
 
 
 def rows(data: Data, folder: Path, device: str) -> Iterator[Row]:
@@ -145,6 +170,7 @@ def rows(data: Data, folder: Path, device: str) -> Iterator[Row]:
         yield f"Ctrl-C, {profile} profiles", large, apart(interruption, vectors, device, {"profile": profile}), "2 s"
     command("index", folder / f"{middle}.jsonl", "-o", folder / "model", *where)
     yield "Opening a saved model", middle, apart(opening, folder / "model"), "0.5 s"
+    yield from long_run(folder / f"{large}.jsonl", large, *where)
 
 
 def main() -> None:

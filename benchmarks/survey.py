@@ -1,121 +1,81 @@
 """Times every command and public call, at three sizes, on four kinds of input that nothing was tuned to."""
 
 import argparse
+import json
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatch
-from functools import cache
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory
 
-import numpy as np
+import joblib
 
-import gpusos
-from benchmarks import untuned
+from benchmarks import machine, markdown, page, untuned
 from benchmarks.tables import duration
-from benchmarks.timing import once
+from benchmarks.timing import once, repeated
+from benchmarks.uses import CALLS, COMMANDS, Subject, Use
 
 PAGE = Path(__file__).parents[1] / "docs" / "timings.md"
 SIZES = (200, 20_000, 200_000)
-MOST_SQUARE = 20_000  # documents, for work that is cubic or has an N×N result
-QUERY = "wheat exports fell"
-Work = tuple[str, Callable[[], Any]]
+STARTS = {"`gpusos --help`": ["-m", "gpusos", "--help"]} | {
+    f"`import {name}`": ["-c", f"import {name}"] for name in ("gpusos", "scipy.sparse")
+}
+Times = dict[str, dict[str, float]]  # by the use's name, then by kind and size
 
 
-def calls(path: Path, kind: str, size: int, device: str) -> Iterator[Work]:
-    """What a call needs from an earlier one is made before it is yielded, and so is not timed."""
-    read = cache(lambda: gpusos.read(path))
-    data = cache(lambda: gpusos.coupling(read()) if kind == "citations" else read())
-    model = cache(lambda: gpusos.Similarity(device=device).fit(data()))
-    labels = cache(lambda: read().columns["SC" if kind == "citations" else "topic"])
-    clusters = cache(lambda: gpusos.cluster(model()))
-    saved = cache(lambda: model().save(path.with_suffix(".saved")) or path.with_suffix(".saved"))
-    has_words = kind in ("titles", "accented")
-
-    yield "`read`", lambda: gpusos.read(path), ()
-    yield "`duplicates`", lambda: gpusos.duplicates(read(), device=device), (read,)
-    if kind == "citations":
-        yield "`coupling`", lambda: gpusos.coupling(read()), (read,)
-        yield "`cocitation`", lambda: gpusos.cocitation(read()), (read,)
-    for name in ("Tfidf", "Lsa", "Glsa", "Lpp") if has_words else ("Lsa", "Lpp"):
-        vectorizer = getattr(gpusos, name)(**({} if name == "Tfidf" else {"device": device}))
-        given = lambda: data().texts if has_words else data().vectors  # noqa: E731
-        yield f"`{name}.fit_transform`", lambda v=vectorizer: v.fit_transform(given()), (data,)
-    yield "`fit`", lambda: model.cache_clear() or model(), (data,)
-    yield "`neighbors`", lambda: model().neighbors().to_table(), (model,)
-    yield "`neighbors` of 100 queries", lambda: model().neighbors(queries=data().take(np.arange(100))), (model,)
-    yield "`pairs(0.9)`", lambda: model().pairs(0.9), (model,)
-    yield "`explain`", lambda: model().explain(0, 1), (model,)
-    yield "`profiles`", lambda: model().profiles(), (model,)
-    yield "`save`", lambda: saved.cache_clear() or saved(), (model,)
-    yield "`load` and one query", lambda: gpusos.load(saved(), device=device).neighbors(rows=[0]), (saved,)
-    yield "`search(like=)`", lambda: gpusos.search(model(), like=[0, 1, 2]), (model,)
-    if has_words:
-        query = QUERY if kind == "titles" else untuned.accented([QUERY])[0]
-        for method in ("bullseye", "cosine", "translation", "lpp"):
-            yield f"`search` by {method}", lambda m=method: gpusos.search(model(), query, method=m), (model,)
-        yield "`sentences`", lambda: gpusos.sentences(read()), (read,)
-    yield "`select`", lambda: gpusos.select(model(), 5), (model,)
-    yield "`cluster`", lambda: clusters.cache_clear() or clusters(), (model,)
-    if has_words:
-        yield "`cluster_names`", lambda: gpusos.cluster_names(model(), clusters()), (clusters,)
-    yield "`layout`", lambda: gpusos.layout(model()), (model,)
-    transformer = gpusos.NeighborsTransformer(device=device)
-    yield "`NeighborsTransformer`", lambda: transformer.fit_transform(data()), (data,)
-    if size <= MOST_SQUARE:
-        yield "`matrix`", lambda: model().matrix(), (model,)
-        yield "`evaluate`", lambda: gpusos.evaluate(model(), labels()), (model, labels)
+def timed(uses: Sequence[Use], kind: str, size: int, data: Path, device: str) -> Iterator[tuple[str, float]]:
+    with TemporaryDirectory() as folder:
+        subject = Subject(kind, untuned.write(kind, size, data, Path(folder)), device)
+        for use in uses:
+            if kind in use.kinds and size <= use.most:
+                getattr(subject, use.needs)
+                yield use.name, once(lambda use=use: use.run(subject)).seconds
 
 
-def commands(path: Path, kind: str, size: int, device: str) -> Iterator[Work]:
-    def run(command: str, source: Path, *options: Any) -> Callable[[], Any]:
-        by = ["--by", "coupling"] if kind == "citations" and source == path and command != "duplicates" else []
-        line = [sys.executable, "-m", "gpusos", command, source, *by, "--device", device, "--quiet", *options]
-        return lambda: subprocess.run(list(map(str, line)), check=True, stdout=subprocess.DEVNULL)
+def tables(times: Times) -> str:
+    names = dict.fromkeys(use.name for use in [*COMMANDS, *CALLS])
 
-    model, out = path.with_suffix(".model"), path.with_name("out")
-    index = run("index", path, "-o", model)
-    indexed = (lambda: model.exists() or index(),)
-    query = QUERY if kind == "titles" else untuned.accented([QUERY])[0]
-    asked = ("--query", query) if kind in ("titles", "accented") else ("--like", gpusos.read(path).ids[0])
-    unit = () if kind in ("titles", "accented") else ("--unit", "document")
+    def table(size: int) -> str:
+        rows = ([name, *(times.get(name, {}).get(f"{kind}-{size}") for kind in untuned.KINDS)] for name in names)
+        cells = [[name, *(duration(time) if time else "" for time in row)] for name, *row in rows if any(row)]
+        return f"### {size:,} documents\n\n" + markdown.table(["", *map(str.title, untuned.KINDS)], cells)
 
-    yield "`gpusos index`", index, ()
-    yield "`gpusos neighbors` on it", run("neighbors", model, "-o", f"{out}.csv"), indexed
-    yield "`gpusos pairs` on it", run("pairs", model, "--min-score", 0.9, "-o", f"{out}.csv"), indexed
-    yield "`gpusos search` on it", run("search", model, *asked), indexed
-    yield "`gpusos summarize` on it", run("summarize", model, *unit), indexed
-    yield "`gpusos map` on it", run("map", model, "-o", f"{out}.html"), indexed
-    yield "`gpusos duplicates`", run("duplicates", path), ()
-    if size <= MOST_SQUARE:
-        yield "`gpusos matrix` on it", run("matrix", model, "-o", f"{out}.npy"), indexed
-        yield "`gpusos compare`", run("compare", path, "--label", "SC" if kind == "citations" else "topic"), ()
+    return "\n\n".join(map(table, SIZES))
+
+
+def starts() -> str:
+    def seconds(arguments: list[str]) -> float:
+        return repeated(
+            lambda: subprocess.run([sys.executable, *arguments], capture_output=True, check=True), 1
+        ).seconds
+
+    return markdown.table(["A new process", "Time"], ([name, duration(seconds(line))] for name, line in STARTS.items()))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.survey", description=__doc__)
-    parser.add_argument("--data", type=Path, required=True, metavar="DIR")
+    parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="holds the corpora")
     parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
     parser.add_argument("--kinds", nargs="+", choices=untuned.KINDS, default=untuned.KINDS)
-    parser.add_argument("--sizes", nargs="+", type=int, default=SIZES)
-    parser.add_argument("--only", nargs="+", default=["*"], metavar="PATTERN")
+    parser.add_argument("--sizes", nargs="+", type=int, choices=SIZES, default=SIZES)
+    parser.add_argument("--only", nargs="+", default=["*"], metavar="PATTERN", help="rows, such as 'gpusos map*'")
     options = parser.parse_args()
-    folder = Path("/tmp/u")
-    folder.mkdir(exist_ok=True)
+    uses = [use for use in [*CALLS, *COMMANDS] if any(fnmatch(use.name.replace("`", ""), p) for p in options.only)]
+    store = PAGE.with_name(f"timings-{options.device}.json")
+    times: Times = json.loads(store.read_text(encoding="utf-8")) if store.exists() else {}
+
+    for kind in options.kinds:  # loads the libraries and kernels
+        list(timed([use for use in uses if use in CALLS], kind, SIZES[0], options.data, options.device))
+    setup = f"{starts()}\n\n{machine.describe(options.device, joblib.cpu_count())}"
     for size in options.sizes:
         for kind in options.kinds:
-            found = [p for p in folder.glob(f"{kind}-{size}.*") if p.suffix in (".csv", ".txt", ".parquet")]
-            path = found[0] if found else untuned.write(kind, size, options.data, folder)
-            for source in (calls, commands):
-                for name, work, needs in source(path, kind, size, options.device):
-                    if any(fnmatch(name.replace("`", ""), pattern) for pattern in options.only):
-                        try:
-                            for need in needs:
-                                need()
-                            print(size, kind, name, duration(once(work).seconds), sep="\t", flush=True)
-                        except Exception as error:
-                            print(size, kind, name, "FAILED", repr(error)[:200], sep="\t", flush=True)
+            for name, seconds in timed(uses, kind, size, options.data, options.device):
+                print(f"{size:,}", kind, name, duration(seconds), sep="\t", flush=True)
+                times.setdefault(name, {})[f"{kind}-{size}"] = float(f"{seconds:.4g}")
+            lines = (f"{json.dumps(name)}: {json.dumps(row)}" for name, row in times.items())
+            store.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
+            page.fill(PAGE, options.device, f"{setup}\n\n{tables(times)}")
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ Of the collection against itself only the lower triangle is computed. That halve
 the same blocks, the matrix is exactly symmetric and the neighbours are exactly its best entries.
 """
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 
@@ -17,6 +18,7 @@ from gpusos.engine.planner import BYTES_PER_SCORE, selection_fits
 from gpusos.engine.rows import Rows, collect_pairs
 from gpusos.engine.workspace import slices
 
+FEWEST_ROWS = 64  # of a strip; with fewer, a product waits for memory
 ALWAYS_MIRRORED = 64  # up to this k, a selection of all rows is about the size of the result
 
 
@@ -56,7 +58,10 @@ class Blocks(Rows):
             yield span, block
 
     def _strips(self) -> list[slice]:
-        return slices(len(self), self.block_shape()[0])
+        height = self.block_shape()[0]
+        if not self.whole:  # a few rows are still shared among the workers
+            height = min(height, max(FEWEST_ROWS, math.ceil(len(self) / self.backend.workers)))
+        return slices(len(self), height)
 
     def _upright(self, block: Array) -> Array:
         return block if block.flags.c_contiguous else self.backend.transpose(block.T)

@@ -1,9 +1,9 @@
-"""The shortcuts of a sparse product are taken where they should be, and change no bit."""
+"""Shortcuts are taken where they should be, and change no result."""
 
 import numpy as np
 import pytest
 import scipy.sparse as sp
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 from gpusos import Similarity
 from gpusos.engine import fixed_point, lists
@@ -82,3 +82,16 @@ def test_sparse_precomputed_scores_rank_as_their_dense_form_does(device, lowest,
     assert_array_equal(held.neighbors(k).indices, dense.neighbors(k).indices)
     assert_array_equal(held.neighbors(k).scores, dense.neighbors(k).scores)
     assert_array_equal(held.pairs(2).toarray(), counts * (counts >= 2) * (1 - np.eye(90)))
+
+
+@pytest.mark.parametrize(("least", "at_once"), [(0.95, True), (0.05, False)])
+def test_few_pairs_of_embeddings_come_at_once_and_many_in_batches(device, least, at_once):
+    vectors = np.random.default_rng(4).normal(size=(600, 8))
+    model = Similarity(order=1, memory="2MB", device=device).fit(vectors)
+    positions, batches = zip(*model.iter_pairs(least), strict=True)
+    unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    scores = unit @ unit.T * (1 - np.eye(600))
+    clear = abs(scores - least) > 1e-5
+    assert (len(batches) == 1) == at_once
+    assert_array_equal(np.concatenate(positions), np.arange(600))
+    assert_allclose(sp.vstack(batches).toarray()[clear], (scores * (scores >= least))[clear], atol=1e-5)
