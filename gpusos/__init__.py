@@ -28,6 +28,7 @@ _HOMES = {
     "dedupe": "gpusos.bibliography.duplicates",
     "duplicates": "gpusos.bibliography.duplicates",
     "evaluate": "gpusos.evaluation.measures",
+    "find": "gpusos.bibliography.lookup",
     "layout": "gpusos.maps.layouts",
     "load": "gpusos.similarity",
     "read": "gpusos.reading",

@@ -1,25 +1,26 @@
 """Cited references in place of words: the matrix of who cites what, read by rows or by columns."""
 
-from collections import Counter
 from dataclasses import dataclass, replace
-from itertools import chain
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from gpusos.base import checks
-from gpusos.bibliography.fields import lists
-from gpusos.bibliography.references import Reference
-from gpusos.bibliography.works import identify
+from gpusos.base.buffers import to_arrow, to_numpy
+from gpusos.bibliography.fields import items
+from gpusos.bibliography.references import parse
+from gpusos.bibliography.works import NO_WORK, identify
 from gpusos.collection import Collection
+from gpusos.io.strings import EMPTY
 
 
 @dataclass(frozen=True)
 class _Citations:
     matrix: sp.csr_array  # (records, works), 1 where the record cites the work
-    works: list[Reference]
-    spellings: list[str]  # the commonest way in which each work is cited
+    works: pa.RecordBatch  # the year and the DOI of each
+    spellings: pa.Array  # the commonest way in which each work is cited
     notes: list[str]
 
 
@@ -42,34 +43,48 @@ def cocitation(collection: Collection, min_citations: int = 2) -> Collection:
     if not len(kept):
         found = f"no work is cited by {least} records, only by {counts.max()} at most"
         raise ValueError(f"{found}: lower min_citations (--min-citations)")
-    works, spellings = [cited.works[at] for at in kept], [cited.spellings[at] for at in kept]
-    titles = pa.array(spellings, pa.large_string())
-    dois, years = (pa.array([getattr(work, name) or None for work in works], titles.type) for name in ("doi", "year"))
+    works, titles = cited.works.take(to_arrow(kept)), cited.spellings.take(to_arrow(kept))
+    years, dois = _null_if_empty(works["year"]), _null_if_empty(works["doi"])
     return Collection(
-        ids=[work.doi or spelling for work, spelling in zip(works, spellings, strict=True)],
+        ids=pc.coalesce(dois, titles).to_pylist(),
         titles=titles,
         vectors=cited.matrix.T.tocsr()[kept],
-        columns=pa.table({"title": titles, "year": years, "doi": dois, "citations": counts[kept]}),
-        notes=[*collection.notes, *cited.notes, f"Kept the {len(kept):,} works with {least} or more citations."],
+        columns=pa.table({"title": titles, "year": years, "doi": dois, "citations": to_arrow(counts[kept])}),
+        notes=[*collection.notes, *cited.notes, f"kept the {len(kept):,} works with {least} or more citations"],
     )
 
 
 def _citations(collection: Collection) -> _Citations:
-    references = lists(collection, "references")
-    uses = Counter(chain.from_iterable(references))
-    work_of = identify(uses)
-    if not work_of:
+    texts, records = items(collection, "references")
+    encoded = texts.dictionary_encode()
+    spellings, spelt = encoded.dictionary, to_numpy(encoded.indices, np.int32)
+    references = parse(spellings)
+    work_of = identify(references)
+    commonest = _commonest_spellings(work_of, np.bincount(spelt))
+    if not len(commonest):
         raise ValueError("no record has cited references: export them too, from Web of Science or Scopus")
-    spellings: dict[Reference, str] = {}
-    for text, _ in uses.most_common():
-        if text in work_of:
-            spellings.setdefault(work_of[text], text)
-    column = {work: at for at, work in enumerate(spellings)}
-    rows = [sorted({column[work_of[text]] for text in texts if text in work_of}) for texts in references]
-    indices, indptr = np.fromiter(chain.from_iterable(rows), np.int32), np.cumsum([0, *map(len, rows)])
-    matrix = sp.csr_array((np.ones(len(indices), np.float32), indices, indptr), shape=(len(rows), len(column)))
 
-    notes = [f"{sum(map(bool, rows)):,} of {len(rows):,} records cite references, to {len(column):,} different works."]
-    if unnamed := sum(count for text, count in uses.items() if text not in work_of):
-        notes.append(f"References that name no work, and were left out: {unnamed:,}.")
-    return _Citations(matrix, list(spellings), list(spellings.values()), notes)
+    column_of = np.empty(len(work_of), np.int32)
+    column_of[work_of[commonest]] = np.arange(len(commonest))
+    cited = work_of[spelt]
+    named = cited != NO_WORK
+    entries = np.ones(named.sum(), bool), (records[named].astype(np.int32), column_of[cited[named]])
+    matrix = sp.csr_array(entries, shape=(len(collection), len(commonest))).astype(np.float32)
+
+    citing = np.count_nonzero(np.diff(matrix.indptr))
+    notes = [f"{citing:,} of {len(collection):,} records cite references, to {len(commonest):,} different works"]
+    if unnamed := np.count_nonzero(~named):
+        notes.append(f"references that name no work, and were left out: {unnamed:,}")
+    works = references.select(["year", "doi"]).take(to_arrow(work_of[commonest]))
+    return _Citations(matrix, works, spellings.take(to_arrow(commonest)), notes)
+
+
+def _commonest_spellings(work_of: np.ndarray, uses: np.ndarray) -> np.ndarray:
+    """The position of each work's commonest spelling, the most used first."""
+    by_use = np.argsort(-uses, kind="stable")
+    works, firsts = np.unique(work_of[by_use], return_index=True)
+    return by_use[np.sort(firsts[works != NO_WORK])]
+
+
+def _null_if_empty(strings: pa.Array) -> pa.Array:
+    return pc.if_else(pc.equal(strings, EMPTY), pa.nulls(len(strings), strings.type), strings)

@@ -1,139 +1,141 @@
-"""Records of one work: by accession number, then by DOI, then by nearly the same words.
+"""Records of one work: by accession number, then by DOI, then by nearly the same words, then by title.
 
 Only first order is used. At second order, different papers on one subject score as high as copies do.
 """
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from gpusos.backends.protocol import Csr
 from gpusos.base import checks
-from gpusos.bibliography.fields import field, find_doi, lists
+from gpusos.base.buffers import pack, to_arrow, to_numpy
+from gpusos.base.phrases import counted
+from gpusos.bibliography.evidence import Evidence
+from gpusos.bibliography.fields import Items, items, titles_of
+from gpusos.bibliography.groups import Groups
+from gpusos.bibliography.merging import merged
+from gpusos.bibliography.strings import is_filled, plain, ranks, row_ranks
 from gpusos.collection import Collection
-from gpusos.similarity import Similarity
+from gpusos.engine.sparse import to_scipy
+from gpusos.io.reading import note_repeats
+from gpusos.similarity import Similarity, fitted
 
-_ROUNDING = 1e-5  # so that exact copies reach a min_score of 1
-_OPENING = 20  # characters by which an abstract is known in a text; its end may have lost a copyright line
+_ROUNDING = 1e-5  # so that vectors of one direction reach a min_score of 1
+_TELLING_TITLE = 30  # letters; "Response to letter to the editor" has 27
 
 
 def duplicates(collection: Collection, *, min_score: float = 0.9, **options: Any) -> pa.Table:
     """One line for each record that has a duplicate: group (from 1), position, id, and the reason it is in the group.
 
     `min_score` is the least first-order cosine at which words group records. They never group records that one
-    database numbers differently, and a title without an abstract does not outweigh differing DOIs either.
+    database numbers differently, and a title without an abstract does not outweigh differing DOIs or years either.
     `options` go to `Similarity`: `device`, `memory`, `threads`, `progress` or `vectorizer`.
     """
     groups = _grouped(collection, min_score, options)
-    lines = [
-        {"group": number, "position": position, "id": collection.ids[position], "reason": groups.reasons[position]}
-        for number, members in enumerate(groups, 1)
-        for position in members
-    ]
-    schema = pa.schema({"group": pa.int64(), "position": pa.int64(), "id": pa.string(), "reason": pa.string()})
-    return pa.Table.from_pylist(lines, schema)
+    positions = np.array(sorted(groups.reasons), np.int64)
+    _, firsts, group_of = np.unique(groups.labels[positions], return_index=True, return_inverse=True)
+    numbers = 1 + row_ranks(firsts[group_of])
+    order = np.argsort(numbers, kind="stable")
+    listed = positions[order].tolist()
+    columns = {
+        "group": to_arrow(numbers[order]),
+        "position": to_arrow(positions[order]),
+        "id": pack(collection.ids[position] for position in listed).cast(pa.string()),
+        "reason": pack(groups.reasons[position] for position in listed).cast(pa.string()),
+    }
+    return pa.table(columns)
 
 
 def dedupe(collection: Collection, *, min_score: float = 0.9, **options: Any) -> Collection:
-    """The collection with one record of each group of `duplicates`, and the counts per source in its notes.
+    """The collection with one record for each group of `duplicates`, and the counts in its notes.
 
-    A record with an abstract is preferred, then one with cited references, then the first.
+    A record with an abstract is preferred, then one with cited references, then the first. Its empty fields are
+    filled from the others, and the column `merged_ids` lists their ids and DOIs.
     """
-    groups, references = _grouped(collection, min_score, options), lists(collection, "references")
-    abstracts = field(collection, "abstract")
-    kept = np.ones(len(collection), bool)
-    for members in groups:
-        kept[members] = False
-        kept[min(members, key=lambda at: (not abstracts[at], groups.is_bare[at], not references[at]))] = True
-    unique = collection.take(np.flatnonzero(kept))
-    notes = [f"Duplicates removed: {len(collection) - len(unique):,}; records kept: {len(unique):,}."]
-    before, after = Counter(collection.sources), Counter(unique.sources)
-    notes += [f"{source}: kept {after[source]:,} of {count:,}." for source, count in before.items() if source]
-    return replace(unique, notes=[*unique.notes, *notes])
+    groups = _grouped(collection, min_score, options)
+    citations = np.bincount(items(collection, "references").records, minlength=len(collection))
+    best_first = np.lexsort((citations == 0, groups.evidence.is_bare, ~groups.evidence.has_abstract))
+    unique = merged(collection, groups.labels, best_first) if groups.reasons else collection
+
+    outdated, before, after = note_repeats(collection.ids), Counter(collection.sources), Counter(unique.sources)
+    thinned = [name for name in before if name and after[name] < before[name]]
+    notes = [
+        *(note for note in collection.notes if note not in outdated),
+        f"removed {counted(len(collection) - len(unique), 'duplicate')}, and kept {counted(len(unique), 'record')}",
+        *(f"{name}: kept {after[name]:,} of {before[name]:,}" for name in thinned),
+        *(note_repeats(unique.ids) if outdated else []),
+    ]
+    return replace(unique, notes=notes)
 
 
-class _Groups:
-    """Records in groups that grow. A group holds all its members' identifiers, so no record bridges a conflict."""
-
-    def __init__(self, accessions: list[list[str]], dois: list[str], is_bare: list[bool]) -> None:
-        self.is_bare = is_bare
-        self.labels = np.arange(len(dois))
-        self.reasons: dict[int, str] = {}
-        self._members = {position: [position] for position in range(len(dois))}
-        self._accessions = [set(numbers) for numbers in accessions]
-        self._dois = [{doi} - {""} for doi in dois]
-
-    def __iter__(self) -> Iterator[list[int]]:
-        return iter(sorted(sorted(members) for members in self._members.values() if len(members) > 1))
-
-    def join(self, one: int, other: int, reason: str) -> None:
-        small, large = sorted(self.labels[[one, other]], key=lambda label: len(self._members[label]))
-        if small != large:
-            self.labels[self._members[small]] = large
-            self._members[large] += self._members.pop(small)
-            self._accessions[large] |= self._accessions[small]
-            self._dois[large] |= self._dois[small]
-            self.reasons.setdefault(one, reason)
-            self.reasons.setdefault(other, reason)
-
-    def join_equal(self, keys: Iterable[Iterable[Hashable]], reason: str) -> None:
-        """Joins the records that share one of their keys."""
-        first: dict[Hashable, int] = {}
-        for position, own in enumerate(keys):
-            for key in own:
-                self.join(first.setdefault(key, position), position, reason)
-
-    def conflict(self, one: int, other: int) -> bool:
-        mine, theirs = self.labels[one], self.labels[other]
-        numbers = self._accessions[mine], self._accessions[theirs]
-        if _databases(numbers[0]) & _databases(numbers[1]):  # had they shared a number, they would be one group
-            return True
-        return bool(self._dois[mine] and self._dois[theirs]) and (self.is_bare[one] or self.is_bare[other])
-
-
-def _grouped(collection: Collection, min_score: float, options: dict[str, Any]) -> _Groups:
+def _grouped(collection: Collection, min_score: float, options: dict[str, Any]) -> Groups:
     least = checks.min_score(min_score)
     if least > 1:
         raise ValueError(f"min_score is a cosine, and so at most 1; got {min_score}")
-    accessions, dois = lists(collection, "accessions"), [find_doi(doi) for doi in field(collection, "doi")]
-    groups = _Groups(accessions, dois, _bare_titles(collection))
-    groups.join_equal(accessions, "accession number")
-    groups.join_equal(([doi] if doi else [] for doi in dois), "DOI")
-
-    model = Similarity(order=1, **options).fit(collection)
-    reason = "text" if collection.vectors is None else "vector"
-    for position, alike in _alike(model, least * (1 - _ROUNDING)):
-        for other in alike[groups.labels[alike] != groups.labels[position]].tolist():
-            if not groups.conflict(position, other):
-                groups.join(position, other, reason)
+    evidence = Evidence.of(collection)
+    groups, dois = Groups(evidence), Items(evidence.dois, np.arange(len(collection))).where(is_filled(evidence.dois))
+    for reason, identifiers in (("accession number", evidence.accessions), ("DOI", dois)):
+        for records in groups.sharing(ranks(identifiers.strings), identifiers.records):
+            groups.join(records, reason)
+    _join_by_words(groups, collection, least * (1 - _ROUNDING), options)
+    _join_by_title(groups, titles_of(collection))
     return groups
 
 
-def _alike(model: Similarity, least: float) -> Iterator[tuple[int, np.ndarray]]:
-    """Each record that resembles earlier ones, with their positions, the most alike first."""
-    for positions, scores in model.iter_pairs(least):
-        for row in np.flatnonzero(np.diff(scores.indptr)):
-            entries = slice(*scores.indptr[row : row + 2])
-            others = scores.indices[entries][np.argsort(-scores.data[entries], kind="stable")]
-            yield int(positions[row]), others[others < positions[row]]
+def _join_by_words(groups: Groups, collection: Collection, least: float, options: dict[str, Any]) -> None:
+    """Exact copies are settled first and then stand as one, since their pairs grow with the square of their number."""
+    reason = "text" if collection.vectors is None else "vector"
+    vectors, vector_of = _distinct_vectors(collection, options)
+    _, firsts = np.unique(vector_of, return_index=True)
+    is_telling = vectors.any(axis=1) if isinstance(vectors, np.ndarray) else np.diff(vectors.indptr) > 0
+    filled = np.flatnonzero(is_telling[vector_of])
+    for copies in groups.sharing(vector_of[filled], filled):
+        if groups.can_join_all(copies):
+            groups.join(copies, reason)
+        else:
+            is_telling[vector_of[copies[0]]] = False  # words that different works share point to none of them
+
+    for rows, scores in Similarity(order=1, **options | {"vectorizer": None}).fit(vectors).iter_pairs(least):
+        later, earlier = np.repeat(rows, np.diff(scores.indptr)), scores.indices
+        chosen = (earlier < later) & is_telling[earlier] & is_telling[later]
+        _join_alike(groups, firsts[later[chosen]], firsts[earlier[chosen]], scores.data[chosen], reason)
 
 
-def _databases(accessions: set[str]) -> set[str]:
-    return {accession.partition(":")[0] for accession in accessions}
+def _distinct_vectors(collection: Collection, options: dict[str, Any]) -> tuple[Any, np.ndarray]:
+    """The distinct unit vectors, in the order of their first records, and which of them each record has."""
+    here = options | {"client": None, "checkpoint": None}
+    held = fitted(Similarity(order=1, **here).fit(collection)).snapshot().state.data
+    vectors = to_scipy(held.matrix) if isinstance(held.matrix, Csr) else held.matrix
+    return vectors, np.arange(len(collection)) if held.index is None else held.index
 
 
-def _bare_titles(collection: Collection) -> list[bool]:
-    """Whether no abstract is compared; in a table without that column, whether a record's text is only its title."""
-    abstracts = field(collection, "abstract")
-    if collection.texts is None:
-        return [not abstract for abstract in abstracts]
-    texts = [text or "" for text in collection.texts.to_pylist()]
-    if any(abstracts) or collection.titles is None:
-        # The user may have chosen titles or keywords alone, which different papers share.
-        pairs = zip(abstracts, texts, strict=True)
-        return [not abstract or str(abstract)[:_OPENING] not in text for abstract, text in pairs]
-    titles = collection.titles.to_pylist()
-    return [text.strip() == (title or "").strip() for text, title in zip(texts, titles, strict=True)]
+def _join_alike(groups: Groups, records: np.ndarray, others: np.ndarray, scores: np.ndarray, reason: str) -> None:
+    """Joins each of the sorted `records` with the others that it is paired with, the most alike first."""
+    open_pairs = groups.can_join(records, others)
+    records, others, scores = records[open_pairs], others[open_pairs], scores[open_pairs]
+    starts = np.flatnonzero(np.diff(records, prepend=-1, append=-1)).tolist()
+    for start, stop in pairwise(starts):
+        record, pairs = int(records[start]), np.arange(start, stop)
+        while len(pairs := pairs[groups.can_join(record, others[pairs])]):
+            groups.join([record, others[pairs[scores[pairs].argmax()]]], reason)
+
+
+def _join_by_title(groups: Groups, titles: pa.Array) -> None:
+    """A record without an abstract has few words in common with its copy that has one, but has its title and year."""
+    years, has_abstract = groups.evidence.years, groups.evidence.has_abstract
+    dated = np.flatnonzero(~np.isnan(years))
+    if has_abstract[dated].all() or not has_abstract[dated].any():
+        return
+    titles = plain(titles.take(to_arrow(dated)))
+    is_telling = to_numpy(pc.utf8_length(titles), np.int64) >= _TELLING_TITLE
+    keys = row_ranks(ranks(titles), years[dated].astype(np.int64))
+    for records in groups.sharing(keys[is_telling], dated[is_telling]):
+        works = set(groups.labels[records[has_abstract[records]]].tolist())
+        if len(works) == 1 and groups.can_join_all(records):
+            groups.join(records, "title")

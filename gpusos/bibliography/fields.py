@@ -1,36 +1,81 @@
 """The fields of a record that identify it, or the works that it cites."""
 
-import re
-from typing import Any
+from typing import NamedTuple
 from urllib.parse import unquote
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpusos.base.buffers import pack, to_arrow, to_numpy
+from gpusos.bibliography.strings import extract, flags
 from gpusos.collection import Collection
+from gpusos.io.strings import EMPTY
 
-_DOI = re.compile(r"\b10\.\d+(?:\.\d+)*/[^\s,]+")
+MERGED_IDS = "merged_ids"  # the column in which `dedupe` leaves the ids and DOIs of the copies that it removes
+
+_DOI = r"(?P<doi>\b10\.\d+(?:\.\d+)*/[^\s\pZ,]+)"
+_STRING_TYPES = (pa.string(), pa.large_string())
 
 
-def field(collection: Collection, name: str) -> list[Any]:
-    """The values of a column, whatever the case of its name; None for each record if there is no such column."""
+class Items(NamedTuple):
+    """The strings of a column of lists, in order, each with the position of its record."""
+
+    strings: pa.Array
+    records: np.ndarray
+
+    def where(self, chosen: np.ndarray) -> "Items":
+        return Items(self.strings.take(to_arrow(np.flatnonzero(chosen))), self.records[chosen])
+
+
+def field(collection: Collection, name: str) -> pa.Array:
+    """A column of strings or whole numbers, as strings. What is missing or of another type is ""."""
+    column = _column(collection, name)
+    if column.type in _STRING_TYPES or pa.types.is_integer(column.type):
+        return column.cast(pa.large_string()).fill_null(EMPTY)
+    return pa.repeat(EMPTY, len(column))
+
+
+def items(collection: Collection, name: str) -> Items:
+    """A column of lists of strings. One of another type is not what the readers put there, and counts as empty."""
+    column = _column(collection, name)
+    if not isinstance(column.type, pa.ListType | pa.LargeListType) or column.type.value_type not in _STRING_TYPES:
+        return Items(pack([]), np.empty(0, np.int64))
+    strings = column.flatten().cast(pa.large_string()).fill_null(EMPTY)
+    return Items(strings, to_numpy(pc.list_parent_indices(column), np.int64))
+
+
+def dois_of(collection: Collection) -> pa.Array:
+    return find_dois(field(collection, "doi"))
+
+
+def years_of(collection: Collection) -> np.ndarray:
+    """NaN where the year is not known."""
+    years = extract(field(collection, "year"), r"^(?P<year>\d{4})\b")["year"].cast(pa.float32())
+    return np.where(flags(years.is_valid()), to_numpy(years, np.float32), np.nan)
+
+
+def titles_of(collection: Collection) -> pa.Array:
+    if collection.titles is None:
+        return pa.repeat(EMPTY, len(collection))
+    return collection.titles.cast(pa.large_string()).fill_null(EMPTY)
+
+
+def find_dois(texts: pa.Array) -> pa.Array:
+    """The first DOI in each text, in lower case and without the address or punctuation around it; or else ""."""
+    escaped = pc.match_substring(texts, "%")
+    texts = pc.replace_with_mask(texts, escaped, pack(map(unquote, texts.filter(escaped).to_pylist())))
+    dois = extract(pc.utf8_lower(pc.replace_substring(texts, "\\", "")), _DOI)["doi"].fill_null(EMPTY)
+    dois = pc.replace_substring_regex(pc.utf8_rtrim(dois, ".;]"), ";epub$", "")
+    unbalanced = pc.greater(pc.count_substring(dois, ")"), pc.count_substring(dois, "("))
+    return pc.replace_with_mask(dois, unbalanced, pc.replace_substring_regex(dois.filter(unbalanced), r"\)$", ""))
+
+
+def _column(collection: Collection, name: str) -> pa.Array:
+    """The column of this name, in any case; nulls if there is none."""
     if not isinstance(collection, Collection):
         raise TypeError(f"expected a Collection, as gpusos.read returns; got {type(collection).__name__}")
     for spelling, column in zip(collection.columns.column_names, collection.columns.columns, strict=True):
         if spelling.casefold() == name:
-            return column.to_pylist()
-    return [None] * len(collection)
-
-
-def lists(collection: Collection, name: str) -> list[list[str]]:
-    """A column of lists of strings. Any other value is not what the readers put there, and counts as empty."""
-    return [
-        [item for item in value if isinstance(item, str)] if isinstance(value, list) else []
-        for value in field(collection, name)
-    ]
-
-
-def find_doi(text: object) -> str:
-    """The first DOI in a text, in lower case and without the address or punctuation around it; "" if there is none."""
-    found = _DOI.search(unquote(text).replace("\\", "").lower()) if isinstance(text, str) else None
-    if not found:
-        return ""
-    doi = found[0].rstrip(".;]").removesuffix(";epub")
-    return doi.removesuffix(")") if doi.count(")") > doi.count("(") else doi
+            return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()  # which always copies
+    return pa.nulls(len(collection))

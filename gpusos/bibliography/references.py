@@ -1,85 +1,96 @@
-"""One cited reference, taken apart. Databases write them in three ways:
+"""Cited references, taken apart. Databases write them in three ways:
 
 Web of Science  Doe JA, 2001, J DATA, V12, P34, DOI 10.1234/abc
 Scopus, older   Doe, J.A., Roe, B., A title (2001) J. Data, 12 (3), pp. 34-56
 Scopus, newer   Doe J.A.; Roe B., A title, J Data, 12, 3, pp. 34-56, (2001)
 """
 
-import re
-import unicodedata
 from string import ascii_lowercase
-from typing import NamedTuple
 
-from gpusos.bibliography.fields import find_doi
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpusos.base.buffers import pack
+from gpusos.bibliography.fields import find_dois
+from gpusos.bibliography.strings import extract, plain
+from gpusos.io.strings import EMPTY, SPACE
+
+Parts = dict[str, pa.Array]
 
 _YEAR = r"(?P<year>(?:1[5-9]|20)\d\d)"
-_WEB_OF_SCIENCE = re.compile(
-    rf"(?:(?P<author>[^,]*), )?{_YEAR}, (?P<source>[^,]+)"
-    r"(?:, V(?P<volume>\w+)[^,]*)?(?:, [Pp](?P<page>\w+))?(?:, [^()]*|, DOI .*|\.)?"
+_INITIAL = r"[\w\x{C0}-\x{1FFF}\x{3040}-\x{D7FF}]"  # \pL would make the pattern several times slower
+_WEB_OF_SCIENCE = (
+    rf"^(?:(?P<author>[^,]*), )?{_YEAR}, (?P<source>[^,]+)"
+    r"(?:, V(?P<volume>\w+)[^,]*)?(?:, [Pp](?P<page>\w+))?(?:, [^()]*|, DOI .*|\.)?$"
 )
-_NEWER_SCOPUS = re.compile(
-    r"(?P<names>.+?)(?:, (?P<volume>\d+)(?:, [^,]{1,12}?)??)?"
-    rf"(?:, pp?\. (?P<page>\w+)[^,]*)?, \({_YEAR}\)\.?"
+_NEWER_SCOPUS = (
+    r"^(?P<names>.+?)(?:, (?P<volume>\d+)(?:, [^,]{1,12}?)??)?"
+    rf"(?:, pp?\. (?P<page>\w+)[^,]*)?, \({_YEAR}\)\.?$"
 )
-_OLDER_SCOPUS = re.compile(
-    r"(?:(?P<surname>[^,]+), (?P<initial>\w)[^, ]{0,8}, (?:[^,]+, \w[^, ]{0,8}, )*)?"
-    rf"(?P<title>.*?)\({_YEAR}\),? ?(?P<source>[^,]*)"
-    r"(?:(?:, [^,\d]+){1,2}(?=, \d[^,]*, pp?\. ))?"  # the rest of a journal's name that holds commas
-    r"(?:, (?:[Vv]ol\. )?(?P<volume>\d+)[^,]*)?(?:, pp?\. (?P<page>\w+))?.*"
+_NEWER_NAMES = r"^(?:(?P<author>[^,;]+ [^,; ]{1,8})(?:; [^,]+)?, )?(?:(?P<title>.*), )?(?P<source>.*)$"
+_OLDER_SCOPUS = (
+    rf"^(?:(?P<author>[^,]+, {_INITIAL})[^, ]{{0,8}}, (?:[^,]+, {_INITIAL}[^, ]{{0,8}}, )*)?"
+    rf"(?P<title>.*?)\({_YEAR}\),? ?(?P<source>[^,]*)(?P<place>.*)"
 )
-_FIRST_OF_AUTHORS = re.compile(r"([^,;]+ [^,; ]{1,8})(?:; [^,]+)?, (.+)")
-_PLACEHOLDERS = {"", "anonymous", "notitlecaptured", "anonymousnotitlecaptured", "na"}
+_REST_OF_JOURNAL = r"^(?:, [^,\d]+){1,2}(, \d[^,]*, pp?\. )"  # of a name that holds commas
+_OLDER_PLACE = r"^(?:, (?:[Vv]ol\. )?(?P<volume>\d+)[^,]*)?(?:, pp?\. (?P<page>\w+))?"
+# The surname and the first initial, which are the same in "Doe JA", "DOE J", "Doe J. A." and "Doe Jane".
+_NAME = r"^(.*?[^ .-][ .-]+[^ .-])(?:[ .-]+[^ .-])*[^ .-]*[ .-]*$"
+_PLACEHOLDERS = pack(["", "anonymous", "notitlecaptured", "anonymousnotitlecaptured", "na"])
 _TITLE_LETTERS = 24  # enough to tell titles apart, while subtitles are often left out
 
 
-class Reference(NamedTuple):
-    """Each part is in plain lower-case letters and digits, or "" if it is not known."""
+def parse(texts: pa.Array) -> pa.RecordBatch:
+    """A row for each text. But for the DOI, each part is in `plain` letters and digits, or "" if it is not known.
 
-    doi: str = ""
-    author: str = ""  # the first author's surname and first initial
-    year: str = ""
-    source: str = ""  # the journal or book; the whole reference if it has none of the known forms
-    volume: str = ""
-    page: str = ""  # the first page, of a work in a volume: a page of a book is only the place that was quoted
-    title: str = ""
-
-
-def parse(text: str) -> Reference | None:
-    """None for a placeholder, which names no work."""
-    text = " ".join(text.split())
-    doi, parts = find_doi(text), _parts(text)
-    plain = {name: _plain(parts.get(name) or "") for name in Reference._fields[1:]}
-    if not plain["source"]:
-        plain["source"] = plain["title"] or _plain(text)
-    if not doi and plain["source"] in _PLACEHOLDERS:
-        return None
-    page = plain["page"].lstrip(ascii_lowercase) if plain["volume"] else ""  # D480 is also cited as 480
-    return Reference(doi, **plain | {"page": page, "title": plain["title"][:_TITLE_LETTERS]})
-
-
-def _parts(text: str) -> dict[str, str]:
-    if found := _NEWER_SCOPUS.fullmatch(text):
-        authors = _FIRST_OF_AUTHORS.fullmatch(found["names"])
-        author, rest = authors.groups() if authors else ("", found["names"])
-        title, _, source = rest.rpartition(", ")
-        return found.groupdict("") | {"author": _surname_and_initial(author), "title": title, "source": source}
-    if found := _WEB_OF_SCIENCE.fullmatch(text):
-        return found.groupdict("") | {"author": _surname_and_initial(found["author"] or "")}
-    if found := _OLDER_SCOPUS.fullmatch(text):
-        parts = found.groupdict("")
-        return parts | {"author": parts["surname"] + parts["initial"]}
-    return {}
+    author  The first author's surname and first initial.
+    source  The journal or book, or the whole reference if it has none of the known forms. A placeholder has none.
+    page    The first page, of a work in a volume: a page of a book is only the place that was quoted.
+    """
+    texts = pc.binary_join(pc.utf8_split_whitespace(pc.utf8_trim_whitespace(texts)), SPACE)
+    author, year, source, volume, page, title = map(plain, _parts(texts))
+    source = pc.if_else(pc.equal(source, EMPTY), title, source)
+    unknown = pc.equal(source, EMPTY)
+    source = pc.replace_with_mask(source, unknown, plain(texts.filter(unknown)))
+    parts = {
+        "doi": find_dois(texts),
+        "author": _without_placeholders(author),
+        "year": year,
+        "source": _without_placeholders(source),
+        "volume": volume,
+        "page": pc.if_else(pc.equal(volume, EMPTY), EMPTY, pc.ascii_ltrim(page, ascii_lowercase)),  # D480 is 480
+        "title": pc.utf8_slice_codeunits(title, 0, _TITLE_LETTERS),
+    }
+    return pa.record_batch(parts)
 
 
-def _surname_and_initial(name: str) -> str:
-    """The same for "Doe JA", "DOE J", "Doe J. A." and "Doe Jane"."""
-    words = re.findall(r"[^\s.-]+", name)
-    if _plain(name) in _PLACEHOLDERS:
-        return ""
-    while len(words) > 2 and len(words[-2]) == 1:
-        words.pop()
-    return name if len(words) == 1 else "".join(words[:-1]) + words[-1][0]
+def _parts(texts: pa.Array) -> list[pa.Array]:
+    """The parts of each text, by the first style that fits it."""
+    styles, nulls = [], pa.nulls(len(texts), texts.type)
+    for style in (_newer_scopus, _web_of_science, _older_scopus):
+        styles.append(style(texts))
+        texts = pc.if_else(styles[-1]["year"].is_null(), texts, nulls)
+    names = ("author", "year", "source", "volume", "page", "title")
+    return [pc.coalesce(*(parts[name] for parts in styles if name in parts), EMPTY) for name in names]
 
 
-def _plain(text: str) -> str:
-    return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKD", text).casefold())
+def _newer_scopus(texts: pa.Array) -> Parts:
+    parts = extract(texts, _NEWER_SCOPUS)
+    return _with_short_author(parts | extract(parts["names"], _NEWER_NAMES))
+
+
+def _web_of_science(texts: pa.Array) -> Parts:
+    return _with_short_author(extract(texts, _WEB_OF_SCIENCE))
+
+
+def _older_scopus(texts: pa.Array) -> Parts:
+    parts = extract(texts, _OLDER_SCOPUS)
+    return parts | extract(pc.replace_substring_regex(parts["place"], _REST_OF_JOURNAL, r"\1"), _OLDER_PLACE)
+
+
+def _with_short_author(parts: Parts) -> Parts:
+    return parts | {"author": pc.replace_substring_regex(parts["author"], _NAME, r"\1")}
+
+
+def _without_placeholders(strings: pa.Array) -> pa.Array:
+    return pc.if_else(pc.is_in(strings, _PLACEHOLDERS), EMPTY, strings)

@@ -5,49 +5,64 @@ with the same volume and page, or else with the same source and no other volume,
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
 
-from gpusos.bibliography.references import Reference, parse
+import numpy as np
+import pyarrow as pa
 
-Key = tuple[str, ...]
+from gpusos.bibliography.strings import ranks, row_ranks
 
-
-def identify(texts: Iterable[str]) -> dict[str, Reference]:
-    """For each text that names a work, the fullest reference to that work. The order of the texts does not matter."""
-    parsed = {text: reference for text in set(texts) if (reference := parse(text))}
-    works: dict[Reference, Reference] = {}
-    by_doi: dict[str, Reference] = {}
-    by_key: dict[Key, set[Reference]] = defaultdict(set)
-    for reference in sorted(set(parsed.values()), key=_fullest_first):
-        work = by_doi.setdefault(reference.doi, reference) if reference.doi else _only_match(reference, by_key)
-        works[reference] = work
-        for key in filter(None, (_place(reference), _source(reference))):
-            by_key[key].add(work)
-    return {text: works[reference] for text, reference in parsed.items()}
+NO_WORK = -1
 
 
-def _fullest_first(reference: Reference) -> tuple[bool, int, Reference]:
-    return not reference.doi, reference.count(""), reference
+def identify(references: pa.RecordBatch) -> np.ndarray:
+    """For each parsed reference, the row of the fullest one to the same work, whatever their order; or `NO_WORK`."""
+    parts = np.array([ranks(column) for column in references.columns])
+    doi, source = (parts[references.schema.names.index(name)] for name in ("doi", "source"))
+    fullest_first = row_ranks(doi == 0, (parts == 0).sum(axis=0), *parts)
+    _, distinct = np.unique(fullest_first, return_index=True)
+    works = _works(**dict(zip(references.schema.names, parts[:, distinct], strict=True)))
+    return np.where((doi > 0) | (source > 0), distinct[works[fullest_first]], NO_WORK)
 
 
-def _place(reference: Reference) -> Key:
-    """Databases abbreviate a journal differently, but agree on the volume and page."""
-    known = reference.author and reference.page
-    return (reference.author, reference.year, reference.volume, reference.page) if known else ()
+def _works(
+    doi: np.ndarray,
+    author: np.ndarray,
+    year: np.ndarray,
+    source: np.ndarray,
+    volume: np.ndarray,
+    page: np.ndarray,
+    title: np.ndarray,
+) -> np.ndarray:
+    """The first row of each row's work. The rows are distinct, the fullest come first, and 0 is an unknown part."""
+    rows = np.arange(len(doi))
+    _, first, same_doi = np.unique(doi, return_index=True, return_inverse=True)
+    works = np.where(doi > 0, first[same_doi], rows)
+
+    # Databases abbreviate a journal differently, but agree on the volume and page. An unknown place equals no other.
+    places = row_ranks(author, year, volume, page, np.where((author > 0) & (page > 0), 0, rows + 1))
+    sources = row_ranks(author, year, source)
+    is_open = (doi == 0) & (source > 0)
+    # Most references share neither key with one that lacks a DOI. Only the others are taken one by one.
+    contested = np.flatnonzero((_is_shared(places, is_open) | _is_shared(sources, is_open)) & (is_open | (doi > 0)))
+    details = np.column_stack([volume, page, title])
+    at_place: dict[int, set[int]] = defaultdict(set)
+    in_source: dict[int, dict[int, list[int]]] = defaultdict(dict)  # the works in it, with their details
+    for row, place, where in zip(*(column[contested].tolist() for column in (rows, places, sources)), strict=True):
+        if is_open[row]:
+            own = details[row].tolist()
+            matches = at_place[place] or {work for work, known in in_source[where].items() if _agree(own, known)}
+            if len(matches) == 1:
+                (works[row],) = matches
+        work = int(works[row])
+        at_place[place].add(work)
+        in_source[where][work] = details[work].tolist()
+    return works
 
 
-def _source(reference: Reference) -> Key:
-    return reference.author, reference.year, reference.source
+def _is_shared(keys: np.ndarray, is_open: np.ndarray) -> np.ndarray:
+    """Whether each row's key belongs to several rows, of which one is open."""
+    return ((np.bincount(keys) > 1) & (np.bincount(keys, is_open) > 0))[keys]
 
 
-def _only_match(reference: Reference, by_key: dict[Key, set[Reference]]) -> Reference:
-    """The reference itself if it fits no known work, or several."""
-    matches = by_key.get(_place(reference)) or {
-        work for work in by_key.get(_source(reference), ()) if not _contradict(reference, work)
-    }
-    return next(iter(matches)) if len(matches) == 1 else reference
-
-
-def _contradict(one: Reference, other: Reference) -> bool:
-    details = (one.volume, other.volume), (one.page, other.page), (one.title, other.title)
-    return any(mine and theirs and mine != theirs for mine, theirs in details)
+def _agree(one: list[int], other: list[int]) -> bool:
+    return not any(mine and theirs and mine != theirs for mine, theirs in zip(one, other, strict=True))

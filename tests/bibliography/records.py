@@ -2,7 +2,7 @@ import pyarrow as pa
 
 from gpusos import Collection
 
-FIELDS = ("title", "abstract", "doi", "accessions", "references")
+FIELDS = ("title", "abstract", "year", "doi", "accessions", "references")
 
 
 def collection(*records):

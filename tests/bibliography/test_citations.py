@@ -20,8 +20,8 @@ def test_coupling_is_the_cosine_of_the_reference_lists(device):
     np.testing.assert_allclose(scores[0], [1, 2 / 6**0.5, 1 / 3**0.5, 0], atol=1e-5)
     assert (coupled.ids, coupled.titles) == (RECORDS.ids, RECORDS.titles)
     assert coupled.notes == [
-        "3 of 4 records cite references, to 3 different works.",
-        "References that name no work, and were left out: 1.",
+        "3 of 4 records cite references, to 3 different works",
+        "references that name no work, and were left out: 1",
     ]
     assert RECORDS.notes == []
 

@@ -3,6 +3,7 @@ from collections import Counter
 import numpy as np
 import pyarrow as pa
 import pytest
+from scipy.sparse.csgraph import connected_components
 
 import gpusos
 from tests.bibliography.records import collection
@@ -10,6 +11,7 @@ from tests.bibliography.records import collection
 WORDS = " ".join(f"word{number}" for number in range(60))
 TITLE = {"title": "Counting swifts"}
 PAPER = TITLE | {"abstract": WORDS}
+TELLING = {"title": "Counting swifts over the roofs of Malmö", "year": "2001"}
 
 
 def found(records, **options):
@@ -53,15 +55,30 @@ def test_each_record_has_the_strongest_reason_that_groups_it(device):
         (TITLE | {"accessions": ["EID:1"]}, TITLE | {"accessions": ["EID:2"]}, False),
         (PAPER | {"accessions": ["EID:1"]}, PAPER | {"accessions": ["EID:2"]}, False),
         ({"title": ""}, {"title": ""}, False),
+        ({"accessions": ["NM_000546"]}, {"accessions": ["NM_000546"]}, False),
+        (TITLE | {"year": "2001"}, TITLE | {"year": "2002"}, True),
+        (TITLE | {"year": "2001"}, TITLE | {"year": "2003"}, False),
+        (PAPER | {"year": "2001"}, PAPER | {"year": "2003"}, True),
+        (TELLING | {"abstract": WORDS}, TELLING | {"title": "COUNTING SWIFTS - over the roofs of Malmo."}, True),
+        (TELLING | {"abstract": WORDS}, TELLING | {"year": "2002"}, False),
+        (TELLING | {"abstract": WORDS, "doi": "10.1/a"}, TELLING | {"doi": "10.1/b"}, False),
+        (PAPER | {"year": "2001"}, TITLE | {"year": "2001"}, False),
     ],
 )
 def test_what_groups_two_records(one, other, grouped):
     assert groups(one, other, {}) == ([[0, 1]] if grouped else [])
 
 
-def test_a_record_without_identifiers_does_not_bridge_two_works():
-    assert groups(TITLE | {"doi": "10.1/a"}, TITLE, TITLE | {"doi": "10.1/b"}) == [[0, 1]]
-    assert groups(TITLE, TITLE | {"accessions": ["UT:1"]}, TITLE | {"accessions": ["UT:2"]}) == [[0, 1]]
+def test_a_record_does_not_bridge_two_works():
+    one, other = (TITLE | {"abstract": f"{WORDS} {more}"} for more in ("sparrow", "finch wren"))
+    assert groups(other | {"accessions": ["UT:2"]}, one | {"accessions": ["UT:1"]}, PAPER, *[{}] * 50) == [[1, 2]]
+    assert groups(PAPER, one | {"accessions": ["UT:1"]}, other | {"accessions": ["UT:2"]}, *[{}] * 50) == [[0, 1]]
+
+
+def test_words_that_different_works_share_point_to_none_of_them():
+    assert groups(TITLE | {"doi": "10.1/a"}, TITLE, TITLE | {"doi": "10.1/b"}) == []
+    assert groups(TITLE, TITLE | {"accessions": ["UT:1"]}, TITLE | {"accessions": ["UT:2"]}) == []
+    assert groups(TELLING, TELLING | {"abstract": WORDS}, TELLING | {"abstract": "owls hoot at night"}) == []
 
 
 def test_a_plain_table_is_grouped_by_its_doi_column_and_its_texts(tmp_path):
@@ -84,9 +101,21 @@ def test_vectors_are_grouped_by_their_cosine():
     assert gpusos.dedupe(records).vectors.tolist() == [[1, 0], [0, 1]]
 
 
-def test_many_copies_make_one_group():
-    records = gpusos.Collection(ids=[""] * 1000, texts=pa.array(["red fox", "blue whale"] * 500))
-    assert gpusos.duplicates(records)["group"].to_pylist() == [1] * 500 + [2] * 500
+def test_copies_whose_pairs_would_not_fit_in_memory_make_one_group():
+    records = gpusos.Collection(
+        ids=[""] * 100_000, texts=pa.array(["red fox", "blue whale", "Red fox!", "owl"] * 25_000)
+    )
+    assert gpusos.duplicates(records)["group"].to_pylist() == [1] * 50_000 + [2] * 25_000 + [3] * 25_000
+
+
+def test_near_copies_are_grouped_as_their_connected_components():
+    random = np.random.default_rng(0)
+    vectors = random.standard_normal((40, 12))[random.integers(40, size=300)] + random.normal(0, 0.3, (300, 12))
+    unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+    _, labels = connected_components(unit @ unit.T >= 0.9)
+    expected = [np.flatnonzero(labels == label).tolist() for label in np.flatnonzero(np.bincount(labels) > 1)]
+    table = gpusos.duplicates(gpusos.Collection([""] * 300, vectors=vectors), memory="100kB")
+    assert table.group_by("group", use_threads=False).aggregate([("position", "list")])[1].to_pylist() == expected
 
 
 def test_no_duplicates_is_an_empty_table_with_the_same_columns():
@@ -104,7 +133,39 @@ def test_dedupe_keeps_the_fullest_record_and_counts_each_source():
     )
     unique = gpusos.dedupe(records)
     assert unique.ids == ["r2", "r3"]
-    assert unique.notes == ["Duplicates removed: 3; records kept: 2.", "one.ris: kept 1 of 3.", "two.txt: kept 1 of 2."]
+    assert unique.notes == ["removed 3 duplicates, and kept 2 records", "one.ris: kept 1 of 3", "two.txt: kept 1 of 2"]
+
+
+def test_dedupe_keeps_what_only_the_removed_copies_had():
+    cited = ["Doe J, 2001, DATA"]
+    records = collection(
+        {"id": "wos", "accessions": ["UT:1", "PMID:5"], "doi": "10.1/a", "year": "2003", "references": cited},
+        {"id": "alone", "references": []},
+        {"id": "pubmed", "accessions": ["PMID:5"], "doi": "", "year": "2004", "references": []} | PAPER | {"title": ""},
+        {"id": "preprint", "doi": "10.1/pre"} | PAPER | {"title": ""},
+    )
+    unique = gpusos.dedupe(records)
+    assert (unique.ids, unique.titles.to_pylist()) == (["alone", "pubmed"], ["title1", "title0"])
+    alone, paper = unique.columns.to_pylist()
+    assert paper == {
+        "title": "",
+        "abstract": WORDS,
+        "year": "2004",
+        "doi": "10.1/pre",
+        "accessions": ["PMID:5", "UT:1"],
+        "references": cited,
+        "merged_ids": ["10.1/a", "preprint", "wos"],
+    }
+    assert not any(alone.values())
+    assert gpusos.coupling(unique).vectors.toarray().tolist() == [[0], [1]]
+    assert gpusos.dedupe(unique.take([1, 1, 0])).columns.to_pylist() == [paper, alone]
+
+
+def test_the_note_on_repeated_ids_is_brought_up_to_date(tmp_path):
+    path = tmp_path / "a.csv"
+    path.write_text("id,text\na,red fox\na,red fox\nb,blue whale\nb,grey owl\n")
+    (note,) = (note for note in gpusos.dedupe(gpusos.read(path)).notes if "more than once" in note)
+    assert "1 id used more than once ('b')" in note
 
 
 def test_among_real_exports_only_the_three_copies_of_one_export_are_grouped(shared_data):

@@ -1,6 +1,11 @@
+from collections import namedtuple
+
 import pytest
 
-from gpusos.bibliography.references import Reference, parse
+from gpusos.base.buffers import pack
+from gpusos.bibliography.references import parse
+
+Reference = namedtuple("Reference", "doi author year source volume page title", defaults=[""] * 7)
 
 ARTICLE = Reference(author="vandoej", year="2001", source="jdata", volume="12", page="34")
 BOOK = Reference(author="doej", year="2001", source="bigbook")
@@ -19,15 +24,19 @@ BOOK = Reference(author="doej", year="2001", source="bigbook")
         ("Doe J., Big Book, (2001)", BOOK),
         ("[Anonymous], 2001, BIG BOOK", BOOK._replace(author="")),
         ("Doe J, IN PRESS", Reference(source="doejinpress")),
-        ("[Anonymous], 2001, NO TITLE CAPTURED", None),
-        (" ", None),
+        ("[Anonymous], 2001, NO TITLE CAPTURED", Reference(year="2001")),
+        (" ", Reference()),
+        ("Doe\xa0J,  2001, BIG\nBOOK ", BOOK),
+        ("Weiß, É., (2001) Big Book", BOOK._replace(author="weisse")),
+        ("ΔΙΟΣ Α, 2001, ΛΟΓΟΣ", Reference(author="διοσα", year="2001", source="λογοσ")),
+        ("Διός Α., Λόγος, (2001)", Reference(author="διοσα", year="2001", source="λογοσ")),
     ],
 )
 def test_parse(text, expected):
-    assert parse(text) == expected
+    assert parse(pack([text])).to_pylist() == [expected._asdict()]
 
 
 @pytest.mark.parametrize("place", ["Journal of Owls, Bats, and Moths, 8 (1)", "Proceedings on Owls, vol. 8"])
 def test_older_scopus_keeps_volume_and_page_after_a_long_source(place):
-    reference = parse(f"Doe, J., Night flight (1998) {place}, pp. 159-188")
-    assert (reference.volume, reference.page) == ("8", "159")
+    (reference,) = parse(pack([f"Doe, J., Night flight (1998) {place}, pp. 159-188"])).to_pylist()
+    assert (reference["volume"], reference["page"]) == ("8", "159")

@@ -6,6 +6,7 @@ from argparse import Namespace
 import pyarrow as pa
 
 from gpusos.base.buffers import pack
+from gpusos.bibliography.lookup import find
 from gpusos.cli.job import Job, started
 from gpusos.cli.messages import note
 from gpusos.cli.options import given
@@ -49,12 +50,10 @@ def run(args: Namespace) -> None:
 
 def _positions(documents: Collection, args: Namespace, option: str) -> list[int] | None:
     names = getattr(args, option)
-    for name in names or []:
-        if (count := documents.ids.count(name)) != 1:
-            raise ValueError(
-                f"--{option}: {f'{count:,} documents have' if count else 'no document has'} the id {name!r}"
-            )
-    return names and [documents.ids.index(name) for name in names]
+    try:
+        return names and [find(documents, name) for name in names]
+    except ValueError as error:
+        raise ValueError(f"--{option}: {error}") from error
 
 
 def _table(job: Job, found: Neighbors) -> pa.Table:

@@ -1,0 +1,63 @@
+"""A document by any name that a researcher has for it."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpusos.base.buffers import pack
+from gpusos.base.phrases import first_few
+from gpusos.bibliography.fields import MERGED_IDS, dois_of, find_dois, items, titles_of
+from gpusos.bibliography.strings import flags, plain
+from gpusos.collection import Collection
+from gpusos.io.strings import EMPTY
+
+_DEDUPE = "remove copies with --dedupe (dedupe)"
+_SHORTEST_PART = 8  # letters of a title that are worth a hint
+
+
+def find(collection: Collection, name: str) -> int:
+    """The position of the document with this id, or else this DOI, accession number or whole title.
+
+    The ids and DOIs of copies that `dedupe` removed count too. A title's case, accents and punctuation do not.
+
+    Raises:
+        ValueError: No document has the name, or several have.
+    """
+    if not isinstance(name, str):
+        raise TypeError(f"name must be a string; got {type(name).__name__}")
+    for kind, positions in _candidates(collection, name):
+        if len(positions) == 1:
+            return int(positions[0])
+        if len(positions):
+            ids = first_few([repr(collection.ids[position]) for position in positions])
+            advice = "" if kind == "id" else f" give one id ({ids}), or"
+            raise ValueError(f"{len(positions):,} documents have the {kind} {name!r}:{advice} {_DEDUPE}")
+    hint = _hint(titles_of(collection), pack([name]))
+    raise ValueError(f"no document has the id {name!r}, nor that DOI or title{hint}")
+
+
+def _candidates(collection: Collection, name: str) -> Iterator[tuple[str, np.ndarray]]:
+    """The documents that have the name, for one kind of name after another."""
+    merged, accessions = items(collection, MERGED_IDS), items(collection, "accessions")
+    typed = pack([name])
+    yield "id", _equal(pack(collection.ids), typed)
+    yield "id", np.unique(merged.records[_equal(merged.strings, typed)])
+    doi = find_dois(typed)
+    yield "DOI", np.union1d(_equal(dois_of(collection), doi), merged.records[_equal(merged.strings, doi)])
+    numbers = pack([name, f"UT:{name}", f"EID:{name}", f"PMID:{name}"])
+    yield "accession number", np.unique(accessions.records[_equal(accessions.strings, numbers)])
+    yield "title", _equal(plain(titles_of(collection)), plain(typed))
+
+
+def _equal(strings: pa.Array, wanted: pa.Array) -> np.ndarray:
+    """The positions of the strings that are wanted. The empty string never is."""
+    return np.flatnonzero(flags(pc.is_in(strings, wanted.filter(pc.not_equal(wanted, EMPTY)))))
+
+
+def _hint(titles: pa.Array, typed: pa.Array) -> str:
+    """Part of a title is not taken for the whole, or a mistyped id would find some document."""
+    part = plain(typed)[0].as_py()
+    close = titles.filter(pc.match_substring(plain(titles), part)) if len(part) >= _SHORTEST_PART else []
+    return f"; did you mean {first_few([repr(title.as_py()) for title in close[:4]])}?" if len(close) else ""
