@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
+from gpusos.base.buffers import to_arrow
+
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
     from scipy import sparse
@@ -47,10 +49,10 @@ class Collection:
         rows = np.arange(len(self))[rows.astype(np.intp)]  # checks the range, and counts negatives from the end
         return Collection(
             ids=[self.ids[row] for row in rows],
-            texts=None if self.texts is None else self.texts.take(rows),
-            titles=None if self.titles is None else self.titles.take(rows),
+            texts=None if self.texts is None else self.texts.take(to_arrow(rows)),
+            titles=None if self.titles is None else self.titles.take(to_arrow(rows)),
             vectors=None if self.vectors is None else self.vectors[rows],
-            columns=self.columns.take(rows) if self.columns.num_columns else self.columns,
+            columns=self.columns.take(to_arrow(rows)) if self.columns.num_columns else self.columns,
             notes=list(self.notes),
             sources=[self.sources[row] for row in rows],
         )
