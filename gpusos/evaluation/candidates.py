@@ -46,7 +46,11 @@ class Candidate:
 
     @property
     def is_cut(self) -> bool:
-        return self.order > 1 and self.profile not in ("full", "pearson")
+        return self.order > 1 and not self.is_uncut
+
+    @property
+    def is_uncut(self) -> bool:
+        return self.profile in ("full", "pearson")
 
     @property
     def is_cubic(self) -> bool:

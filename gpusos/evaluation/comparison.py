@@ -123,6 +123,7 @@ def compare(
     data: Any,
     labels: Any,
     *,
+    separator: str | None = None,
     methods: Iterable[str] | None = None,
     measure: str = "f",
     paper: bool = False,
@@ -130,11 +131,12 @@ def compare(
 ) -> Comparison:
     """Runs first order and its rivals on `data`, and tests whose neighbours agree better with the labels.
 
-    labels   As for `evaluate`. For several levels, a dict of those by name, or a list of column names.
-    methods  Names such as "default", "global 25%" or "lsa elbow"; None runs the standard ones that suit the size.
-    measure  Which attribute of an `Evaluation` is tested.
-    paper    Whether to use the paper's term weights, diagonal and `min_keep`.
-    common   Other parameters of `Similarity`, for all methods: `vectorizer`, `device`, `threads` and so on.
+    labels     As for `evaluate`. For several levels, a dict of those by name, or a list of column names.
+    separator  As for `evaluate`.
+    methods    Names such as "default", "global 25%" or "lsa elbow"; None runs the standard ones that suit the size.
+    measure    Which attribute of an `Evaluation` is tested.
+    paper      Whether to use the paper's term weights, diagonal and `min_keep`.
+    common     Other parameters of `Similarity`, for all methods: `vectorizer`, `device`, `threads` and so on.
     """
     checks.choice("measure", measure, MEASURES)
     if refused := [name for name in _NOT_SETTINGS if name in common]:
@@ -142,7 +144,7 @@ def compare(
     names = STANDARD if methods is None else [methods] if isinstance(methods, str) else methods
     candidates = [Candidate.named(name) for name in dict.fromkeys([BASELINE, *names])]
     bench = Bench((Similarity.paper() if paper else Similarity()).set_params(**common), data)
-    levels = by_level(labels, bench.count, data if isinstance(data, Collection) else None)
+    levels = by_level(labels, bench.count, data if isinstance(data, Collection) else None, separator)
     trials, left_out = bench.run(candidates, list(levels.values()), spare_time=methods is None)
     judged = {name: _judged(trials, level, measure, paper) for level, name in enumerate(levels)}
     return Comparison(bench.count, bench.device, measure, judged, left_out)

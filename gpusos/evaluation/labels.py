@@ -1,6 +1,7 @@
 """Each document has one label, a set of them, or none. Two documents are related when they share one."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -8,16 +9,21 @@ import scipy.sparse as sp
 
 from gpusos.backends.protocol import Array, Backend, Csr
 from gpusos.collection import Collection
+from gpusos.engine import sparse
 from gpusos.io.columns import list_columns
 
 _SETS = (list, tuple, set, frozenset, np.ndarray)
 
 
 class Labels:
-    """`given` has an entry per document, or names a column of the collection."""
+    """`given` has an entry per document, or names a column of the collection. A `separator` splits its strings."""
 
-    def __init__(self, given: Any, count: int, collection: Collection | None = None) -> None:
-        entries = _as_list(column_of(collection, given) if isinstance(given, str) else given)
+    def __init__(self, given: Any, count: int, collection: Collection | None, separator: str | None) -> None:
+        if not isinstance(separator, str | None):
+            raise TypeError(f"separator must be a string or None; got {separator!r}")
+        entries = _as_list(_column_of(collection, given) if isinstance(given, str) else given)
+        if separator:
+            entries = [[*map(str.strip, own.split(separator))] if isinstance(own, str) else own for own in entries]
         if len(entries) != count:
             raise ValueError(f"labels must have an entry for each of the {count:,} documents; got {len(entries):,}")
         numbers: dict[Hashable, int] = {}
@@ -30,22 +36,30 @@ class Labels:
             where = f" in column {given!r}" if isinstance(given, str) else ""
             raise ValueError(f"no two documents share a label{where}, so there is nothing to measure")
 
-
-class Relation:
-    """The labels on a device, where being related is a positive cosine of two label sets."""
-
-    def __init__(self, backend: Backend, labels: Labels) -> None:
-        members = labels.members
-        parts = members.indptr.astype(np.int64), members.indices.astype(np.int32), members.data
-        starts, columns, ones = map(backend.put, parts)
-        self.backend, self.sets = backend, backend.unit_rows(Csr(starts, columns, ones, members.shape[1]))
-        self.postings = backend.postings(self.sets, False)
-
-    def tile(self, rows: slice) -> Array:
-        return self.backend.sparse_tile(self.sets[rows], self.postings) > 0
+    def sampled(self, most: int, seed: int) -> "Labels":
+        """With only this many documents scored, drawn at random. The others stay related to them."""
+        drawn = np.random.default_rng(seed).permutation(len(self.scored))  # the same order for every labelling
+        fewer = copy(self)
+        fewer.scored = np.isin(np.arange(len(drawn)), drawn[self.scored[drawn]][:most])
+        return fewer
 
 
-def by_level(given: Any, count: int, collection: Collection | None) -> dict[str, Labels]:
+def relation(backend: Backend, labels: Labels) -> Callable[[Array], Array]:
+    """A function on the device, from positions to whether each of those documents is related to each of all."""
+    members, counts = labels.members, np.diff(labels.members.indptr)
+    if counts.max() == 1:
+        numbers = -1 - np.arange(len(counts), dtype=np.int32)  # a document without a label has a number of its own
+        numbers[counts == 1] = members.indices
+        numbers = backend.put(numbers)
+        return lambda positions: numbers[positions][:, None] == numbers
+    parts = members.indptr.astype(np.int64), members.indices.astype(np.int32), members.data
+    starts, columns, ones = map(backend.put, parts)
+    sets = backend.unit_rows(Csr(starts, columns, ones, members.shape[1]))
+    postings = backend.postings(sets, False)
+    return lambda positions: backend.sparse_tile(sparse.take(backend.xp, sets, positions), postings) > 0
+
+
+def by_level(given: Any, count: int, collection: Collection | None, separator: str | None) -> dict[str, Labels]:
     """One labelling or several, by name: from a mapping, a column's name, or a list of such names."""
     if isinstance(given, str):
         given = {given: given}
@@ -55,10 +69,10 @@ def by_level(given: Any, count: int, collection: Collection | None) -> dict[str,
         given = {"label": given}
     if not given:
         raise ValueError("labels is empty")
-    return {str(name): Labels(labels, count, collection) for name, labels in given.items()}
+    return {str(name): Labels(labels, count, collection, separator) for name, labels in given.items()}
 
 
-def column_of(collection: Collection | None, name: str) -> list[Any]:
+def _column_of(collection: Collection | None, name: str) -> list[Any]:
     if collection is None:
         raise TypeError(f"labels can name a column, as {name!r} does, only if the data is a Collection")
     names = collection.columns.column_names

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from gpusos.backends.protocol import Array
 from gpusos.engine.rows import Rows
-from gpusos.evaluation.labels import Labels, Relation
+from gpusos.engine.workspace import slices
+from gpusos.evaluation.labels import Labels, relation
+from gpusos.evaluation.ranking import Ranking
 from gpusos.similarity import Similarity, fitted
 
 NEAR, FAR = 5, 20
@@ -49,54 +50,43 @@ class Evaluation:
 MEASURES = tuple(field.name for field in fields(Evaluation))
 
 
-def evaluate(model: Similarity, labels: Any) -> Evaluation:
+def evaluate(model: Similarity, labels: Any, *, separator: str | None = None) -> Evaluation:
     """How well a fitted model's neighbours agree with labels.
 
     `labels` has a label, a list of labels or None for each document, or names a column of the fitted Collection.
+    With a `separator`, such as ";", a string holds several labels.
     """
     engine = fitted(model).engine
-    levels = [Labels(labels, len(engine.data), model.collection_)]
+    levels = [Labels(labels, len(engine.data), model.collection_, separator)]
     return engine.space.retrying(lambda: measure(engine.scores(None, None), levels, "evaluating"))[0]
 
 
 def measure(scores: Rows, levels: Sequence[Labels], stage: str) -> list[Evaluation]:
-    """Ranks the collection against itself once, and judges that by each labelling."""
+    """Judges the rankings of the scored documents, by each labelling."""
     backend, xp = scores.backend, scores.backend.xp
-    relations = [Relation(backend, labels) for labels in levels]
+    relations = [relation(backend, labels) for labels in levels]
+    positions = np.flatnonzero(np.any([labels.scored for labels in levels], axis=0))
+    judged = scores if len(positions) == len(scores) else scores.take(backend.put(positions))
+    height = max(1, backend.rates.tile_bytes // (16 * len(scores)))  # a quarter of a tile stays in a CPU's cache
 
     def judge(rows: slice, tile: Array) -> np.ndarray:
-        order = _ranking(xp, tile, scores.own_of(rows))
-        order += xp.arange(len(tile))[:, None] * tile.shape[1]  # positions in the flattened tile
-        return np.array([backend.get(_measures(xp, relation.tile(rows).take(order))) for relation in relations])
+        own, parts = judged.own_of(rows), slices(len(tile), height)
+        by_level = [
+            xp.hstack([_measures(Ranking(xp, tile[at], related(own[at]), own[at])) for at in parts])
+            for related in relations
+        ]
+        return backend.get(xp.stack(by_level))
 
-    found = np.concatenate(list(scores.each_tile(judge, stage)), axis=2)
+    found = np.empty((len(levels), len(MEASURES), len(scores)))
+    found[:, :, positions] = np.concatenate(list(judged.each_tile(judge, stage)), axis=2)
     return [Evaluation(*np.where(labels.scored, values, np.nan)) for labels, values in zip(levels, found, strict=True)]
 
 
-def _ranking(xp: ModuleType, tile: Array, own: Array) -> Array:
-    """Each row's other columns: best first, ties to the lower. One sort of packed keys beats a stable argsort."""
-    tile[xp.arange(len(tile)), own] = -np.inf
-    bits = (np.float32(0) - tile).view(np.int32)  # also turns -0.0 into 0.0
-    bits ^= (bits >> 31) & 0x7FFFFFFF  # now the integers are ordered as the floats are
-    keys = bits.astype(np.int64)
-    keys <<= 32
-    keys |= xp.arange(tile.shape[1])
-    keys.sort(axis=1)
-    return keys[:, :-1] & 0xFFFFFFFF
-
-
-def _measures(xp: ModuleType, hits: Array) -> Array:
-    """(measures, rows), from whether the document at each rank is related."""
-    others = hits.shape[1]
-    near, far = min(NEAR, others), min(FAR, others)
-    found = xp.cumsum(hits, axis=1, dtype=np.int32)
-    related = xp.maximum(found[:, -1], 1)
-    trustworthiness, continuity, precision = (
-        found[:, near - 1] / near,
-        found[:, far - 1] / related,
-        found[:, far - 1] / far,
-    )
+def _measures(ranking: Ranking) -> Array:
+    """(measures, rows)."""
+    xp, others = ranking.xp, ranking.width - 1
+    near, far, related = min(NEAR, others), min(FAR, others), xp.maximum(ranking.hits, 1)
+    trustworthiness, found = ranking.hits_among_first(near) / near, ranking.hits_among_first(far)
+    continuity = found / related
     f = 2 * trustworthiness * continuity / xp.where(continuity > 0, trustworthiness + continuity, 1)
-    found *= hits
-    average = (found / xp.arange(1.0, others + 1)).sum(axis=1) / related
-    return xp.stack([trustworthiness, continuity, f, precision, average])
+    return xp.stack([trustworthiness, continuity, f, found / far, xp.minimum(ranking.summed_precision() / related, 1)])

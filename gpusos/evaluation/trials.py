@@ -17,17 +17,18 @@ from gpusos.evaluation.candidates import Candidate
 from gpusos.evaluation.connectivity import components
 from gpusos.evaluation.labels import Labels
 from gpusos.evaluation.measures import Evaluation, measure
-from gpusos.evaluation.ranks import SharedSvd
+from gpusos.evaluation.shared_svd import SharedSvd
 from gpusos.fitting.settings import Settings
 from gpusos.intake import arrays
 from gpusos.intake.arrays import array_of
 from gpusos.intake.intake import Intake
-from gpusos.intake.vectorizing import takes_matrices, vectorized
 from gpusos.semantics.kinds import VECTORIZERS
 from gpusos.similarity import Similarity
 from gpusos.vectors.texts import as_texts
 
 MOST_FOR_CUBIC = {"cpu": 8_000, "cuda": 50_000}  # documents; beyond, ten such methods are a long wait
+MOST_FOR_SQUARE = {"cpu": 50_000, "cuda": 500_000}  # and beyond these, so is every pass over all N² scores
+SAMPLE = 5_000  # the documents that are then scored
 _FIRST_ORDER = {"order": 1, "profile": "local", "keep": "auto"}
 MATRICES = 4  # N×N at one time: first order, a method's profiles and its scores, and room to work
 
@@ -35,7 +36,7 @@ MATRICES = 4  # N×N at one time: first order, a method's profiles and its score
 @dataclass(frozen=True)
 class Trial:
     candidate: Candidate
-    seconds: float  # of its own work, up to all N² scores; with their ranking, if they were too many to hold
+    seconds: float  # of its own work, up to all N² scores; with their ranking, if they are not held
     evaluations: list[Evaluation]  # one per labelling
     kept: float | None = None
     components: int | None = None
@@ -49,20 +50,21 @@ class Bench:
         self.settings = settings = Settings(model.get_params(deep=False) | _FIRST_ORDER)
         self.space = settings.open().space
         self.progress, self.space.progress = self.space.progress, None  # it counts methods here, not tiles
-        given = array_of(data)
-        self.data = data = as_texts(data) if given is None else given  # an iterator could not be read twice
-        self.array = vectorized(settings.new_vectorizer(), "fit_transform", data) if given is None else given
-        if given is not None and takes_matrices(settings.vectorizer):
-            self.array = settings.new_vectorizer().fit_transform(given)
+        self.data = as_texts(data) if array_of(data) is None else data  # an iterator could not be read twice
+        self.array = settings.vectors(self.data)[0]
         self.svd = SharedSvd(self.array, self.space.backend.name, settings.threads, settings.seed)
         self.count = arrays.checked_shape("data", self.array)[0]
         self.device = f"{self.space.backend.name} ({self.space.backend.description})"
-        self.holds_scores = MATRICES * 4 * self.count**2 <= self.space.memory
+        kind = self.space.backend.name.partition(":")[0]
+        self.most_for_cubic, self.most_for_square = MOST_FOR_CUBIC[kind], MOST_FOR_SQUARE[kind]
+        self.holds_scores = self.count <= self.most_for_cubic and MATRICES * 4 * self.count**2 <= self.space.memory
 
     def run(
         self, candidates: Sequence[Candidate], levels: Sequence[Labels], spare_time: bool
     ) -> tuple[list[Trial], dict[str, str]]:
         """The trials, and why the other methods were left out. The first candidate is first order."""
+        if self.count > self.most_for_square:
+            levels = [labels.sampled(SAMPLE, self.settings.seed) for labels in levels]
         trials, left_out = [], {}
         for done, candidate in enumerate(candidates):
             if self.progress:
@@ -81,9 +83,10 @@ class Bench:
         return trials, left_out
 
     def _objection(self, candidate: Candidate, spare_time: bool) -> str | None:
-        most = MOST_FOR_CUBIC[self.space.backend.name.partition(":")[0]]
-        if spare_time and candidate.is_cubic and self.count > most:
-            return f"its time grows with N³, so above {most:,} documents it runs only when it is named"
+        if spare_time and candidate.is_cubic and self.count > self.most_for_cubic:
+            return f"its time grows with N³, so above {self.most_for_cubic:,} documents it runs only when it is named"
+        if spare_time and candidate.is_uncut and self.count > self.most_for_square:
+            return f"it needs all N² scores, so above {self.most_for_square:,} documents it runs only when it is named"
         if candidate.vectors == "lpp" and self.settings.precomputed:
             return "it needs vectors, not precomputed scores"
         if candidate.vectors not in (None, "lpp") and array_of(self.data) is not None:
@@ -147,7 +150,7 @@ class Bench:
         return Model.fit(self.space, intake.prepared(self.space, "data", array), method)
 
     def _held(self, scores: Rows) -> Rows:
-        """Computed once, from one triangle, if there is room."""
+        """Computed once, from one triangle, where the collection is small and there is room."""
         if not self.holds_scores or isinstance(scores, Stored):
             return scores
         matrix = self.space.backend.xp.empty(scores.shape, np.float32)

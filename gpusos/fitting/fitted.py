@@ -16,7 +16,6 @@ from gpusos.fitting.question import Question
 from gpusos.fitting.settings import Settings
 from gpusos.intake.arrays import array_of, is_sparse
 from gpusos.intake.intake import Intake
-from gpusos.intake.vectorizing import takes_matrices, vectorized
 from gpusos.results import Explanation, Part
 from gpusos.saving.snapshot import Snapshot
 from gpusos.semantics.multilevel import Multilevel
@@ -35,14 +34,10 @@ class Fitted:
     @classmethod
     def fit(cls, settings: Settings, data: Any) -> "Fitted":
         space, fallback, runner = settings.open()
-        given = array_of(data)
-        vectorizer, texts = (settings.new_vectorizer(), as_texts(data)) if given is None else (None, None)
-        if given is not None and takes_matrices(settings.vectorizer):
-            vectorizer = settings.new_vectorizer()
-            given = vectorizer.fit_transform(given)
+        texts = as_texts(data) if array_of(data) is None else None  # an iterator could not be read twice
 
         def fit() -> tuple[Model, Intake]:
-            array = vectorized(vectorizer, "fit_transform", texts) if given is None else given
+            array, vectorizer = settings.vectors(data if texts is None else texts)
             intake = Intake.of(space, array, vectorizer, settings.precomputed, keep_scale=settings.order == 1)
             method = settings.method(intake.shape[0], is_sparse(array))
             array = intake.prepared(space, "data", array)  # lets go of the vectorizer's matrix

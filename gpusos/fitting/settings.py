@@ -10,7 +10,8 @@ from gpusos.engine.planner import Route
 from gpusos.engine.profiles import DIAGONALS, PROFILES, Rule, kept_per_row
 from gpusos.engine.state import Method
 from gpusos.engine.workspace import Workspace
-from gpusos.intake.vectorizing import new_vectorizer
+from gpusos.intake.arrays import array_of
+from gpusos.intake.vectorizing import new_vectorizer, takes_matrices, vectorized
 from gpusos.runners import open_runner
 
 RUNTIME = ("device", "memory", "threads", "progress", "client", "checkpoint")  # change no result, and are not saved
@@ -48,10 +49,16 @@ class Settings:
         runner = open_runner(client, checkpoint, device, self.memory, self.threads)
         return Machine(Workspace(backend, self.memory, self.progress, self.forced_route), fallback, runner)
 
-    def new_vectorizer(self) -> Any:
+    def vectors(self, data: Any) -> tuple[Any, Any]:
+        """The matrix that stands for the data, and the fitted vectorizer that made it, if one did."""
+        given = array_of(data)
+        if given is not None and not takes_matrices(self.vectorizer):
+            return given, None
         if self.precomputed:
             raise TypeError("with precomputed=True, data must be a square matrix of similarities, not texts or vectors")
-        return new_vectorizer(self.vectorizer, own_device(self.params), self.threads)
+        vectorizer = new_vectorizer(self.vectorizer, own_device(self.params), self.threads)
+        array = vectorized(vectorizer, "fit_transform", data) if given is None else vectorizer.fit_transform(given)
+        return array, vectorizer
 
 
 def own_device(params: Mapping[str, Any]) -> str:

@@ -126,6 +126,21 @@ def test_what_does_not_suit_the_size_is_left_out_unless_named(monkeypatch):
     assert compare(TEXTS, LABELS, methods=["global 25%"], device="cpu").left_out == {}
 
 
+def test_a_large_collection_is_judged_by_a_sample(monkeypatch, device):
+    monkeypatch.setitem(trials.MOST_FOR_SQUARE, device.partition(":")[0], 100)
+    monkeypatch.setattr(trials, "SAMPLE", 30)
+    found = compare(TEXTS, LABELS, device=device)
+    sampled, whole = found["default"].evaluation, evaluate(Similarity(device=device).fit(TEXTS), LABELS)
+    assert found.levels["label"].scored == 30
+    assert sampled.f[sampled.scored] == pytest.approx(whole.f[sampled.scored])
+    assert list(found.left_out) == ["full", "pearson"]
+
+
+def test_a_separator_parts_labels():
+    found = compare(TEXTS, [f"{label}; {row}x" for row, label in enumerate(LABELS)], separator=";", methods=[])
+    assert found["first order"].means == evaluate(Similarity(order=1).fit(TEXTS), LABELS).means
+
+
 def test_two_documents():
     assert compare(["red apple", "green apple"], ["a", "a"], device="cpu")["default"].tied == 2
 

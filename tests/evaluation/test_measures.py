@@ -1,3 +1,5 @@
+from itertools import groupby, permutations
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -12,16 +14,24 @@ def stored(scores, device="cpu", **settings):
 
 
 def by_definition(scores, labels):
-    """One document at a time, with sets and `sorted`."""
+    """One document and one rank at a time. Among equal scores, every order is as likely as any other."""
     for i, own in enumerate(labels):
-        ranking = sorted((j for j in range(len(labels)) if j != i), key=lambda j: -scores[i, j])
-        ranks = [rank for rank, j in enumerate(ranking, 1) if set(own) & set(labels[j])]
-        if not ranks:
-            yield [np.nan] * 5
-            continue
-        near, far = sum(rank <= 5 for rank in ranks), sum(rank <= 20 for rank in ranks)
-        f = near and 2 / (5 / near + len(ranks) / far)
-        yield near / 5, far / len(ranks), f, far / 20, np.mean([n / rank for n, rank in enumerate(ranks, 1)])
+        others = sorted((-scores[i, j], bool(set(own) & set(labels[j]))) for j in range(len(labels)) if j != i)
+        chances, precisions = [], []
+        for _, tie in groupby(others, lambda other: other[0]):
+            hits, before = [is_hit for _, is_hit in tie], sum(chances)
+            for place in range(len(hits)):
+                chances.append(np.mean(hits))
+                earlier = place and place * (sum(hits) - 1) / (len(hits) - 1)
+                precisions.append(chances[-1] * (before + earlier + 1) / len(chances))
+        near, far, related = sum(chances[:5]), sum(chances[:20]), sum(chances)
+        f = near and 2 / (5 / near + related / far)
+        yield (near / 5, far / related, f, far / 20, sum(precisions) / related) if related else [np.nan] * 5
+
+
+def by_position(count):
+    """Scores by which every row ranks the others by their positions."""
+    return np.tile(np.arange(count, 0, -1), (count, 1))
 
 
 def overlapping_labels(count):
@@ -34,9 +44,9 @@ def table(evaluation):
 
 
 def test_a_ranking_worked_by_hand(device):
-    """All scores tie, so every row ranks by position. Documents 0, 3 and 23 are linked by overlapping sets."""
+    """Documents 0, 3 and 23 are linked by overlapping sets."""
     labels = [["a", "b"], "c", None, "b", *range(19), ("a",)]
-    found = evaluate(stored(np.ones((24, 24)), device), labels)
+    found = evaluate(stored(by_position(24), device), labels)
     np.testing.assert_allclose(table(found)[0], [1 / 5, 1 / 2, 2 / 7, 1 / 20, (1 / 3 + 2 / 23) / 2])
     np.testing.assert_allclose(table(found)[[3, 23]], [[1 / 5, 1, 1 / 3, 1 / 20, 1]] * 2)
     assert np.flatnonzero(found.scored).tolist() == [0, 3, 23]
@@ -45,18 +55,41 @@ def test_a_ranking_worked_by_hand(device):
 
 
 def test_f_is_zero_when_nothing_related_is_near():
-    found = evaluate(stored(np.ones((30, 30))), [*range(28), "x", "x"])
+    found = evaluate(stored(by_position(30)), [*range(28), "x", "x"])
     np.testing.assert_allclose(table(found)[28], [0, 0, 0, 0, 1 / 29])
 
 
 def test_fewer_than_five_others_are_all_neighbours():
-    found = evaluate(stored(np.ones((3, 3))), ["a", "b", "a"])
+    found = evaluate(stored(by_position(3)), ["a", "b", "a"])
     np.testing.assert_allclose(table(found)[0], [1 / 2, 1, 2 / 3, 1 / 2, 1 / 2])
 
 
-@pytest.mark.parametrize("memory", [None, 100_000])
-def test_ties_and_negative_scores_rank_as_defined(device, memory):
-    scores = np.round(np.random.default_rng(1).normal(size=(70, 70)), 0)  # with both 0.0 and -0.0
+def test_equal_scores_give_the_mean_over_all_their_orders(device):
+    labels, scores = list("aaabbaba"), np.zeros((8, 8))
+    scores[0, :4] = 9, 8, 7, 7  # two ties, of which the second lies across rank 5
+    orders = ([1, *first, *second] for first in permutations([2, 3]) for second in permutations(range(4, 8)))
+    ranks = np.array([[rank for rank, j in enumerate(order, 1) if labels[j] == "a"] for order in orders])
+    found = evaluate(stored(scores, device), labels)
+    assert found.trustworthiness[0] == pytest.approx((ranks <= 5).sum(axis=1).mean() / 5)
+    assert found.average_precision[0] == pytest.approx((np.arange(1, 5) / ranks).mean())
+
+
+def test_the_order_of_the_file_changes_nothing():
+    random = np.random.default_rng(0)
+    scores, labels, order = random.random((60, 60)) < 0.03, np.arange(60) // 25, random.permutation(60)
+    shuffled = evaluate(stored(scores[order][:, order]), labels[order])
+    np.testing.assert_array_equal(table(shuffled), table(evaluate(stored(scores), labels))[order])
+
+
+def test_a_separator_parts_the_labels_of_a_string():
+    model, labels = stored(by_position(4)), ["a; b", "b", "a;c", None]
+    expected = evaluate(model, [["a", "b"], "b", ["a", "c"], None])
+    np.testing.assert_array_equal(table(evaluate(model, labels, separator=";")), table(expected))
+
+
+@pytest.mark.parametrize(("memory", "scale"), [(None, 0.125), (100_000, 1e30)])
+def test_ties_and_negative_scores_rank_as_defined(device, memory, scale):
+    scores = scale * np.round(np.random.default_rng(1).normal(size=(70, 70)), 0)  # with both 0.0 and -0.0
     labels = overlapping_labels(70)
     found = evaluate(stored(scores, device, memory=memory), labels)
     np.testing.assert_allclose(table(found), list(by_definition(scores, labels)))

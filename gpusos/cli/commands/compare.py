@@ -2,19 +2,16 @@
 
 import json
 from argparse import Namespace
-from typing import Any
 
 from gpusos.cli import documents, output
 from gpusos.cli.job import started
 from gpusos.cli.messages import inert
 from gpusos.cli.options import given, similarity
-from gpusos.collection import Collection
 from gpusos.evaluation import report, tables
 from gpusos.evaluation.comparison import Comparison, compare
-from gpusos.evaluation.labels import column_of
 from gpusos.io.writing import replacing
 
-_PASSED_ON = ("methods", "measure", "paper", "diagonal", "min_keep", "precomputed", "precision", "seed")
+_PASSED_ON = ("separator", "methods", "measure", "paper", "diagonal", "min_keep", "precomputed", "precision", "seed")
 
 
 def run(args: Namespace) -> None:
@@ -22,20 +19,13 @@ def run(args: Namespace) -> None:
     with started(args) as job:
         # Not `job.documents`: a saved model stands for its documents here, as every method is fitted anew.
         job.documents = collection = documents.gather(args, job.runtime)
-        labels = {name: _labels(collection, name, args.separator) for name in args.label}
+        labels = {name: name for name in args.label}
         vectorizer = similarity(args).vectorizer
         comparison = compare(collection, labels, vectorizer=vectorizer, **given(args, _PASSED_ON), **job.runtime)
         if args.output:
             with replacing(args.output) as draft:
                 draft.write_text(report.html(comparison), encoding="utf-8")
     print(json.dumps(comparison.to_dict(), indent=2) if args.json else "\n".join(map(inert, _lines(comparison))))
-
-
-def _labels(collection: Collection, name: str, separator: str | None) -> Any:
-    if not separator:
-        return name
-    cells = column_of(collection, name)
-    return [[part.strip() for part in cell.split(separator)] if isinstance(cell, str) else cell for cell in cells]
 
 
 def _lines(comparison: Comparison) -> list[str]:
