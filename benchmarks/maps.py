@@ -22,9 +22,10 @@ from sklearn.metrics import normalized_mutual_info_score
 
 import gpusos
 from benchmarks.page import fill
-from gpusos.maps.clusters import clusters_of, leiden, votes
+from gpusos.maps.clusters import graphs_of, leiden
 from gpusos.maps.layouts import rapids
 from gpusos.maps.survey import Survey
+from gpusos.similarity import fitted
 
 PAGE = Path(__file__).parents[1] / "docs" / "maps.md"
 CORPORA = {"BBC": "bbc.jsonl.xz", "20 Newsgroups": "20newsgroups.jsonl.xz", "Reuters": "reuters21578.jsonl.xz"}
@@ -60,14 +61,14 @@ def kept(neighbors: np.ndarray, points: np.ndarray) -> float:
 
 def clusterings(survey: Survey, seed: int) -> dict[str, np.ndarray]:
     def alone(part: Survey, k: int) -> np.ndarray:
-        return leiden(votes(part.graph.nearest(k)), 1.0, seed)
+        return leiden([part.graph.nearest(k)], 1.0, seed)
 
     return {
         "First order, 15 neighbours": alone(survey.first_order, 15),
         "Second order, 15 neighbours": alone(survey, 15),
         "Second order, up to 50": alone(survey, survey.reach),
-        "**Both, up to 50 each: the default**": clusters_of(survey, 1.0, seed),
-        "First order, up to 50: `order=1`": clusters_of(survey.first_order, 1.0, seed),
+        "**Both, up to 50 each: the default**": leiden(graphs_of(survey), 1.0, seed),
+        "First order, up to 50: `order=1`": leiden(graphs_of(survey.first_order), 1.0, seed),
     }
 
 
@@ -75,7 +76,7 @@ def quality(folder: Path) -> dict[str, str]:
     cells: dict[str, list[str]] = {}
     for file in CORPORA.values():
         collection = gpusos.read(folder / file)
-        labels, survey = single_labels(collection), Survey(gpusos.Similarity().fit(collection))
+        labels, survey = single_labels(collection), Survey(fitted(gpusos.Similarity().fit(collection)))
         runs = [clusterings(survey, seed) for seed in SEEDS]
         for graph in runs[0]:
             score, count = np.mean([(agreement(labels, run[graph]), run[graph].max() + 1) for run in runs], axis=0)
@@ -96,7 +97,7 @@ def quality(folder: Path) -> dict[str, str]:
 def against_umap_learn(folder: Path) -> dict[str, str]:
     bbc = gpusos.read(folder / CORPORA["BBC"])
     labels, model = single_labels(bbc), gpusos.Similarity(device="cpu").fit(bbc)
-    graph = Survey(model).graph.nearest(15)
+    graph = Survey(fitted(model)).graph.nearest(15)
     indices, distances = rapids.with_selves(graph)
 
     def theirs(seed: int) -> np.ndarray:

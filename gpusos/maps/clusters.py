@@ -1,7 +1,9 @@
 """Leiden clusters of the neighbour graph."""
 
 import math
+from functools import partial, reduce
 from numbers import Real
+from operator import add
 
 import numpy as np
 import scipy.sparse as sp
@@ -10,6 +12,7 @@ from gpusos.base import checks
 from gpusos.maps import extra
 from gpusos.maps.atlas import UNCLUSTERED
 from gpusos.maps.graph import Graph
+from gpusos.maps.jobs import reached
 from gpusos.maps.survey import Survey
 from gpusos.similarity import Similarity, fitted
 
@@ -17,7 +20,8 @@ from gpusos.similarity import Similarity, fitted
 def cluster(model: Similarity, resolution: float = 1.0, *, seed: int = 0) -> np.ndarray:
     """Each document's cluster, from 0 for the largest; -1 for none. A higher `resolution` gives more of them."""
     check(resolution, seed)
-    return clusters_of(Survey(fitted(model)), resolution, seed)
+    survey = Survey(fitted(model))
+    return survey.crew.do("clusters", partial(leiden, graphs_of(survey), resolution, seed))
 
 
 def check(resolution: float, seed: int) -> None:
@@ -29,28 +33,32 @@ def check(resolution: float, seed: int) -> None:
     extra.require("graspologic_native")
 
 
-def clusters_of(survey: Survey, resolution: float, seed: int) -> np.ndarray:
+def graphs_of(survey: Survey) -> list[Graph]:
     # Second-order neighbours close up into small cliques. First-order links hold the cliques of one topic together.
-    links = votes(survey.graph.nearest(survey.reach)) + votes(survey.first_order.graph.nearest(survey.reach))
-    return leiden(links, resolution, seed)
+    return [part.graph.nearest(survey.reach) for part in (survey, survey.first_order)]
 
 
-def votes(graph: Graph) -> sp.csr_array:
-    """Symmetric weights, to which each document gives one unit, so that the orders count alike."""
-    totals = graph.scores.sum(axis=1, keepdims=True, dtype=np.float64)
-    given = graph.matrix(graph.scores / np.where(totals > 0, totals, 1))
-    return given + given.T
-
-
-def leiden(links: sp.csr_array, resolution: float, seed: int) -> np.ndarray:
+def leiden(graphs: list[Graph], resolution: float, seed: int) -> np.ndarray:
     from graspologic_native import leiden_csr
 
-    count = links.shape[0]
+    count, links = len(graphs[0]), _links(graphs)
     if not links.nnz:
         return np.full(count, UNCLUSTERED)
-    arrays = links.indptr.astype(np.int64), links.indices.astype(np.int32), links.data.astype(np.float64)
+    reached(0.1)
+    arrays = links.indptr.astype(np.int64), links.indices.astype(np.int32, copy=False), links.data
     _, found = leiden_csr(*arrays, count, resolution=float(resolution), iterations=2, seed=int(seed) % 2**64)
     return _by_size(np.array([found[position] for position in range(count)]))
+
+
+def _links(graphs: list[Graph]) -> sp.csr_array:
+    """Symmetric float64 weights, to which each document gives one unit in each graph, so that they count alike."""
+
+    def votes(graph: Graph) -> sp.csr_array:
+        totals = graph.scores.sum(axis=1, keepdims=True, dtype=np.float64)
+        return graph.matrix(graph.scores / np.where(totals > 0, totals, 1))
+
+    given = reduce(add, map(votes, graphs))
+    return given + given.T
 
 
 def _by_size(groups: np.ndarray) -> np.ndarray:

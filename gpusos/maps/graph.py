@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import scipy.sparse as sp
 
+from gpusos.base.buffers import offsets_of
+
 
 @dataclass(frozen=True, eq=False)
 class Graph:
@@ -31,7 +33,9 @@ class Graph:
 
     def matrix(self, weights: np.ndarray | None = None) -> sp.csr_array:
         """Row i holds the links from document i, with `weights` in the place of their scores."""
-        rows, places = np.nonzero(self.scores)
-        values = (self.scores if weights is None else weights)[rows, places]
-        links = rows.astype(np.int32), self.indices[rows, places].astype(np.int32)
-        return sp.csr_array((values, links), shape=(len(self), len(self)))
+        linked = self.scores > 0
+        values = (self.scores if weights is None else weights)[linked]
+        starts = offsets_of(linked.sum(axis=1)).astype(np.int32)
+        links = sp.csr_array((values, self.indices[linked].astype(np.int32), starts), shape=(len(self), len(self)))
+        links.sort_indices()
+        return links

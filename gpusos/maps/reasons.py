@@ -1,42 +1,54 @@
 """What `Similarity.explain` says of one pair, in brief and for every link of a graph."""
 
+from collections.abc import Callable
+
 import numpy as np
 import scipy.sparse as sp
 
+from gpusos.engine.workspace import slices
 from gpusos.maps.graph import Graph
-from gpusos.maps.survey import Survey
+from gpusos.maps.jobs import reached
 
 SHOWN = 3
-_ENTRIES_AT_ONCE = 2**21
-_LONGEST_PROFILE = 1024
+_ENTRIES_AT_ONCE = 2**19
 
 
 def shared_terms(weights: sp.csr_array, graph: Graph) -> np.ndarray:
-    return _shared(weights, graph) if weights.shape[1] else _none(graph)
+    return _shared(weights, graph, _products)
 
 
-def shared_neighbors(survey: Survey, graph: Graph) -> np.ndarray:
-    if survey.order == 1:
-        return _none(graph)
-    if survey.plan.kept[-1] * len(survey) > _LONGEST_PROFILE:  # too much to hold; the nearest weigh most in any case
-        return _shared(survey.first_order.graph.matrix(), graph)
-    profiles = survey.model.profiles(survey.order - 2).maximum(0)
-    return _shared(profiles - sp.diags_array(profiles.diagonal()), graph)
+def shared_neighbors(profiles: sp.csr_array, graph: Graph) -> np.ndarray:
+    return _shared(profiles, graph, _products_at_others)
 
 
-def _none(graph: Graph) -> np.ndarray:
-    return np.empty((*graph.indices.shape, 0), np.int32)
+def _products(vectors: sp.csr_array, these: np.ndarray, those: np.ndarray) -> sp.csr_array:
+    return vectors[these] * vectors[those]
 
 
-def _shared(vectors: sp.csr_array, graph: Graph) -> np.ndarray:
+def _products_at_others(profiles: sp.csr_array, these: np.ndarray, those: np.ndarray) -> sp.csr_array:
+    """A document that both are unlike is no reason, and neither is one of the two."""
+    alike = profiles[these]
+    np.maximum(alike.data, 0, out=alike.data)
+    products = alike * profiles[those]
+    for own in (these, those):
+        products.data[products.indices == np.repeat(own.astype(np.int32), np.diff(products.indptr))] = 0
+    return products
+
+
+def _shared(vectors: sp.csr_array, graph: Graph, products_of: Callable[..., sp.csr_array]) -> np.ndarray:
     """For each link, the columns that add most to the product of its two rows; -1 where there are too few."""
-    vectors = vectors.sorted_indices()
+    if not vectors.shape[1]:
+        return np.empty((*graph.indices.shape, 0), np.int32)
+    links = np.nonzero(graph.scores)
+    ends = links[0], graph.indices[links]
+    pairs, pair_of_link = np.unique(np.minimum(*ends) * len(graph) + np.maximum(*ends), return_inverse=True)
+    best = np.empty((len(pairs), SHOWN), np.int32)
+    for span in slices(len(pairs), max(_ENTRIES_AT_ONCE * len(graph) // (vectors.nnz + 1), 1)):
+        these, those = np.divmod(pairs[span], len(graph))
+        best[span] = _largest(products_of(vectors, these, those))
+        reached(span.stop / len(pairs))
     found = np.full((*graph.indices.shape, SHOWN), -1, np.int32)
-    rows, places = np.nonzero(graph.scores)
-    step = max(_ENTRIES_AT_ONCE * len(graph) // (vectors.nnz + 1), 1)
-    for start in range(0, len(rows), step):
-        links = rows[start : start + step], places[start : start + step]
-        found[links] = _largest(vectors[links[0]] * vectors[graph.indices[links]])
+    found[links] = best[pair_of_link]
     return found
 
 

@@ -10,9 +10,11 @@ import scipy.sparse as sp
 from gpusos.backends.protocol import Csr
 from gpusos.fitting.fitted import Fitted
 from gpusos.maps.graph import Graph
+from gpusos.maps.jobs import Crew
 from gpusos.vectors.tfidf import Tfidf
 
 FEWEST_NEIGHBORS, MOST_NEIGHBORS = 15, 50
+_LONGEST_PROFILE = 1024
 
 
 class Words(NamedTuple):
@@ -26,6 +28,7 @@ class Survey:
         self.order = len(self.plan.routes)
         # A topic in a small collection has few documents, and more neighbours than that would blur it.
         self.reach = min(math.isqrt(len(self)), MOST_NEIGHBORS)
+        self.crew = Crew.of(model)
 
     def __len__(self) -> int:
         return self.plan.documents
@@ -38,6 +41,15 @@ class Survey:
     @cached_property
     def first_order(self) -> "Survey":
         return self if self.order == 1 else Survey(self.model.first_order())
+
+    @cached_property
+    def profiles(self) -> sp.csr_array:
+        """How much each document resembles the others. At first order that is no reason, and there are no columns."""
+        if self.order == 1:
+            return sp.csr_array((len(self), 0), dtype=np.float32)
+        if self.plan.kept[-1] * len(self) > _LONGEST_PROFILE:  # too much to hold; the nearest weigh most in any case
+            return self.first_order.graph.matrix()
+        return self.model.profiles(self.order - 2)
 
     @cached_property
     def words(self) -> Words:

@@ -1,6 +1,7 @@
 """Maps to files, in the format that the extension names."""
 
 from collections.abc import Callable
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
@@ -14,9 +15,10 @@ from gpusos.maps import clusters, extra, layouts
 from gpusos.maps.atlas import Atlas
 from gpusos.maps.building import build_atlas
 from gpusos.maps.explorer import write_page
+from gpusos.maps.jobs import Crew
 from gpusos.maps.networks import write_gexf, write_vosviewer
 from gpusos.maps.picture import write_picture
-from gpusos.similarity import Similarity
+from gpusos.similarity import Similarity, fitted
 
 
 def write_map(
@@ -40,12 +42,13 @@ def write_map(
         resolution=resolution,
         seed=seed,
         titles_only=titles_only,
-        first_order=any(_format(file).write is write_page for file in files),
+        first_order=any(map(_is_page, files)),
         name=name,
     )
     for file in files:
+        write = partial(write_page, crew=Crew.of(fitted(model))) if _is_page(file) else _format(file).write
         with replacing(file) as temporary:
-            _format(file).write(atlas, temporary)
+            write(atlas, temporary)
     return atlas
 
 
@@ -80,6 +83,10 @@ _FORMATS = {
     ".json": _Format(write_vosviewer),
     ".gexf": _Format(write_gexf, "networkx"),
 }
+
+
+def _is_page(file: Path) -> bool:
+    return _format(file).write is write_page
 
 
 def _format(file: Path) -> _Format:

@@ -5,27 +5,27 @@ import html
 import re
 from base64 import b64encode
 from importlib.resources import files
-from os import PathLike
+from pathlib import Path
 from string import Template
 
-from gpusos.io.writing import replacing
 from gpusos.maps.atlas import Atlas
 from gpusos.maps.explorer.parts import packed_parts
+from gpusos.maps.jobs import ALONE, Crew
 
 _IMPORT = re.compile(r'^import \{[^}]*\} from "\./([\w.]+)";\n', re.MULTILINE)
 _EXPORT = re.compile(r"^export ", re.MULTILINE)
 
 
-def write_page(atlas: Atlas, path: str | PathLike[str]) -> None:
+def write_page(atlas: Atlas, path: Path, crew: Crew = ALONE) -> None:
     script, style = "\n".join(_linked("main.js", set())), _source("page.css")
     # The browser itself then refuses every request, and every script or style but these two.
     policy = f"default-src 'none'; script-src {_digest(script)}; style-src {_digest(style)}; img-src data:"
     shell = Template(_source("page.html")).substitute(
         name=html.escape(atlas.name), policy=policy, script=script, style=style
     )
-    with replacing(path) as temporary, temporary.open("wb") as file:
+    with path.open("wb") as file:
         file.write(shell.encode(errors="replace"))  # a name taken from a file need not be Unicode
-        for name, content in packed_parts(atlas):
+        for name, content in packed_parts(atlas, crew):
             file.write(b'<script type="text/plain" id="part-%b">%b</script>\n' % (name.encode(), content))
 
 

@@ -11,17 +11,26 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
+from gpusos.backends.host import map_on_threads
 from gpusos.maps.atlas import Atlas, View
+from gpusos.maps.jobs import Crew
 
 BLOCK = 1024  # documents whose texts, or neighbours, are unpacked together
 SCORE_UNITS = 1000
 _EFFORT = 3  # zlib's default takes more than twice as long, for a tenth less
 
 
-def packed_parts(atlas: Atlas) -> Iterator[tuple[str, bytes]]:
-    for name, content in _parts(atlas):
-        raw = content.tobytes() if isinstance(content, np.ndarray) else json.dumps(content).encode()
-        yield name, b64encode(zlib.compress(raw, _EFFORT))
+def packed_parts(atlas: Atlas, crew: Crew) -> Iterator[tuple[str, bytes]]:
+    parts = list(_parts(atlas))
+    for done, part in enumerate(map_on_threads(_packed, parts, crew.threads), 1):
+        crew.report("page", done, len(parts))
+        yield part
+
+
+def _packed(part: tuple[str, object]) -> tuple[str, bytes]:
+    name, content = part
+    raw = content.tobytes() if isinstance(content, np.ndarray) else json.dumps(content).encode()
+    return name, b64encode(zlib.compress(raw, _EFFORT))
 
 
 def _parts(atlas: Atlas) -> Iterator[tuple[str, object]]:
@@ -35,7 +44,7 @@ def _parts(atlas: Atlas) -> Iterator[tuple[str, object]]:
     yield "ids", atlas.ids
     yield "terms", atlas.terms
     for number, column in enumerate(atlas.columns.columns):
-        yield f"column-{number}", column.cast(pa.large_string()).fill_null("").to_pylist()
+        yield f"column-{number}", [value or "" for value in column.cast(pa.large_string()).to_pylist()]
     for block, start in enumerate(range(0, len(atlas), BLOCK)):
         rows = slice(start, start + BLOCK)
         if atlas.texts is not None:

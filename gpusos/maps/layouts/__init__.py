@@ -1,5 +1,6 @@
 """Places documents in the plane. Within this package a point is a complex number, x + iy."""
 
+from collections.abc import Callable
 from importlib.util import find_spec
 
 import numpy as np
@@ -22,7 +23,9 @@ _HANDFUL = 8  # a part of this size has no inner structure that a graph of neigh
 def layout(model: Similarity, method: str = "auto", *, seed: int = 0) -> np.ndarray:
     """(N, 2) coordinates at which similar documents lie close. "auto" is UMAP, or MDS below 50 documents."""
     check(method, seed)
-    return layout_of(Survey(fitted(model)), method, seed)
+    survey = Survey(fitted(model))
+    planned = Layout(survey, method, seed)
+    return planned.arranged(survey.crew.do("layout", planned.drafts), None)
 
 
 def check(method: str, seed: int) -> None:
@@ -31,32 +34,42 @@ def check(method: str, seed: int) -> None:
         raise ImportError('t-SNE needs a GPU and cuML: pip install cuml-cu13, or ".[cuml]" in the clone')
 
 
-def layout_of(survey: Survey, method: str, seed: int, like: np.ndarray | None = None) -> np.ndarray:
-    """`like` is another layout of the same documents, which this one is turned to resemble."""
-    if method == "auto":
-        method = "mds" if len(survey) < _FEWEST_FOR_UMAP else "umap"
-    if method == "mds" and len(survey) > MOST_FOR_MDS:
-        raise ValueError(f"mds takes at most {MOST_FOR_MDS:,} documents, and there are {len(survey):,}; use umap")
-    graph = survey.graph if method == "tsne" else survey.graph.nearest(min(_NEIGHBORS, max(survey.reach, _HANDFUL)))
-    on_gpu = survey.plan.device.startswith("cuda") and find_spec("cuml") is not None
+class Layout:
+    """Asks the model for what the method needs, so that `drafts`, the long part, can be a job."""
 
-    def place(members: np.ndarray) -> np.ndarray:
-        if len(members) <= (2 if method == "mds" else _HANDFUL):
-            return packing.disc(len(members))
+    def __init__(self, survey: Survey, method: str, seed: int) -> None:
+        if method == "auto":
+            method = "mds" if len(survey) < _FEWEST_FOR_UMAP else "umap"
+        if method == "mds" and len(survey) > MOST_FOR_MDS:
+            raise ValueError(f"mds takes at most {MOST_FOR_MDS:,} documents, and there are {len(survey):,}; use umap")
+        neighbors = min(_NEIGHBORS, max(survey.reach, _HANDFUL))
+        graph = survey.graph if method == "tsne" else survey.graph.nearest(neighbors)
+        self._parts = _parts(graph, joined=method == "mds")
+        self._most_for_a_disc = 2 if method == "mds" else _HANDFUL
         if method == "mds":
-            points = ordinal_mds(survey.model.ask(rows=members).matrix(None)[:, members], seed)
-        elif method == "isomap":
-            points = isomap(graph.part(members), seed)
-        elif method == "tsne":
-            points = rapids.tsne(graph.part(members), seed)
+            scores = survey.model.ask().matrix(None)
+            self._draft = lambda members: ordinal_mds(scores[np.ix_(members, members)], seed)
         else:
-            points = (rapids.umap if on_gpu else umap)(graph.part(members), seed)
-        return packing.posed(points, None if like is None else like[members] @ [1, 1j])
+            on_gpu = survey.plan.device.startswith("cuda") and find_spec("cuml") is not None
+            methods: dict[str, Callable[[Graph, int], np.ndarray]]
+            methods = {"umap": rapids.umap if on_gpu else umap, "isomap": isomap, "tsne": rapids.tsne}
+            self._draft = lambda members: methods[method](graph.part(members), seed)
 
-    parts = _parts(graph, joined=method == "mds")
-    points = np.empty(len(survey), np.complex64)
-    points[np.concatenate(parts)] = packing.shelved([place(members) for members in parts])
-    return points.view(np.float32).reshape(-1, 2)
+    def drafts(self) -> list[np.ndarray]:
+        """The points of each part that is large enough to have a shape. Those parts come first."""
+        return [self._draft(members) for members in self._parts if len(members) > self._most_for_a_disc]
+
+    def arranged(self, drafts: list[np.ndarray], like: np.ndarray | None) -> np.ndarray:
+        """All parts side by side. `like` is another layout of the same documents, which each is turned to resemble."""
+        posed = [
+            packing.posed(draft, None if like is None else like[members] @ [1, 1j])
+            for draft, members in zip(drafts, self._parts, strict=False)
+        ]
+        discs = [packing.disc(len(members)) for members in self._parts[len(drafts) :]]
+        order = np.concatenate(self._parts)
+        points = np.empty(len(order), np.complex64)
+        points[order] = packing.shelved(posed + discs)
+        return points.view(np.float32).reshape(-1, 2)
 
 
 def _parts(graph: Graph, joined: bool) -> list[np.ndarray]:

@@ -1,10 +1,13 @@
 """UMAP and t-SNE by cuML, from our graph. Written from cuML's documentation and source; not yet run on a GPU."""
 
+from threading import Lock
 from typing import Any
 
 import numpy as np
 
 from gpusos.maps.graph import Graph
+
+_gpu = Lock()  # a page's two layouts take turns on the card
 
 
 def umap(graph: Graph, seed: int) -> np.ndarray:
@@ -37,4 +40,5 @@ def _fitted(estimator: Any, graph: Graph, seed: int, **params: Any) -> np.ndarra
         output_type="numpy",
         **params,
     )
-    return model.fit_transform(distances) @ [1, 1j]  # beside a ready graph, the data gives only the number of rows
+    with _gpu:
+        return model.fit_transform(distances) @ [1, 1j]  # beside a ready graph, the data gives only the number of rows

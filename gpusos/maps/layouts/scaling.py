@@ -3,11 +3,14 @@
 import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
+from gpusos.engine.workspace import slices
 from gpusos.maps import extra
 from gpusos.maps.graph import Graph
+from gpusos.maps.jobs import reached
 
 MOST_FOR_MDS = 3_000  # each of its hundreds of steps goes through all pairs
 _LANDMARKS = 200
+_PATHS_AT_ONCE = 2**18
 _SHORTEST = 1e-3  # both SciPy and scikit-learn would take a distance of 0 for a missing one
 
 
@@ -30,7 +33,12 @@ def isomap(graph: Graph, seed: int, landmarks: int = _LANDMARKS) -> np.ndarray:
     """Of a connected graph. Paths are measured from a sample of landmarks, so that time and memory grow with N."""
     chosen = np.random.default_rng(seed).permutation(len(graph))[:landmarks]
     lengths = graph.matrix(1 - graph.scores + _SHORTEST)
-    return _classical(dijkstra(lengths, directed=False, indices=chosen), chosen)
+    lengths = lengths.maximum(lengths.T).astype(np.float64)
+    paths = np.empty((len(chosen), len(graph)))
+    for span in slices(len(chosen), 1 + _PATHS_AT_ONCE // len(graph)):
+        paths[span] = dijkstra(lengths, indices=chosen[span])
+        reached(span.stop / _LANDMARKS)  # the few that start UMAP are a small share of its work
+    return _classical(paths, chosen)
 
 
 def _classical(distances: np.ndarray, landmarks: np.ndarray) -> np.ndarray:

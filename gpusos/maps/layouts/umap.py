@@ -1,40 +1,63 @@
 """UMAP (McInnes, Healy and Melville, 2018) in NumPy, since umap-learn takes long to compile before its first map.
 
 Closeness on the map is 1 / (1 + d²), which is the paper's curve with a = b = 1 and needs no powers. Links are taken in
-batches, where the paper takes them one by one.
+batches, where the paper takes them one by one. Random numbers would cost as much as the forces, so links and documents
+are shuffled once, and after that any run of them is a random sample.
 """
+
+from itertools import cycle
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.lib.stride_tricks import sliding_window_view
 
+from gpusos.engine.workspace import slices
 from gpusos.maps.graph import Graph
+from gpusos.maps.jobs import reached
 from gpusos.maps.layouts.scaling import isomap
 
 _REPELLERS = 5  # random documents that push, for each link that pulls
-_LONGEST_PUSH = 4.0
+_SOFTENING = 1 / 16  # added to a squared distance, so that no push is longer than 4
 _START_SPREAD = 4.0
-_START_LANDMARKS = 50
-_BATCH = 4096  # links; its arrays stay in the cache
+_START_LANDMARKS = 20
+_EPOCHS_DRAWN = 8  # later epochs take the same links again, with other repellers
+_BATCH = 8192  # links; its arrays stay in the cache
 
 
 def umap(graph: Graph, seed: int) -> np.ndarray:
     """Of a connected graph."""
     random, count = np.random.default_rng(seed), len(graph)
-    links = memberships(graph).tocoo()
-    shuffled = random.permutation(links.nnz)
-    heads, tails = links.row[shuffled].astype(np.intp), links.col[shuffled].astype(np.intp)
-    chances = links.data[shuffled]
+    place = random.permutation(count)
+    heads, tails = (place[ends] for ends in _drawn(memberships(graph).tocoo(), random))
+    per_epoch = len(heads) // _EPOCHS_DRAWN
+    batch = min(max(count // 2, 64), _BATCH, per_epoch)  # few links of one document, or their steps would overshoot
+    batches = [(heads[span], tails[span]) for span in slices(len(heads), batch)]
 
-    start = isomap(graph, seed, _START_LANDMARKS)
-    noise = random.normal(scale=0.01, size=(count, 2)) @ [1, 1j]
-    points = (start * _START_SPREAD / (start.std() or 1) + noise).astype(np.complex64)
-    batch = min(max(count // 2, 64), _BATCH)  # few links of one document, or their steps would add up and overshoot
-    for rate in np.linspace(1, 0, 500 if count <= 10_000 else 200, endpoint=False, dtype=np.float32):
-        due = np.flatnonzero(random.random(len(chances), np.float32) < chances)
-        for first in range(0, len(due), batch):
-            chosen = due[first : first + batch]
-            _step(points, heads[chosen], tails[chosen], random.integers(count, size=(_REPELLERS, len(chosen))), rate)
-    return points
+    # The points, and then their beginning again, so that a run of repellers can start at any of them.
+    ring, again = np.empty(count + batch, np.complex64), np.arange(batch) % count
+    points, runs = ring[:count], sliding_window_view(ring, batch)
+    points[place] = _start(graph, seed, random)
+
+    steps = (500 if count <= 10_000 else 200) * per_epoch // batch
+    starts = random.integers(count, size=(steps, _REPELLERS))
+    for step, (heads, tails) in zip(range(steps), cycle(batches)):
+        ring[count:] = points.take(again)
+        _step(points, heads, tails, runs[starts[step], : len(heads)], rate=1 - step / steps)
+        reached(step / steps)
+    return points[place]
+
+
+def _drawn(links: sp.coo_array, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """The ends of the links of some epochs, shuffled. A link's weight is the share of the epochs that take it."""
+    times = (links.data * _EPOCHS_DRAWN + random.random(links.nnz)).astype(np.intp)
+    drawn = np.repeat(np.column_stack([links.row, links.col]).astype(np.int32), times, axis=0)
+    random.shuffle(drawn.view(np.int64).ravel())  # both ends as one number, which is far quicker than rows
+    return drawn[:, 0], drawn[:, 1]
+
+
+def _start(graph: Graph, seed: int, random: np.random.Generator) -> np.ndarray:
+    points = isomap(graph, seed, _START_LANDMARKS)
+    return points * _START_SPREAD / (points.std() or 1) + random.normal(scale=0.01, size=(len(graph), 2)) @ [1, 1j]
 
 
 def memberships(graph: Graph) -> sp.csr_array:
@@ -50,15 +73,20 @@ def memberships(graph: Graph) -> sp.csr_array:
     return one_way + one_way.T - one_way * one_way.T
 
 
-def _step(points: np.ndarray, heads: np.ndarray, tails: np.ndarray, others: np.ndarray, rate: np.float32) -> None:
-    here = points[heads]
-    along = points[tails] - here
-    pull = along * (2 * rate / (1 + np.abs(along) ** 2))
+def _step(points: np.ndarray, heads: np.ndarray, tails: np.ndarray, repellers: np.ndarray, rate: float) -> None:
+    """`repellers` is (_REPELLERS, links), and is overwritten."""
+    here = points.take(heads)
+    pull = points.take(tails) - here
+    pull *= 2 * rate / (1 + _squared(pull))
 
-    away = here - points[others]
-    distance = np.abs(away) + np.float32(1e-6)
-    squared = distance**2
-    push = away * np.minimum(2 / ((0.001 + squared) * (1 + squared)), _LONGEST_PUSH / distance)
+    push = np.subtract(here, repellers, out=repellers)
+    squared = _squared(push)
+    push *= 2 * rate / ((_SOFTENING + squared) * (1 + squared))
 
-    np.add.at(points, heads, pull + rate * push.sum(axis=0))
+    np.add.at(points, heads, pull + push.sum(axis=0))
     np.subtract.at(points, tails, pull)
+
+
+def _squared(offsets: np.ndarray) -> np.ndarray:
+    squares = np.square(offsets.view(np.float32))
+    return squares[..., ::2] + squares[..., 1::2]
