@@ -12,7 +12,6 @@ from typing import Any
 from uuid import uuid4
 
 from distributed import Client, Future, KilledWorker, WorkerPlugin
-from distributed.client import ClosedClientError
 
 from gpusos.engine.chunks import Arrays, Task
 from gpusos.engine.state import State
@@ -108,7 +107,7 @@ def _explained(client: Client) -> Iterator[None]:
         raise ChildProcessError(f"Dask workers keep dying at the same rows: {advice}") from error
     except ImportError as error:
         raise ValueError(f"the Dask scheduler and each worker need gpusos installed: {error}") from error
-    except (CancelledError, ClosedClientError) as error:
+    except CancelledError as error:
         raise ConnectionError(lost) from error
     except Exception as error:
         if client.status != "running":
