@@ -11,6 +11,7 @@ from gpusos.base import checks
 from gpusos.base.buffers import to_arrow, to_numpy
 from gpusos.bibliography.fields import items
 from gpusos.bibliography.references import parse
+from gpusos.bibliography.strings import null_unless
 from gpusos.bibliography.works import NO_WORK, identify
 from gpusos.collection import Collection
 from gpusos.io.strings import EMPTY
@@ -44,7 +45,7 @@ def cocitation(collection: Collection, min_citations: int = 2) -> Collection:
         found = f"no work is cited by {least} records, only by {counts.max()} at most"
         raise ValueError(f"{found}: lower min_citations (--min-citations)")
     works, titles = cited.works.take(to_arrow(kept)), cited.spellings.take(to_arrow(kept))
-    years, dois = _null_if_empty(works["year"]), _null_if_empty(works["doi"])
+    years, dois = (null_unless(pc.not_equal(part, EMPTY), part) for part in (works["year"], works["doi"]))
     return Collection(
         ids=pc.coalesce(dois, titles).to_pylist(),
         titles=titles,
@@ -84,7 +85,3 @@ def _commonest_spellings(work_of: np.ndarray, uses: np.ndarray) -> np.ndarray:
     by_use = np.argsort(-uses, kind="stable")
     works, firsts = np.unique(work_of[by_use], return_index=True)
     return by_use[np.sort(firsts[works != NO_WORK])]
-
-
-def _null_if_empty(strings: pa.Array) -> pa.Array:
-    return pc.if_else(pc.equal(strings, EMPTY), pa.nulls(len(strings), strings.type), strings)

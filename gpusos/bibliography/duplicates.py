@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import scipy.sparse as sp
 
 from gpusos.backends.protocol import Csr
 from gpusos.base import checks
@@ -93,7 +94,7 @@ def _join_by_words(groups: Groups, collection: Collection, least: float, options
     reason = "text" if collection.vectors is None else "vector"
     vectors, vector_of = _distinct_vectors(collection, options)
     _, firsts = np.unique(vector_of, return_index=True)
-    is_telling = vectors.any(axis=1) if isinstance(vectors, np.ndarray) else np.diff(vectors.indptr) > 0
+    is_telling = np.diff(vectors.indptr) > 0 if sp.issparse(vectors) else vectors.any(axis=1)
     filled = np.flatnonzero(is_telling[vector_of])
     for copies in groups.sharing(vector_of[filled], filled):
         if groups.can_join_all(copies):
@@ -101,7 +102,8 @@ def _join_by_words(groups: Groups, collection: Collection, least: float, options
         else:
             is_telling[vector_of[copies[0]]] = False  # words that different works share point to none of them
 
-    for rows, scores in Similarity(order=1, **options | {"vectorizer": None}).fit(vectors).iter_pairs(least):
+    model = Similarity(order=1, **options).set_params(vectorizer=None).fit(vectors)
+    for rows, scores in model.iter_pairs(least):
         later, earlier = np.repeat(rows, np.diff(scores.indptr)), scores.indices
         chosen = (earlier < later) & is_telling[earlier] & is_telling[later]
         _join_alike(groups, firsts[later[chosen]], firsts[earlier[chosen]], scores.data[chosen], reason)
@@ -109,8 +111,8 @@ def _join_by_words(groups: Groups, collection: Collection, least: float, options
 
 def _distinct_vectors(collection: Collection, options: dict[str, Any]) -> tuple[Any, np.ndarray]:
     """The distinct unit vectors, in the order of their first records, and which of them each record has."""
-    here = options | {"client": None, "checkpoint": None}
-    held = fitted(Similarity(order=1, **here).fit(collection)).snapshot().state.data
+    model = Similarity(order=1, **options).set_params(client=None, checkpoint=None)  # those serve the pairs
+    held = fitted(model.fit(collection)).snapshot().state.data
     vectors = to_scipy(held.matrix) if isinstance(held.matrix, Csr) else held.matrix
     return vectors, np.arange(len(collection)) if held.index is None else held.index
 

@@ -13,7 +13,6 @@ from gpusos.bibliography.strings import flags, plain
 from gpusos.collection import Collection
 from gpusos.io.strings import EMPTY
 
-_DEDUPE = "remove copies with --dedupe (dedupe)"
 _SHORTEST_PART = 8  # letters of a title that are worth a hint
 
 
@@ -31,9 +30,10 @@ def find(collection: Collection, name: str) -> int:
         if len(positions) == 1:
             return int(positions[0])
         if len(positions):
-            ids = first_few([repr(collection.ids[position]) for position in positions])
-            advice = "" if kind == "id" else f" give one id ({ids}), or"
-            raise ValueError(f"{len(positions):,} documents have the {kind} {name!r}:{advice} {_DEDUPE}")
+            ids = list(dict.fromkeys(repr(collection.ids[position]) for position in positions))
+            choice = f"give one id ({first_few(ids)}), or " if len(ids) > 1 else ""
+            found = f"{len(positions):,} documents have the {kind} {name!r}"
+            raise ValueError(f"{found}: {choice}dedupe them first")
     hint = _hint(titles_of(collection), pack([name]))
     raise ValueError(f"no document has the id {name!r}, nor that DOI or title{hint}")
 

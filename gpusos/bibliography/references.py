@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 
 from gpusos.base.buffers import pack
 from gpusos.bibliography.fields import find_dois
-from gpusos.bibliography.strings import extract, plain
-from gpusos.io.strings import EMPTY, SPACE
+from gpusos.bibliography.strings import extract, null_unless, plain
+from gpusos.io.strings import EMPTY
 
 Parts = dict[str, pa.Array]
 
@@ -23,11 +23,9 @@ _WEB_OF_SCIENCE = (
     rf"^(?:(?P<author>[^,]*), )?{_YEAR}, (?P<source>[^,]+)"
     r"(?:, V(?P<volume>\w+)[^,]*)?(?:, [Pp](?P<page>\w+))?(?:, [^()]*|, DOI .*|\.)?$"
 )
-_NEWER_SCOPUS = (
-    r"^(?P<names>.+?)(?:, (?P<volume>\d+)(?:, [^,]{1,12}?)??)?"
-    rf"(?:, pp?\. (?P<page>\w+)[^,]*)?, \({_YEAR}\)\.?$"
-)
-_NEWER_NAMES = r"^(?:(?P<author>[^,;]+ [^,; ]{1,8})(?:; [^,]+)?, )?(?:(?P<title>.*), )?(?P<source>.*)$"
+# In pieces, since RE2 finds a match quickly, but is slow to capture within a long one.
+_NEWER_END = rf"(?:, (?P<volume>\d+)(?:, [^,]{{1,12}}?)??)?(?:, pp?\. (?P<page>\w+)[^,]*)?, \({_YEAR}\)\.?$"
+_NEWER_START = r"^(?:(?P<author>[^,;]+ [^,; ]{1,8})(?:; [^,]+)?, )?(?:(?P<title>.*), )?(?P<source>.*)$"
 _OLDER_SCOPUS = (
     rf"^(?:(?P<author>[^,]+, {_INITIAL})[^, ]{{0,8}}, (?:[^,]+, {_INITIAL}[^, ]{{0,8}}, )*)?"
     rf"(?P<title>.*?)\({_YEAR}\),? ?(?P<source>[^,]*)(?P<place>.*)"
@@ -36,6 +34,7 @@ _REST_OF_JOURNAL = r"^(?:, [^,\d]+){1,2}(, \d[^,]*, pp?\. )"  # of a name that h
 _OLDER_PLACE = r"^(?:, (?:[Vv]ol\. )?(?P<volume>\d+)[^,]*)?(?:, pp?\. (?P<page>\w+))?"
 # The surname and the first initial, which are the same in "Doe JA", "DOE J", "Doe J. A." and "Doe Jane".
 _NAME = r"^(.*?[^ .-][ .-]+[^ .-])(?:[ .-]+[^ .-])*[^ .-]*[ .-]*$"
+_ODD_SPACE = r"[\s\pZ]{2,}|[^\S ]|[^\PZ ]"
 _PLACEHOLDERS = pack(["", "anonymous", "notitlecaptured", "anonymousnotitlecaptured", "na"])
 _TITLE_LETTERS = 24  # enough to tell titles apart, while subtitles are often left out
 
@@ -47,7 +46,7 @@ def parse(texts: pa.Array) -> pa.RecordBatch:
     source  The journal or book, or the whole reference if it has none of the known forms. A placeholder has none.
     page    The first page, of a work in a volume: a page of a book is only the place that was quoted.
     """
-    texts = pc.binary_join(pc.utf8_split_whitespace(pc.utf8_trim_whitespace(texts)), SPACE)
+    texts = pc.replace_substring_regex(pc.utf8_trim_whitespace(texts), _ODD_SPACE, " ")
     author, year, source, volume, page, title = map(plain, _parts(texts))
     source = pc.if_else(pc.equal(source, EMPTY), title, source)
     unknown = pc.equal(source, EMPTY)
@@ -66,17 +65,18 @@ def parse(texts: pa.Array) -> pa.RecordBatch:
 
 def _parts(texts: pa.Array) -> list[pa.Array]:
     """The parts of each text, by the first style that fits it."""
-    styles, nulls = [], pa.nulls(len(texts), texts.type)
+    styles = []
     for style in (_newer_scopus, _web_of_science, _older_scopus):
         styles.append(style(texts))
-        texts = pc.if_else(styles[-1]["year"].is_null(), texts, nulls)
+        texts = null_unless(styles[-1]["year"].is_null(), texts)
     names = ("author", "year", "source", "volume", "page", "title")
     return [pc.coalesce(*(parts[name] for parts in styles if name in parts), EMPTY) for name in names]
 
 
 def _newer_scopus(texts: pa.Array) -> Parts:
-    parts = extract(texts, _NEWER_SCOPUS)
-    return _with_short_author(parts | extract(parts["names"], _NEWER_NAMES))
+    ends = extract(texts, _NEWER_END)
+    starts = pc.replace_substring_regex(null_unless(ends["year"].is_valid(), texts), _NEWER_END, "")
+    return _with_short_author(ends | extract(starts, _NEWER_START))
 
 
 def _web_of_science(texts: pa.Array) -> Parts:

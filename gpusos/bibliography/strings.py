@@ -18,8 +18,12 @@ def plain(strings: pa.Array) -> pa.Array:
 def extract(strings: pa.Array, pattern: str) -> dict[str, pa.Array]:
     """A column for each named group of an RE2 pattern: null where the pattern fails, "" where the group is unused."""
     matching = pc.match_substring_regex(strings, pattern)  # many times faster than a failed attempt to capture
-    found = pc.extract_regex(pc.if_else(matching, strings, pa.nulls(len(strings), strings.type)), pattern)
+    found = pc.extract_regex(null_unless(matching, strings), pattern)
     return {group.name: column for group, column in zip(found.type, found.flatten(), strict=True)}
+
+
+def null_unless(chosen: pa.Array, strings: pa.Array) -> pa.Array:
+    return pc.if_else(chosen, strings, pa.nulls(len(strings), strings.type))
 
 
 def flags(booleans: pa.Array | pa.ChunkedArray) -> np.ndarray:

@@ -7,6 +7,7 @@ from scipy.sparse.csgraph import connected_components
 
 import gpusos
 from tests.bibliography.records import collection
+from tests.test_imports import loaded_by
 
 WORDS = " ".join(f"word{number}" for number in range(60))
 TITLE = {"title": "Counting swifts"}
@@ -189,3 +190,12 @@ def test_titles_compared_alone_do_not_outweigh_differing_dois(tmp_path):
     path = tmp_path / "a.csv"
     path.write_text("title,abstract,doi\nEditorial,On ants,10.1/a\nEditorial,On ships,10.1/b\nBees,They fly,\n")
     assert gpusos.dedupe(gpusos.read(path, text="title"), device="cpu").ids == ["1", "2", "3"]
+
+
+def test_merging_and_citations_do_not_import_pandas(tmp_path):
+    path = tmp_path / "savedrecs.txt"
+    record = "PT J\nTI {title}\nAB {0}\nPY 2001\nCR Doe J, 2001, DATA, DOI 10.1%2Fa\nDI 10.1/{1}\nER\n"
+    bodies = (record.format(*fields, title=TELLING["title"]) for fields in [("Owls", "a"), ("", "a"), ("", "b")])
+    path.write_text("\n".join(["FN Clarivate Analytics Web of Science\nVR 1.0", *bodies, "EF\n"]))
+    steps = "gpusos.duplicates(r); u = gpusos.dedupe(r, device='cpu'); gpusos.cocitation(u); gpusos.find(u, '10.1/b')"
+    assert "pandas" not in loaded_by(f"import gpusos; r = gpusos.read({str(path)!r}); {steps}")

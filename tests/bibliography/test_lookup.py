@@ -24,7 +24,7 @@ def test_a_document_is_found_by_its_id_or_else_by_any_other_name(name, position)
     ("name", "message"),
     [
         ("editorial", r"2 documents have the title 'editorial': give one id \('55', 'doe2001'\)"),
-        ("10.1/swift", "2 documents have the DOI .*--dedupe"),
+        ("10.1/swift", "2 documents have the DOI .*dedupe them"),
         ("Swifts: a co", r"no document has .*did you mean 'Swifts: a count'\?"),
         ("a", "nor that DOI or title$"),
         ("", "no document has"),

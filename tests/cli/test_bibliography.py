@@ -72,3 +72,10 @@ def test_a_model_of_citations_is_saved_and_takes_no_texts(cli, citing, documents
     cli("index", citing, "--by", "coupling", "-o", tmp_path / "model")
     assert cli("neighbors", tmp_path / "model").out == cli("neighbors", citing, "--by", "coupling").out != ""
     assert "no vectorizer" in cli("neighbors", tmp_path / "model", "--queries", documents).err
+
+
+@pytest.mark.parametrize("seed", ["b1", "doi:10.1000/Cats", "CATS"])
+def test_a_seed_is_named_by_a_removed_copy_or_a_doi_or_a_title(cli, exports, seed):
+    outcome = cli("search", *exports, exports[0], "--dedupe", "--like", seed)
+    assert [row["id"] for row in outcome.rows] == ["a2"]
+    assert "more than once" not in outcome.err
