@@ -128,6 +128,9 @@ class Stored(Rows):
     def take(self, positions: Array) -> "Stored":
         return self._with(len(positions), self.own_of(positions), index=self.held_at(positions))
 
+    def entries(self) -> sp.csr_array:
+        return sparse.to_host(self.backend, as_sparse(self.space, self.part(slice(None)))).sorted_indices()
+
     def state(self) -> HeldRows:
         get = self.backend.get
         return HeldRows(moved(get, self.matrix), None if self.index is None else get(self.index))
