@@ -136,7 +136,6 @@ class Stored(Rows):
     def take(self, positions: Array) -> "Stored":
         return self._with(len(positions), self.own_of(positions), index=self.held_at(positions))
 
-<<<<<<< HEAD
     def top(self, k: int, then: Callable[[slice, Top], Result], stage: str) -> Iterator[Result]:
         """Sparse scores, whose columns ascend, are ranked without their zeros unless some are negative."""
         matrix, xp = self.matrix, self.backend.xp
@@ -166,10 +165,6 @@ class Stored(Rows):
             return found
 
         return collect_pairs(self.space.map(work, sparse_tiles(self.space, self.matrix, len(self)), stage))
-=======
-    def entries(self) -> sp.csr_array:
-        return sparse.to_host(self.backend, as_sparse(self.space, self.part(slice(None)))).sorted_indices()
->>>>>>> main
 
     def state(self) -> HeldRows:
         get = self.backend.get
