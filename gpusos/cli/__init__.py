@@ -7,6 +7,7 @@ from importlib import import_module
 
 from gpusos.cli.arguments import parse
 from gpusos.cli.messages import discard, note
+from gpusos.cli.wording import in_options
 
 _FAILED = 1
 _INTERRUPTED = 130  # what a shell reports for Ctrl-C
@@ -15,10 +16,12 @@ _TERMINATED = 143
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
+    spellings: dict[str, str] = {}
     # `docker stop` and cloud providers send this; an exception lets unfinished files be removed.
     before = signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))
     try:
         args = parse(argv)
+        spellings = args.spellings
         # Each command is a module, loaded only now so that --help does not wait for NumPy.
         import_module(f"gpusos.cli.commands.{args.command}").run(args)
         sys.stdout.flush()
@@ -27,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _INTERRUPTED
     except (ValueError, TypeError, MemoryError, OSError, ImportError) as error:
-        note(f"error: {_describe(error)}")
+        note(f"error: {in_options(_describe(error), spellings)}")
         return _FAILED
     finally:
         signal.signal(signal.SIGTERM, before)

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from gpusos.cli.messages import note
-from gpusos.cli.options import given
+from gpusos.cli.options import TERM_OPTIONS, given
+from gpusos.cli.wording import in_options
 from gpusos.collection import Collection
 from gpusos.reading import read
 
@@ -13,30 +14,36 @@ from gpusos.reading import read
 def gather(args: Namespace, runtime: dict[str, Any]) -> Collection:
     """The inputs, less their duplicates and as citations if that was asked for."""
     collection = read(args.inputs, text=args.text, id=args.id)
-    told = _tell(collection.notes)
     if "dedupe" in args:
         from gpusos.bibliography.duplicates import dedupe
 
         # A checkpoint holds the rows of one model, and that is the main job's.
         collection = dedupe(collection, **{name: runtime[name] for name in runtime if name != "checkpoint"})
+    told = _tell(args, collection.notes)  # not sooner, as dedupe withdraws the note on repeated ids
     if "by" in args:
         from gpusos.bibliography.citations import cocitation, coupling
 
         by_citations = coupling if args.by == "coupling" else cocitation
         collection = by_citations(collection, **given(args, ["min_citations"]))
-    _tell(collection.notes[told:])
-    if getattr(args, "vectors", None) in ("tfidf", "glsa", "multilevel") and collection.texts is None:
-        raise ValueError(f"--vectors {args.vectors} needs texts, and this input holds vectors or citations")
+    _tell(args, collection.notes[told:])
+    if collection.texts is None and (option := _option_for_texts(args)):
+        raise ValueError(f"{option} needs texts, and this input holds vectors or citations")
     return collection
 
 
 def read_queries(args: Namespace) -> Collection:
     queries = read(args.queries, text=args.text, id=args.id)
-    _tell(queries.notes)
+    _tell(args, queries.notes)
     return queries
 
 
-def _tell(notes: Sequence[str]) -> int:
+def _option_for_texts(args: Namespace) -> str | None:
+    if getattr(args, "vectors", None) in ("tfidf", "glsa", "multilevel"):
+        return f"--vectors {args.vectors}"
+    return next((args.spellings[name] for name in given(args, TERM_OPTIONS)), None)
+
+
+def _tell(args: Namespace, notes: Sequence[str]) -> int:
     for message in notes:
-        note(message)
+        note(in_options(message, args.spellings))
     return len(notes)

@@ -1,6 +1,5 @@
 """What the commands share: from options and files to a fitted model, with progress and notes on the way."""
 
-import sys
 import time
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
@@ -11,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from gpusos.base.phrases import counted
-from gpusos.cli import documents, output, saved
+from gpusos.cli import documents, output, progress, saved
 from gpusos.cli.messages import note
 from gpusos.cli.options import given, similarity
 from gpusos.collection import Collection
@@ -46,7 +45,7 @@ class Job:
     @cached_property
     def model(self) -> Similarity:
         queries = self.queries  # a mistake in them must not wait for the fit
-        model = self._saved or similarity(self.args).set_params(**self.runtime).fit(self.documents)
+        model = self._saved or self._fit()
         if queries is not None and queries.vectors is None and model.vectorizer_ is None:
             raise ValueError("the collection holds vectors or citations, and has no vectorizer for texts as --queries")
         plan = model.plan
@@ -57,15 +56,33 @@ class Job:
             note(f"{counted(plan.empty, f'empty {self._unit}')}: similar to nothing")
         return model
 
+    def _fit(self) -> Similarity:
+        model, collection = similarity(self.args).set_params(**self.runtime), self.documents
+        self.announce("fitting")
+        return model.fit(collection)
+
+    def announce(self, stage: str) -> None:
+        """Names a stage of unknown length in the progress bar."""
+        if report := self.runtime.get("progress"):
+            report(stage, 0, 0)
+
     def divide(self, parts: Collection, unit: str) -> None:
         """Compares parts of the documents in their place. A saved model lends its settings."""
         self.documents, self._unit = parts, unit
         if self._saved:
             self._saved.fit(parts)
 
-    def deliver(self, tables: Iterable[pa.Table]) -> None:
-        """Write each table as it is computed. There must be at least one."""
-        output.deliver(tables, self.args.output, clear_screen=self._bar.close)
+    def deliver(self, tables: Iterable[pa.Table], if_empty: str | None = None) -> None:
+        """Write each table as it is computed. There must be at least one. `if_empty` is said if none has a row."""
+        lengths: list[int] = []
+
+        def measured(table: pa.Table) -> pa.Table:
+            lengths.append(len(table))
+            return table
+
+        output.deliver(map(measured, tables), self.args.output, clear_screen=self._bar.close)
+        if if_empty and not any(lengths) and not self.args.quiet:
+            note(if_empty)
 
     def summary(self, seconds: float) -> str:
         words = f"{counted(len(self.documents), self._unit)} in {seconds:.1f} s"
@@ -81,14 +98,14 @@ def started(args: Namespace) -> Iterator[Job]:
     """A job with its progress bar, and a summary if it ends well."""
     start = time.perf_counter()
     runtime = given(args, RUNTIME)
-    with ExitStack() as bar:
-        if not args.quiet and sys.stderr.isatty():
-            from gpusos.cli.terminal import progress_bar  # a script need not wait for rich to load
-
-            runtime["progress"] = bar.enter_context(progress_bar("reading"))
-        job = Job(args, runtime, bar)
-        yield job
-    if not args.quiet:
+    if args.quiet:
+        yield Job(args, runtime, ExitStack())
+        return
+    with progress.checkpoint_notes(args):
+        with ExitStack() as bar:
+            runtime["progress"] = bar.enter_context(progress.display())
+            job = Job(args, runtime, bar)
+            yield job
         note(job.summary(time.perf_counter() - start))
 
 

@@ -2,32 +2,57 @@
 
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
-from gpusos.cli.arguments import VECTOR_OPTIONS
+from gpusos.cli.arguments.groups import VECTOR_OPTIONS
 from gpusos.cli.messages import note
 from gpusos.intake.vectorizing import takes_matrices
 from gpusos.reading import read
 from gpusos.semantics.kinds import VECTORIZERS
 from gpusos.similarity import Similarity
 from gpusos.vectors.texts import as_texts
+from gpusos.vectors.tfidf import Tfidf
+
+TERM_OPTIONS = ("stop_words", "min_df", "max_df")  # those of `Tfidf`
 
 
 def given(args: Namespace, names: Iterable[str]) -> dict[str, Any]:
     return {name: getattr(args, name) for name in names if name in args}
 
 
+def files_read(args: Namespace) -> list[Path]:
+    """What no output may replace."""
+    stop_words = [file for file in given(args, ["stop_words"]).values() if isinstance(file, Path)]
+    return [*args.inputs, *(args.queries or []), *getattr(args, "background", []), *stop_words]
+
+
 def similarity(args: Namespace) -> Similarity:
     """An unfitted model with the options that were given."""
     model = Similarity.paper() if "paper" in args else Similarity()
-    if kind := VECTORIZERS.get(getattr(args, "vectors", "tfidf")):
-        params = given(args, [*VECTOR_OPTIONS, "seed"])
-        if "background" in args:
-            params["background"] = _background(args)
-        if takes_matrices(kind):
-            params["vectorizer"] = model.vectorizer
-        model.vectorizer = kind(**params)
+    model.vectorizer = _vectorizer(args, model.vectorizer)
     return model.set_params(**given(args, model.get_params()))
+
+
+def _vectorizer(args: Namespace, weights: Tfidf | None) -> Any:
+    params = given(args, VECTOR_OPTIONS)
+    if "background" in params:
+        params["background"] = _background(args)
+    if isinstance(params.get("stop_words"), Path):
+        params["stop_words"] = _words_in(args.stop_words)
+    kind = VECTORIZERS.get(getattr(args, "vectors", "tfidf"))
+    if kind is None or takes_matrices(kind):  # these start from a `Tfidf`
+        if terms := {name: params.pop(name) for name in TERM_OPTIONS if name in params}:
+            weights = (weights or Tfidf()).set_params(**terms)
+        params["vectorizer"] = weights
+    return kind(**params, **given(args, ["seed"])) if kind else weights
+
+
+def _words_in(file: Path) -> list[str]:
+    try:
+        return file.read_text(encoding="utf-8-sig").split()
+    except UnicodeDecodeError:
+        raise ValueError(f"{file}: save the stop words as plain text in UTF-8") from None
 
 
 def _background(args: Namespace) -> Iterator[str]:

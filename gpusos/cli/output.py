@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from gpusos.base.buffers import pack
 from gpusos.cli.messages import note
+from gpusos.cli.options import files_read
 from gpusos.collection import Collection
 from gpusos.io.writing import check_output, write_csv, write_tables
 
@@ -21,7 +22,7 @@ def check_destination(args: Namespace, suffixes: Choices[str]) -> None:
     """Refuse a bad -o before the work, not after it."""
     if args.output is None:
         return
-    check_output(args.output, [*args.inputs, *(args.queries or []), *getattr(args, "background", [])])
+    check_output(args.output, files_read(args))
     if args.output.suffix.lower() not in suffixes:
         raise ValueError(f"cannot write {args.output}: the name must end in {' or '.join(suffixes)}")
 

@@ -1,7 +1,9 @@
 """A saved model in the place of an input."""
 
 from argparse import Namespace
+from numbers import Real
 from pathlib import Path
+from types import NoneType
 from typing import Any
 
 from gpusos import saving
@@ -9,9 +11,11 @@ from gpusos.cli.options import given, similarity
 from gpusos.collection import Collection
 from gpusos.fitting.settings import RUNTIME
 from gpusos.io.paths import matching
+from gpusos.semantics.kinds import VECTORIZERS
 from gpusos.similarity import Similarity, load
+from gpusos.vectors.tfidf import Tfidf
 
-_SET_BY_PAPER = ("vectorizer", "profile", "keep", "diagonal", "min_keep")
+_SET_BY_PAPER = ("profile", "keep", "diagonal", "min_keep", "sublinear_tf", "smooth_idf", "min_df", "max_df")
 
 
 def only_model(args: Namespace, runtime: dict[str, Any]) -> Similarity | None:
@@ -30,25 +34,28 @@ def documents_of(model: Similarity) -> Collection:
 
 
 def _check_options(args: Namespace, model: Similarity, path: Path) -> None:
-    advice = "leave it out, or run 'gpusos index' on the original files"
+    advice = "leave that option out, or run 'gpusos index' on the original files"
     reading = [] if args.queries else [name for name in ("text", "id") if getattr(args, name)]
     if fixed := [*given(args, ["dedupe", "by"]), *reading]:
         raise ValueError(f"--{fixed[0]} cannot change the documents of the saved model {path}; {advice}")
     if "background" in args:
         raise ValueError(f"--background cannot change what the saved model {path} has learnt; {advice}")
-    wanted, held = similarity(args).get_params(deep=False), model.get_params(deep=False)
-    if hasattr(wanted["vectorizer"], "background"):  # which is no reason to refuse the model
-        wanted["vectorizer"].background = getattr(held["vectorizer"], "background", None)
-    for name in wanted:
-        option = _option_that_sets(name, args)
-        if option and name not in RUNTIME and repr(wanted[name]) != repr(held[name]):
-            fitted = f"{path} was fitted with {name}={held[name]!r}"
-            raise ValueError(f"{fitted}, and --{option} asks for {wanted[name]!r}; {advice}")
+    wanted, held = _settings_of(similarity(args)), _settings_of(model)
+    for name in (name for name in wanted if name not in RUNTIME and wanted[name] != held.get(name)):
+        if name in args:
+            raise ValueError(f"{path} was fitted {_described(args.spellings[name], held.get(name))}; {advice}")
+        if "paper" in args and name in _SET_BY_PAPER:
+            raise ValueError(f"{path} was fitted without --paper; {advice}")
 
 
-def _option_that_sets(name: str, args: Namespace) -> str | None:
-    if name in args:
-        return name.replace("_", "-")
-    if name == "vectorizer" and "vectors" in args:
-        return "vectors"
-    return "paper" if "paper" in args and name in _SET_BY_PAPER else None
+def _settings_of(model: Similarity) -> dict[str, Any]:
+    """Those of the model and of its vectorizers, under the names of their options."""
+    kinds = {kind: name for name, kind in VECTORIZERS.items()} | {Tfidf: "tfidf", NoneType: "tfidf"}
+    inner = {path.rpartition("__")[2]: value for path, value in model.get_params().items()}
+    return {"vectors": kinds.get(type(model.vectorizer))} | Tfidf().get_params() | inner | model.get_params(deep=False)
+
+
+def _described(option: str, value: Any) -> str:
+    if value is False:
+        return f"without {option}"
+    return f"with {option} {value}" if isinstance(value, str | Real) else f"with another choice of {option}"

@@ -61,7 +61,8 @@ def progress_bar(first_stage: str) -> Iterator[Callable[[str, int, int], None]]:
         task = bar.add_task(first_stage, total=None)
 
         def report(stage: str, done: int, total: int) -> None:
-            bar.update(task, description=stage, completed=done, total=total)
+            bar.update(task, description=stage, completed=done)
+            bar.tasks[0].total = total or None  # of unknown length, which `update` cannot say
             bar.tasks[0].finished_time = None  # the clock runs on through the next stage
 
         yield report

@@ -5,9 +5,11 @@ The folder's label says whose chunks these are. A chunk's file is a SHA-256 and 
 
 import hashlib
 import json
+import logging
 from collections.abc import Iterator
 from dataclasses import asdict, fields, is_dataclass
 from io import BytesIO
+from itertools import compress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,11 +18,14 @@ import numpy as np
 
 from gpusos import __version__
 from gpusos.engine.chunks import Arrays, Runner, Task
+from gpusos.engine.model import ORDERS
 from gpusos.engine.state import State
 from gpusos.io.writing import replacing
 
 LABEL = "gpusos-checkpoint.json"
 DIFFERENCES = {"version": "by another version of gpusos", "input": "from other input", "method": "with other settings"}
+
+_log = logging.getLogger(__name__)
 
 
 def checked_folder(path: str | PathLike[str]) -> Path:
@@ -38,11 +43,17 @@ def checked_folder(path: str | PathLike[str]) -> Path:
     return folder
 
 
+def kept_bytes(path: str | PathLike[str]) -> int:
+    """The size of a checkpoint's finished chunks."""
+    return sum(chunk.stat().st_size for chunk in Path(path).expanduser().glob("order*/[0-9]*.chunk"))
+
+
 class Checkpoint:
     """Has `inner`, or else this process, work the chunks that the folder lacks."""
 
     def __init__(self, folder: Path, inner: Runner | None) -> None:
         self.folder, self.inner = folder, inner
+        self._visited: set[Path] = set()
 
     def begin(self, state: State) -> None:
         label = {"version": __version__, "input": _digest(state.data, state.features), "method": asdict(state.method)}
@@ -61,10 +72,16 @@ class Checkpoint:
         stage.mkdir(exist_ok=True)
         paths = [stage / f"{rows.start}-{rows.stop}.chunk" for rows in chunks]
         kept = [path.exists() for path in paths]
+        if any(kept) and stage not in self._visited:
+            done = sum(rows.stop - rows.start for rows in compress(chunks, kept))
+            _log.info(
+                f"resuming: the checkpoint holds {done:,} of {chunks[-1].stop:,} rows of {ORDERS[task.order - 1]}"
+            )
+        self._visited.add(stage)
         missing = self._work(task, [rows for rows, is_kept in zip(chunks, kept, strict=True) if not is_kept])
         for rows, path, is_kept in zip(chunks, paths, kept, strict=True):
             arrays = _read(path) if is_kept else None
-            if arrays is None:
+            if arrays is None or not task.job.could_give(arrays, rows.stop - rows.start, chunks[-1].stop):
                 arrays = next(self._work(task, [rows]) if is_kept else missing)
                 _write(path, arrays)
             yield arrays
@@ -77,7 +94,7 @@ class Checkpoint:
         try:
             found = json.loads((self.folder / LABEL).read_bytes())
             different = [how for key, how in DIFFERENCES.items() if found[key] != label[key]]
-        except (ValueError, TypeError, KeyError) as error:
+        except (ValueError, TypeError, KeyError, RecursionError) as error:
             raise ValueError(f"the checkpoint {self.folder} has a damaged {LABEL}; {advice}") from error
         if different:
             raise ValueError(f"the checkpoint {self.folder} was made {different[0]}; {advice}")
@@ -96,8 +113,11 @@ def _read(path: Path) -> Arrays | None:
         seal, content = file.read(hashlib.sha256().digest_size), file.read()
     if seal != _seal(path, content):
         return None
-    with np.load(BytesIO(content), allow_pickle=False) as arrays:
-        return tuple(arrays.values())
+    try:
+        with np.load(BytesIO(content), allow_pickle=False) as arrays:
+            return tuple(map(np.asarray, arrays.values()))
+    except Exception:  # NumPy and zipfile refuse with errors of many types
+        return None
 
 
 def _seal(path: Path, content: bytes | memoryview) -> bytes:

@@ -10,11 +10,19 @@ def test_keep_is_a_count_or_a_share(text, value):
     assert (keep, type(keep)) == (value, type(value))
 
 
-@pytest.mark.parametrize("command", ["neighbors", "pairs", "matrix", "index"])
-def test_every_parameter_of_the_model_is_an_option(cli, command):
-    offered = cli(command, "--help").out
-    parameters = gpusos.Similarity().get_params().keys() - {"vectorizer", "progress", "client"}
-    assert [name for name in parameters if f"--{name.replace('_', '-')} " not in offered] == []
+@pytest.mark.parametrize(
+    ("line", "usual", "in_python"),
+    [
+        ("neighbors a.csv {} lsa", "--vectors", "--vectorizer"),
+        ("neighbors a.csv {} 3", "-k", "--k"),
+        ("neighbors a.csv {} address", "--scheduler", "--client"),
+        ("compare a.csv {} topic", "--label", "--labels"),
+        ("compare a.csv --label topic {} full", "--method", "--methods"),
+        ("map a.csv -o a.png {} mds", "--layout", "--method"),
+    ],
+)
+def test_the_python_name_works_as_the_option(line, usual, in_python):
+    assert parse(line.format(in_python).split()) == parse(line.format(usual).split())
 
 
 def test_version(cli):

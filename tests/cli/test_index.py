@@ -56,10 +56,11 @@ def test_among_other_inputs_a_model_stands_for_its_documents(cli, documents, mod
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ("--order 1", "order=2"),
-        ("--keep auto", "keep=3"),
+        ("--order 1", "with --order 2"),
+        ("--keep auto", "with --keep 3"),
         ("--min-keep 0", "--min-keep"),
-        ("--paper", "--paper"),
+        ("--paper", "without --paper"),
+        ("--stop-words none", "with --stop-words english"),
         ("--dedupe", "--dedupe"),
         ("--by coupling", "--by"),
         ("--text title", "--text"),
@@ -71,7 +72,7 @@ def test_fitting_options_that_differ_are_refused(cli, model, options, cause):
     assert cause in outcome.err
 
 
-@pytest.mark.parametrize("options", ["--order 2 --keep 3", "--paper", "--paper --keep 50%"])
+@pytest.mark.parametrize("options", ["--order 2 --keep 3", "--paper", "--paper --keep 50%", "--max-df 50%"])
 def test_the_options_that_made_a_model_may_be_repeated(cli, documents, tmp_path, options):
     cli("index", documents, *options.split(), "-o", tmp_path / "model")
     assert cli("neighbors", tmp_path / "model", *options.split(), "--threads", 1).status == 0

@@ -2,8 +2,6 @@ import io
 import subprocess
 import sys
 
-import pytest
-
 from tests.cli.conftest import DOCUMENTS, write_documents
 
 
@@ -18,9 +16,22 @@ def test_a_pattern_stands_for_its_files_in_order(cli, documents, tmp_path):
     assert cli("neighbors", tmp_path / "part*.csv").out == cli("neighbors", documents).out != ""
 
 
-@pytest.mark.parametrize("command", ["neighbors", "pairs --min-score 0.1"])
-def test_a_job_does_not_wait_for_pandas_or_dask(documents, command):
-    arguments = [*command.split(), str(documents), "--device", "cpu"]
-    script = f"import sys; from gpusos.cli import main; assert not main({arguments}); print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert {"pandas", "distributed", "rich"}.isdisjoint(loaded)
+def test_no_common_command_waits_for_a_library_that_it_does_not_need(documents):
+    lines = [
+        f"neighbors {documents.name} --dedupe",
+        f"pairs {documents.name} --min-score 0.1",
+        f"duplicates {documents.name}",
+        f"index {documents.name} -o model",
+        "matrix model -o scores.npy",
+        "search model --query cat",
+        "search model --like ship",
+        "summarize model --query cat",
+    ]
+    script = f"""
+import sys
+from gpusos.cli import main
+for line in {lines}:
+    assert main([*line.split(), "--device", "cpu"]) == 0
+    assert not {{"pandas", "sklearn", "distributed", "rich"}} & set(sys.modules), line
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=documents.parent, check=True)

@@ -4,9 +4,13 @@ import signal
 import socket
 import subprocess
 import sys
+from contextlib import nullcontext
+from functools import partial
+from itertools import count
 
 import pytest
 
+from gpusos.cli import progress
 from tests.cli.conftest import hear_ctrl_c
 
 
@@ -21,16 +25,49 @@ def test_an_interrupted_run_goes_on_from_its_checkpoint(cli, many_documents, tmp
     job = ["pairs", many_documents, "--min-score", "0.01", "--device", "cpu"]
     folder = tmp_path / "checkpoint"
     command = [sys.executable, "-m", "gpusos", *job, "--checkpoint", folder]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, preexec_fn=hear_ctrl_c) as process:
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, preexec_fn=hear_ctrl_c) as process:
         process.stdout.readline()  # the first rows are done, and the rest wait for the full pipe
         process.send_signal(stop)
-        process.communicate()
+        _, errors = process.communicate()
     assert process.returncode == status
+    assert (b"the same command goes on" in errors) == (stop != signal.SIGKILL)
     finished = files_in(folder)
 
     assert cli(*job, "--checkpoint", folder).out == cli(*job).out
     assert finished
     assert finished.items() < files_in(folder).items()
+
+
+def stop_at(monkeypatch, row):
+    """Presses Ctrl-C when a stage has passed that row."""
+
+    def report(stage, done, total):
+        if done >= row:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(progress, "display", lambda: nullcontext(report))
+
+
+def test_a_run_says_what_is_kept_and_that_it_resumed(cli, many_documents, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    index = ["index", many_documents, "-o", "model", "--checkpoint", "run"]
+    with monkeypatch.context() as patch:
+        stop_at(patch, 0)
+        assert cli(*index).messages == ["gpusos: stopped before any rows were kept in the checkpoint run"]
+        stop_at(patch, 100)
+        assert "the checkpoint run keeps the finished rows" in cli(*index).err
+        assert "is lost; with --checkpoint DIR" in cli(*index[:4]).err
+    resumed, _, checkpoint, saved = cli(*index).messages
+    assert resumed == "gpusos: resuming: the checkpoint holds 128 of 600 rows of first order"
+    assert "you may delete it" in checkpoint
+    assert "saved model" in saved
+    assert "resuming" not in cli(*index[:5], "another").err
+
+
+def test_a_log_gets_a_line_of_progress_every_half_minute(cli, many_documents, tmp_path, monkeypatch):
+    monkeypatch.setattr(progress, "monotonic", partial(next, count(0, 10)))
+    told = cli("index", many_documents, "-o", tmp_path / "model", "--checkpoint", tmp_path / "run").messages
+    assert told[:3] == [f"gpusos: first order: {done} of 600" for done in (192, 384, 576)]
 
 
 def test_a_checkpoint_of_other_input_or_settings_is_refused(cli, documents, many_documents, tmp_path):

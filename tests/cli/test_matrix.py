@@ -38,6 +38,7 @@ def test_ctrl_c_leaves_the_old_file_whole(cli, documents, tmp_path, monkeypatch)
     old = tmp_path / "m.npy"
     old.write_bytes(b"old")
     outcome = cli("matrix", documents, "-o", old)
-    assert (outcome.status, outcome.messages) == (130, [])
+    assert outcome.status == 130
+    assert "stopped" in outcome.err
     assert old.read_bytes() == b"old"
     assert sorted(tmp_path.iterdir()) == [documents, old]

@@ -53,3 +53,9 @@ def test_batches_add_up_to_the_models_pairs(cli, many_documents, with_queries):
     assert sorted(zip(rows, columns, strict=True)) == list(zip(*expected.nonzero(), strict=True))
     assert [float(row["score"]) for row in found] == pytest.approx(expected[rows, columns], abs=1e-6)
     assert [float(row["cosine"]) for row in found] == pytest.approx(model.cosines(rows, columns), abs=1e-5)
+
+
+def test_an_empty_result_is_explained(cli, documents):
+    assert "no pair reaches 80" in cli("pairs", documents, "--min-score", 80).err
+    assert "no pair" not in cli("pairs", documents, "--min-score", 0.1).err
+    assert "no duplicates" in cli("duplicates", documents).err

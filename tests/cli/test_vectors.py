@@ -30,7 +30,8 @@ def test_a_saved_model_holds_its_vectors(cli, texts, tmp_path):
     lsa, model = ("--vectors", "lsa", "--rank", "3"), tmp_path / "model"
     cli("index", texts, *lsa, "--threads", "1", "-o", model)
     assert cli("neighbors", model, *lsa).links == cli("neighbors", texts, *lsa).links != []
-    assert "vectorizer=Lsa(rank=3), and --vectors asks for Lsa()" in cli("neighbors", model, "--vectors", "lsa").err
+    assert "fitted with --rank 3" in cli("neighbors", model, "--vectors", "lsa", "--rank", "4").err
+    assert "fitted with --vectors lsa" in cli("neighbors", model, "--vectors", "lpp").err
 
 
 def test_lsa_reduces_vectors_and_tfidf_refuses_them(cli, tmp_path):
@@ -42,12 +43,29 @@ def test_lsa_reduces_vectors_and_tfidf_refuses_them(cli, tmp_path):
 
 @pytest.mark.parametrize(
     ("options", "vectorizer"),
-    [(["glsa", "--rank", "4", "--seed", "1"], Glsa(4, seed=1)), (["lpp", "--rank", "3"], Lpp(3))],
+    [
+        ("glsa --rank 4 --seed 1 --window 2 --max-terms 50", Glsa(4, seed=1, window=2, max_terms=50)),
+        ("lpp --rank 3 --neighbors 5 --min-df 7", Lpp(3, neighbors=5, vectorizer=Tfidf(min_df=7))),
+        ("tfidf --max-df 12%", Tfidf(max_df=0.12)),
+    ],
 )
 def test_other_vectors_are_the_librarys(cli, texts, tmp_path, options, vectorizer):
-    cli("matrix", texts, "--vectors", *options, "-o", tmp_path / "scores.npy")
+    cli("matrix", texts, "--vectors", *options.split(), "-o", tmp_path / "scores.npy")
     expected = Similarity(vectorizer=vectorizer).fit(TEXTS).matrix()
     np.testing.assert_allclose(np.load(tmp_path / "scores.npy"), expected, atol=1e-6)
+
+
+def test_stop_words_are_english_or_none_or_those_of_a_file(cli, tmp_path):
+    rows = enumerate(["the cat", "the dog", "für Katzen", "für Hunde"])
+    texts, words = write_documents(tmp_path / "texts.csv", rows, ("id", "text")), tmp_path / "words.csv"
+    words.write_text("Für\nund\n", encoding="utf-8-sig")
+    for choice, linked in ("english", "23"), ("none", "0123"), (words, "01"):
+        assert [row["id"] for row in cli("neighbors", texts, "--stop-words", choice).rows] == list(linked)
+    cli("index", texts, "--stop-words", words, "-o", tmp_path / "model")
+    assert cli("neighbors", tmp_path / "model", "--stop-words", words).links == [("0", "1"), ("1", "0")]
+    assert "one of the inputs" in cli("neighbors", texts, "--stop-words", words, "-o", words).err
+    words.write_text("für", encoding="cp1252")
+    assert "UTF-8" in cli("neighbors", texts, "--stop-words", words).err
 
 
 def test_a_background_teaches_words_and_stays_in_the_saved_model(cli, texts, tmp_path):

@@ -19,4 +19,4 @@ def run(args: Namespace) -> None:
         table = found.select(["group", "position", "reason"]).rename_columns({"position": "id"})
         table = table.append_column("source", pack(records.sources).take(found["position"]))
         table = table.append_column("position", found["position"])  # copies may share all else
-        job.deliver(with_ids([table], id=records))
+        job.deliver(with_ids([table], id=records), "no duplicates were found")

@@ -5,12 +5,18 @@ from pathlib import Path
 
 from gpusos import saving
 from gpusos.cli.job import started
+from gpusos.cli.messages import note
+from gpusos.cli.options import files_read
 
 
 def run(args: Namespace) -> None:
-    _check_destination(args.output, [*args.inputs, *getattr(args, "background", [])])
+    _check_destination(args.output, files_read(args))
     with started(args) as job:
-        job.model.save(args.output, texts=args.texts)
+        model = job.model
+        job.announce("saving")
+        model.save(args.output, texts=args.texts)
+    if not args.quiet:
+        note(f"saved {args.output}; give it to the other commands as their input")
 
 
 def _check_destination(path: Path, inputs: list[Path]) -> None:

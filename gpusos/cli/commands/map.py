@@ -5,6 +5,7 @@ from argparse import Namespace
 from gpusos.base.phrases import counted
 from gpusos.cli.job import started
 from gpusos.cli.messages import note
+from gpusos.cli.options import files_read
 from gpusos.io.writing import check_output
 from gpusos.maps import writing
 from gpusos.maps.atlas import UNCLUSTERED
@@ -14,7 +15,7 @@ from gpusos.saving import is_model
 def run(args: Namespace) -> None:
     options = {"method": args.layout, "resolution": args.resolution, "seed": getattr(args, "seed", 0)}
     for file in args.outputs:
-        check_output(file, args.inputs)
+        check_output(file, files_read(args))
     writing.check(args.outputs, **options)
     if "seed" in args and len(args.inputs) == 1 and is_model(args.inputs[0]):
         del args.seed  # it is the map's alone: a saved model keeps the seed that it was fitted with

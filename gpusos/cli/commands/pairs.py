@@ -19,7 +19,8 @@ def run(args: Namespace) -> None:
     check_destination(args, TABLE_SUFFIXES)
     with started(args) as job:
         tables = _tables(job.model, args.min_score, job.queries)
-        job.deliver(with_ids(tables, id=job.subjects, neighbor_id=job.documents))
+        advice = f"no pair reaches {args.min_score:g}; 'gpusos neighbors' shows the scores that there are"
+        job.deliver(with_ids(tables, id=job.subjects, neighbor_id=job.documents), advice)
 
 
 def _tables(model: Similarity, least: float, queries: Collection | None) -> Iterator[pa.Table]:
