@@ -39,6 +39,22 @@ class Job:
         rows.fill(out, "")
         return (out,)
 
+    def could_give(self, arrays: Arrays, height: int, width: int) -> bool:
+        """Whether arrays from a file have the form of a result. Their columns reach kernels, which check no bounds."""
+        match self.kind, arrays:
+            case "top", (columns, scores):
+                is_shaped = columns.shape == scores.shape == (height, self.value) and columns.dtype == np.int32
+            case "pairs", (scores, columns, starts) if starts.shape == (height + 1,) and starts.dtype.kind == "i":
+                in_order = starts[0] == 0 and (starts[:-1] <= starts[1:]).all()
+                is_shaped = in_order and columns.shape == scores.shape == (starts[-1],) and columns.dtype.kind == "i"
+            case "matrix", (scores,):
+                is_shaped, columns = scores.shape == (height, width), np.empty(0)
+            case _:
+                return False
+        if not is_shaped or scores.dtype != np.float32:
+            return False
+        return bool((np.abs(scores) <= 1).all() and ((columns >= 0) & (columns < width)).all())
+
 
 @dataclass(frozen=True)
 class Task:
