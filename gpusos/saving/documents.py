@@ -7,11 +7,13 @@ import scipy.sparse as sp
 from gpusos.backends.protocol import Csr
 from gpusos.collection import Collection
 from gpusos.io.strings import string_array
-from gpusos.saving.files import Files
+from gpusos.saving import shapes
+from gpusos.saving.files import Files, strings_in
 from gpusos.saving.manifest import Entry, require
-from gpusos.saving.matrices import read_matrix, write_matrix
+from gpusos.saving.matrices import read_matrix, require_size, write_matrix
 
 _DOCUMENTS, _COLUMNS, _INPUT = "documents.arrow", "columns.arrow", "input"
+_TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view(), pa.null())
 
 
 def write_texts(files: Files, texts: pa.ChunkedArray) -> None:
@@ -19,7 +21,7 @@ def write_texts(files: Files, texts: pa.ChunkedArray) -> None:
 
 
 def read_texts(files: Files, documents: int) -> pa.ChunkedArray | None:
-    return files.read_table(_DOCUMENTS, documents)["text"] if _DOCUMENTS in files else None
+    return strings_in(files.read_table(_DOCUMENTS, documents), _DOCUMENTS, "text") if _DOCUMENTS in files else None
 
 
 def write_collection(files: Files, collection: Collection) -> Entry:
@@ -37,19 +39,14 @@ def write_collection(files: Files, collection: Collection) -> Entry:
 
 def read_collection(files: Files, entry: Entry, documents: int, width: int) -> Collection:
     table = files.read_table(_DOCUMENTS, documents)
-    fields = {name: _as_array(table[name]) for name in table.column_names}
-    vectors = None
-    if entry["input"] is not None:
-        vectors = _as_vectors(read_matrix(files, _INPUT, entry["input"], entry["input"].get("width", width), None))
-        require(vectors.shape[0] == documents, f"{_INPUT} has {vectors.shape[0]:,} rows for {documents:,} documents")
     return Collection(
-        ids=fields["id"].to_pylist(),
-        texts=fields.get("text"),
-        titles=fields.get("title"),
-        vectors=vectors,
+        ids=strings_in(table, _DOCUMENTS, "id").to_pylist(),
+        texts=_texts_in(table, "text"),
+        titles=_texts_in(table, "title"),
+        vectors=None if entry["input"] is None else _read_vectors(files, entry["input"], documents, width),
         columns=files.read_table(_COLUMNS, documents) if _COLUMNS in files else pa.table({}),
         notes=list(entry["notes"]),
-        sources=fields["source"].to_pylist(),
+        sources=strings_in(table, _DOCUMENTS, "source").to_pylist(),
     )
 
 
@@ -58,7 +55,13 @@ def _as_strings(names: list[str]) -> pa.Array:
     return string_array(name.encode(errors="backslashreplace").decode() for name in names)
 
 
-def _as_array(column: pa.ChunkedArray) -> pa.Array:
+def _texts_in(table: pa.Table, name: str) -> pa.Array | None:
+    """Of whichever type of string the collection had."""
+    if name not in table.column_names:
+        return None
+    column = table[name]
+    held = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+    require(held in _TEXT_TYPES, f"{_DOCUMENTS} lacks strings in {name!r}")
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()  # combining copies even one chunk
 
 
@@ -70,7 +73,12 @@ def _as_matrix(vectors: np.ndarray | sp.csr_array) -> Csr | np.ndarray:
     return Csr(rows.indptr, rows.indices, rows.data, rows.shape[1])
 
 
-def _as_vectors(matrix: Csr | np.ndarray) -> np.ndarray | sp.csr_array:
+def _read_vectors(files: Files, entry: Entry, documents: int, width: int) -> np.ndarray | sp.csr_array:
+    width = entry.get("width", width)
+    shapes.require_shape("width", width, int)
+    require_size(documents, width)
+    matrix = read_matrix(files, _INPUT, entry, width, None, None)
+    require(len(matrix) == documents, f"{_INPUT} has {len(matrix):,} rows for {documents:,} documents")
     if isinstance(matrix, Csr):  # a copy, since SciPy changes a matrix's arrays in place
         return sp.csr_array((matrix.data, matrix.indices, matrix.indptr), shape=matrix.shape, copy=True)
     return matrix

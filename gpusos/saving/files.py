@@ -1,12 +1,24 @@
 """Arrays and tables in a folder, each listed with its size and a checksum."""
 
+import math
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+from numpy.lib import format as npy
 
+from gpusos.saving import shapes
 from gpusos.saving.manifest import Entry, require
+
+FLOAT32, FLOAT64, INT32, INT64 = "<f4", "<f8", "<i4", "<i8"
+
+Range = tuple[float, float]
+FINITE: Range = (-sys.float_info.max, sys.float_info.max)
+UNIT: Range = (-1.001, 1.001)  # with room for rounding
 
 
 @dataclass
@@ -21,13 +33,23 @@ class Files:
         np.save(self.folder / name, stored, allow_pickle=False)
         self._list(name)
 
-    def read_array(self, name: str, dtype: str | None, *shape: int | None) -> np.ndarray:
-        """None stands for any type of number, and for any length."""
-        array = np.asarray(np.lib.format.open_memmap(self._intact(name), mode="r"))
-        has_type = array.dtype == dtype if dtype else array.dtype.kind in "biuf"
-        require(has_type and array.flags.c_contiguous, f"{name} has the wrong type or order ({array.dtype})")
-        fits = array.ndim == len(shape) and all(n in (None, m) for n, m in zip(shape, array.shape, strict=True))
-        require(fits, f"{name} has shape {array.shape}, which does not fit the rest")
+    def read_array(self, name: str, dtype: str | None, *shape: int | None, within: Range | None = None) -> np.ndarray:
+        """None stands for any type of number, for any length, and for any values."""
+        content = self._intact(name)
+        with _parsing(name), (self.folder / name).open("rb") as file:
+            is_short = npy.read_magic(file) == (1, 0)
+            found, by_columns, stored = (npy.read_array_header_1_0 if is_short else npy.read_array_header_2_0)(file)
+            content = content[file.tell() :]
+        has_type = stored == dtype if dtype else stored.kind in "biuf"
+        require(has_type and not by_columns, f"{name} has the wrong type or order ({stored})")
+        fits = len(found) == len(shape) and all(n in (None, m) for n, m in zip(shape, found, strict=True))
+        require(fits, f"{name} has shape {found}, which does not fit the rest")
+        is_whole = min(found) >= 0 and math.prod(found) * stored.itemsize == len(content)
+        require(is_whole and content.ctypes.data % stored.alignment == 0, f"{name} does not hold what its header says")
+        array = content.view(stored).reshape(found)
+        if within and array.size:
+            is_within = within[0] <= array.min().item() and array.max().item() <= within[1]  # which NaN is not
+            require(is_within, f"{name} has values that are out of range")
         return array
 
     def write_table(self, name: str, table: pa.Table) -> None:
@@ -37,8 +59,12 @@ class Files:
         self._list(name)
 
     def read_table(self, name: str, rows: int) -> pa.Table:
-        table = pa.ipc.open_file(pa.py_buffer(_mapped(self._intact(name)))).read_all()
-        table.validate()
+        content = self._intact(name)
+        with _parsing(name):
+            table = pa.ipc.open_file(pa.py_buffer(content)).read_all()
+            table.validate()
+            for column in table.columns:  # Arrow trusts offsets and UTF-8; plain numbers have neither
+                column.validate(full=not pa.types.is_primitive(column.type))
         require(len(table) == rows, f"{name} has {len(table):,} rows, not {rows:,}")
         return table
 
@@ -46,21 +72,31 @@ class Files:
         return name in self.listing
 
     def _list(self, name: str) -> None:
-        path = self.folder / name
-        self.listing[name] = {"bytes": path.stat().st_size, "checksum": checksum(path)}
+        content = _mapped(self.folder / name)
+        self.listing[name] = {"bytes": len(content), "checksum": checksum(content)}
 
-    def _intact(self, name: str) -> Path:
+    def _intact(self, name: str) -> np.ndarray:
+        """The file's bytes."""
         path, listed = self.folder / name, self.listing[name]
+        shapes.require_shape(name, listed, shapes.FILE)
         require(path.is_file(), f"{name} is missing")
         size, expected = path.stat().st_size, listed["bytes"]
-        require(size >= expected, f"{name} is cut short, at {size:,} of {expected:,} bytes")
-        require(size == expected and checksum(path) == listed["checksum"], f"{name} has changed since it was saved")
-        return path
+        require(size and size >= expected, f"{name} is cut short, at {size:,} of {expected:,} bytes")
+        content = _mapped(path)
+        require(size == expected and checksum(content) == listed["checksum"], f"{name} has changed since it was saved")
+        return content
 
 
-def checksum(path: Path) -> str:
-    """The sum of the file's 64-bit words. Unlike a CRC, it is as fast as memory, so every opening can afford it."""
-    content = _mapped(path)
+def strings_in(table: pa.Table, name: str, column: str) -> pa.ChunkedArray:
+    """A column of the table in the file `name`, which must have a string in every row."""
+    require(table.column_names.count(column) == 1, f"{name} does not have one column {column!r}")
+    strings = table[column]
+    require(strings.type == pa.large_string() and not strings.null_count, f"{name} lacks strings in {column!r}")
+    return strings
+
+
+def checksum(content: np.ndarray) -> str:
+    """The sum of the bytes' 64-bit words. Unlike a CRC, it is as fast as memory, so every opening can afford it."""
     words, rest = np.split(content, [len(content) // 8 * 8])
     total = int(words.view("<u8").sum()) + int.from_bytes(rest.tobytes(), "little")
     return f"{total % 2**64:016x}"
@@ -68,3 +104,12 @@ def checksum(path: Path) -> str:
 
 def _mapped(path: Path) -> np.ndarray:
     return np.asarray(np.memmap(path, np.uint8, mode="r"))
+
+
+@contextmanager
+def _parsing(name: str) -> Iterator[None]:
+    """NumPy and Arrow refuse a malformed file with errors of many types."""
+    try:
+        yield
+    except Exception as error:
+        raise ValueError(f"{name} is malformed ({error})") from error

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from gpusos.io.strings import string_array
-from gpusos.saving.files import Files
+from gpusos.saving.files import FINITE, FLOAT32, FLOAT64, INT64, Files, Range, strings_in
 from gpusos.saving.manifest import require
-from gpusos.saving.matrices import FLOAT32, INT64
 from gpusos.semantics.glsa import Glsa
 from gpusos.semantics.lpp import Lpp
 from gpusos.semantics.lsa import Lsa
@@ -23,7 +23,9 @@ from gpusos.vectors.tfidf import LineTfidf, Tfidf
 Writer = Callable[[Files, Any], None]
 Reader = Callable[[Files, Any, Tfidf | None, int], None]
 
-FLOAT64 = "<f8"
+_WEIGHTS: Range = (1e-15, 50)  # ln((N + 1) / df), for any N that can be counted
+_COUNTS: Range = (1, 2**48)
+_DEGREES: Range = (1e-30, 2**62)
 
 
 def write_tfidf(files: Files, tfidf: Tfidf, name: str = "tfidf") -> None:
@@ -32,10 +34,11 @@ def write_tfidf(files: Files, tfidf: Tfidf, name: str = "tfidf") -> None:
 
 
 def read_tfidf(files: Files, tfidf: Tfidf, weighting: Tfidf | None, width: int, name: str = "tfidf") -> None:
-    terms = files.read_table(f"{name}.terms.arrow", width)["term"]
-    require(terms.type == pa.large_string(), f"{name}.terms.arrow does not hold strings")
+    file = f"{name}.terms.arrow"
+    terms = strings_in(files.read_table(file, width), file, "term")
+    require(width and pc.all(pc.less(terms[:-1], terms[1:]), min_count=0).as_py(), f"{file} is empty or out of order")
     tfidf.terms_ = np.array(terms.to_pylist(), object)
-    tfidf.idf_ = files.read_array(f"{name}.weights.npy", FLOAT64, width)
+    tfidf.idf_ = files.read_array(f"{name}.weights.npy", FLOAT64, width, within=_WEIGHTS)
     tfidf.threads = None  # those of the machine that fitted it mean nothing here
 
 
@@ -47,8 +50,8 @@ def write_lsa(files: Files, lsa: Lsa) -> None:
 
 
 def read_lsa(files: Files, lsa: Lsa, weighting: Tfidf | None, width: int) -> None:
-    lsa.singular_values_ = files.read_array("lsa.values.npy", FLOAT64, width)
-    lsa.directions_ = files.read_array("lsa.directions.npy", FLOAT32, None, width)
+    lsa.singular_values_ = files.read_array("lsa.values.npy", FLOAT64, width, within=FINITE)
+    lsa.directions_ = files.read_array("lsa.directions.npy", FLOAT32, None, width, within=FINITE)
     lsa.vectorizer_ = weighting
     if weighting is not None:
         read_tfidf(files, weighting, None, len(lsa.directions_))
@@ -62,10 +65,10 @@ def write_glsa(files: Files, glsa: Glsa) -> None:
 
 
 def read_glsa(files: Files, glsa: Glsa, weighting: Tfidf | None, width: int | None) -> None:
-    glsa.term_vectors_ = files.read_array("glsa.terms.npy", FLOAT32, None, width)
+    glsa.term_vectors_ = files.read_array("glsa.terms.npy", FLOAT32, None, width, within=FINITE)
     terms, rank = glsa.term_vectors_.shape
-    glsa.term_counts_ = files.read_array("glsa.counts.npy", INT64, terms)
-    glsa.mean_ = files.read_array("glsa.mean.npy", FLOAT32, rank)
+    glsa.term_counts_ = files.read_array("glsa.counts.npy", INT64, terms, within=_COUNTS)
+    glsa.mean_ = files.read_array("glsa.mean.npy", FLOAT32, rank, within=FINITE)
     glsa.vectorizer_ = Tfidf()
     read_tfidf(files, glsa.vectorizer_, None, terms)
 
@@ -79,11 +82,13 @@ def write_lpp(files: Files, lpp: Lpp) -> None:
 
 
 def read_lpp(files: Files, lpp: Lpp, weighting: Tfidf | None, width: int) -> None:
-    lpp.projection_ = files.read_array("lpp.projection.npy", FLOAT32, None, width)
+    lpp.projection_ = files.read_array("lpp.projection.npy", FLOAT32, None, width, within=FINITE)
     size = len(lpp.projection_)
-    lpp.affinity_ = files.read_array("lpp.affinity.npy", FLOAT64, size, size)
-    lpp.degree_ = files.read_array("lpp.degree.npy", FLOAT64, size, size)
-    lpp.mean_degree_ = float(files.read_array("lpp.mean-degree.npy", FLOAT64, 1)[0])
+    lpp.degree_ = files.read_array("lpp.degree.npy", FLOAT64, size, size, within=(-_DEGREES[1], _DEGREES[1]))
+    total = float(lpp.degree_.trace())  # the sum of the degrees, which bounds every affinity
+    require(total >= _DEGREES[0], "lpp.degree.npy has no degrees")
+    lpp.affinity_ = files.read_array("lpp.affinity.npy", FLOAT64, size, size, within=(-2 * total, 2 * total))
+    lpp.mean_degree_ = float(files.read_array("lpp.mean-degree.npy", FLOAT64, 1, within=_DEGREES)[0])
     lpp.lsa_ = lpp.new_lsa()
     read_lsa(files, lpp.lsa_, weighting, size)
 

@@ -1,6 +1,7 @@
 """The JSON file that makes a folder a model, and says what else is in it."""
 
 import json
+import math
 from collections.abc import Set
 from os import PathLike
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from gpusos import __version__
+from gpusos.saving import shapes
 
 NAME = "gpusos-model.json"
 FORMAT = "gpusos model"
@@ -33,19 +35,27 @@ def write_manifest(folder: Path, entries: Entry) -> None:
 
 def read_manifest(folder: Path) -> Entry:
     try:
-        manifest = json.loads((folder / NAME).read_bytes())
-    except ValueError as error:
+        manifest = json.loads((folder / NAME).read_bytes(), parse_float=_finite, parse_constant=_finite)
+    except (ValueError, RecursionError) as error:
         raise ValueError(f"{NAME} is cut short or is not JSON") from error
     require(isinstance(manifest, dict) and manifest.get("format") == FORMAT, f"{NAME} does not describe a model")
+    shapes.require_shape("version", manifest["version"], int)
     if (version := manifest["version"]) > VERSION:
         raise NewerFormatError(f"its format version is {version}, and gpusos {__version__} reads up to {VERSION}")
     require(version == VERSION, f"there is no format version {version}")
+    shapes.require_shape(NAME, manifest, shapes.MANIFEST)
     return manifest
 
 
 def require(condition: Any, otherwise: str) -> None:
     if not condition:
         raise ValueError(otherwise)
+
+
+def _finite(number: str) -> float:
+    """Python's JSON also takes NaN and infinity, which no model holds."""
+    require(math.isfinite(float(number)), f"{number} is not finite")
+    return float(number)
 
 
 def _plain(value: Any) -> Any:

@@ -1,16 +1,16 @@
 """A fitted model to a folder, and back."""
 
-import math
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from gpusos.backends.protocol import Csr
 from gpusos.base import checks
 from gpusos.engine.profiles import DIAGONALS, PROFILES, Rule
 from gpusos.engine.state import Method, State, StepState
 from gpusos.intake.intake import Intake
 from gpusos.saving import documents, manifest, matrices, vectorizers
-from gpusos.saving.files import Files
+from gpusos.saving.files import FINITE, INT32, UNIT, Files
 from gpusos.saving.manifest import Entry, require
 from gpusos.saving.replacing import replacing_folder
 from gpusos.saving.snapshot import Snapshot
@@ -30,7 +30,7 @@ def write_model(path: str | PathLike[str], params: dict[str, Any], snapshot: Sna
         if snapshot.texts is not None and texts:
             documents.write_texts(files, snapshot.texts)
         if state.features is not None:
-            files.write_array(_FEATURES, state.features, matrices.INT32)
+            files.write_array(_FEATURES, state.features, INT32)
         entries = {
             "settings": {name: params[name] for name in _SETTINGS}
             | {"vectorizer": vectorizers.describe(params["vectorizer"])},
@@ -62,7 +62,7 @@ def read_model(path: str | PathLike[str], vectorizer: Any) -> tuple[dict[str, An
         raise ValueError(f"the model {path} needs a newer gpusos: {error}") from error
     except KeyError as error:
         raise ValueError(f"the model {path} is damaged: it has no entry {error}") from error
-    except (ValueError, TypeError, IndexError) as error:
+    except (ValueError, TypeError) as error:
         raise ValueError(f"the model {path} is damaged: {error}") from error
     if vectorizer is not None and params["vectorizer"] is not vectorizer:
         reason = "was fitted on a matrix" if snapshot.intake.vectorizer is None else "holds its own"
@@ -74,10 +74,12 @@ def _read(folder: Path, foreign: Any) -> tuple[dict[str, Any], Snapshot]:
     entries = manifest.read_manifest(folder)
     files, params = Files(folder, entries["files"]), {name: entries["settings"][name] for name in _SETTINGS}
     params["vectorizer"] = vectorizers.described(entries["settings"]["vectorizer"], foreign)
-    count, width = (checks.whole_number(name, entries[name], least=1) for name in ("documents", "width"))
+    count, width = entries["documents"], entries["width"]
+    matrices.require_size(count, width)
     state, scale = _read_state(files, entries, count, width), entries["scale"]
-    has_scale = scale is not None and 0 < scale < math.inf
+    has_scale = scale is not None and 0 < scale <= FINITE[1]
     require(has_scale if state.method.precomputed else scale is None, f"its scale cannot be {scale!r}")
+    require(entries["vectorizer"] is None or not state.method.precomputed, "precomputed scores have no vectorizer")
     intake = Intake(vectorizers.read_vectorizer(files, entries["vectorizer"], foreign, width), (count, width), scale)
     if entries["collection"] is None:
         return params, Snapshot(state, intake, None, documents.read_texts(files, count))
@@ -88,10 +90,12 @@ def _read_state(files: Files, entries: Entry, count: int, width: int) -> State:
     method, steps = _read_method(entries, count), entries["steps"]
     require(len(steps) == method.order - 1, f"order {method.order} does not go with {len(steps)} step(s)")
     features = matrices.read_features(files, _FEATURES, width) if _FEATURES in files else None
-    data = matrices.read_rows(
-        files, _FIRST_ORDER, entries["first_order"], count, width if features is None else len(features)
-    )
-    is_square = data.index is None and data.matrix.shape == (count, count)
+    used = width if features is None else len(features)
+    within = FINITE if method.precomputed and not steps else UNIT  # scores are scaled only for a step up
+    data = matrices.read_rows(files, _FIRST_ORDER, entries["first_order"], count, used, within)
+    matrices.require_narrow(_FIRST_ORDER, data)
+    require(features is None or isinstance(data.matrix, Csr), f"{_FEATURES} does not go with dense vectors")
+    is_square = data.index is None and features is None and width == count
     require(is_square or not method.precomputed, "its precomputed scores are not square")
     read = (_read_step(files, f"order{order}", step, method.rule, count) for order, step in enumerate(steps, 2))
     return State(method, data, features, tuple(read))
@@ -99,6 +103,7 @@ def _read_state(files: Files, entries: Entry, count: int, width: int) -> State:
 
 def _read_method(entries: Entry, count: int) -> Method:
     given = entries["settings"]
+    checks.keep(given["keep"])
     rule = Rule(
         profile=checks.choice("profile", given["profile"], PROFILES),
         diagonal=checks.choice("diagonal", given["diagonal"], DIAGONALS),
@@ -107,12 +112,12 @@ def _read_method(entries: Entry, count: int) -> Method:
     )
     require(rule.k <= count, f"a row cannot keep {rule.k:,} of {count:,} documents")
     return Method(
-        order=checks.choice("order", given["order"], (1, 2, 3)),
+        order=checks.choice("order", checks.whole_number("order", given["order"], least=1), (1, 2, 3)),
         rule=rule,
         precomputed=bool(checks.choice("precomputed", given["precomputed"], (False, True))),
         fast=checks.choice("precision", given["precision"], ("high", "fast")) == "fast",
         seed=checks.whole_number("seed", given["seed"], least=0),
-        fixed_point=checks.choice("fixed_point", entries["fixed_point"], (False, True)),
+        fixed_point=entries["fixed_point"],
     )
 
 
@@ -125,10 +130,12 @@ def _write_step(files: Files, name: str, step: StepState) -> Entry:
 
 
 def _read_step(files: Files, name: str, entry: Entry, rule: Rule, count: int) -> StepState:
-    threshold = None if entry["threshold"] is None else float(entry["threshold"])
+    threshold, kept = entry["threshold"], entry["kept"]
+    require(0 <= kept <= 1, f"{name} cannot keep a share of {kept}")
+    require(threshold is None or UNIT[0] <= threshold <= UNIT[1], f"{name} cannot have a threshold of {threshold}")
     has_cut = rule.profile in ("global", "hybrid", "mean")
     require(has_cut == (threshold is not None), f"a threshold of {threshold} does not go with {rule.profile} profiles")
     if entry["profiles"] is None:
         require(rule.profile in ("full", "pearson"), f"the profiles of {name} are missing")
-        return StepState(threshold, float(entry["kept"]), None)
-    return StepState(threshold, float(entry["kept"]), matrices.read_rows(files, name, entry["profiles"], count, count))
+        return StepState(threshold, kept, None)
+    return StepState(threshold, kept, matrices.read_rows(files, name, entry["profiles"], count, count, UNIT))

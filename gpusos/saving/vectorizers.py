@@ -4,14 +4,15 @@ import os
 from dataclasses import dataclass
 from typing import Any, NamedTuple, NoReturn
 
-from gpusos.saving import learnt
+from gpusos.base import checks
+from gpusos.saving import learnt, shapes
 from gpusos.saving.files import Files
-from gpusos.saving.manifest import Entry, NewerFormatError
+from gpusos.saving.manifest import Entry, NewerFormatError, require
 from gpusos.semantics.glsa import Glsa
 from gpusos.semantics.lpp import Lpp
 from gpusos.semantics.lsa import Lsa
 from gpusos.semantics.multilevel import Multilevel
-from gpusos.vectors.tfidf import Tfidf
+from gpusos.vectors.tfidf import Tfidf, stop_terms_of
 
 
 class _Kind(NamedTuple):
@@ -73,13 +74,16 @@ def describe(vectorizer: Any) -> Entry | None:
 
 def described(entry: Entry | None, foreign: Any) -> Any:
     """The vectorizer before fitting. `foreign` is what the user passed to `load`."""
+    shapes.require_shape("vectorizer", entry, shapes.VECTORIZER)
     if entry is None:
         return None
     if entry["kind"] == "foreign":
+        shapes.require_shape("name", entry["name"], str)
         return MissingVectorizer(entry["name"]) if foreign is None else foreign
     if entry["kind"] not in _KINDS:
         raise NewerFormatError(f"its vectorizer is of the unknown kind {entry['kind']!r}")
     kind = _KINDS[entry["kind"]]
+    shapes.require_shape("settings", entry["settings"], dict)
     return kind.maker(**{name: _restored(name, entry["settings"][name]) for name in kind.settings})
 
 
@@ -95,9 +99,25 @@ def write_vectorizer(files: Files, vectorizer: Any) -> Entry | None:
 def read_vectorizer(files: Files, entry: Entry | None, foreign: Any, width: int) -> Any:
     vectorizer = described(entry, foreign)
     if entry and entry["kind"] in _KINDS:
-        weighting = described(entry["weighting"], None) if "vectorizer" in entry["settings"] else None
-        _KINDS[entry["kind"]].read(files, vectorizer, weighting, width)
+        kind = _KINDS[entry["kind"]]
+        weighting = described(entry["weighting"], None) if "vectorizer" in kind.settings else None
+        is_plain = _kind_of(vectorizer) and (weighting is None or type(weighting) is Tfidf)
+        require(is_plain, f"its {entry['kind']} is not weighted by a tfidf")
+        for fitted in (vectorizer, weighting):
+            _check_settings_in_use(fitted)
+        kind.read(files, vectorizer, weighting, width)
     return vectorizer
+
+
+def _check_settings_in_use(vectorizer: Any) -> None:
+    """Those that new texts and searches read. A new fit checks the others."""
+    if isinstance(vectorizer, Tfidf | Glsa):
+        stop_terms_of(vectorizer.stop_words)
+    if isinstance(vectorizer, Multilevel):
+        checks.choice("verbs", vectorizer.verbs, (False, True))
+        shapes.require_shape("pipeline", vectorizer.pipeline, str)
+        shapes.require_shape("entity_weight", vectorizer.entity_weight, (int, float))
+        require(0 <= vectorizer.entity_weight <= 1, f"its entity_weight cannot be {vectorizer.entity_weight}")
 
 
 def _kind_of(vectorizer: Any) -> str | None:

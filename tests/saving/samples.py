@@ -68,5 +68,10 @@ def edit_array(folder, name, change):
     """As a faulty writer would: the checksum fits."""
     path = folder / name
     np.save(path, change(np.load(path)))
-    listed = {"bytes": path.stat().st_size, "checksum": checksum(path)}
-    edit_manifest(folder, lambda manifest: manifest["files"].update({name: listed}))
+    relist(path)
+
+
+def relist(path):
+    content = np.fromfile(path, np.uint8)
+    listed = {"bytes": len(content), "checksum": checksum(content)}
+    edit_manifest(path.parent, lambda manifest: manifest["files"].update({path.name: listed}))
