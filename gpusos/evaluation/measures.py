@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gpusos.backends.protocol import Array
+from gpusos.engine.planner import BYTES_PER_SCORE
 from gpusos.engine.rows import Rows
 from gpusos.engine.workspace import slices
 from gpusos.evaluation.labels import Labels, relation
@@ -66,13 +67,15 @@ def measure(scores: Rows, levels: Sequence[Labels], stage: str) -> list[Evaluati
     backend, xp = scores.backend, scores.backend.xp
     relations = [relation(backend, labels) for labels in levels]
     positions = np.flatnonzero(np.any([labels.scored for labels in levels], axis=0))
-    judged = scores if len(positions) == len(scores) else scores.take(backend.put(positions))
-    height = max(1, backend.rates.tile_bytes // (16 * len(scores)))  # a quarter of a tile stays in a CPU's cache
+    on_device = backend.put(positions)
+    judged = scores if len(positions) == len(scores) else scores.take(on_device)
+    # Ranking goes over its rows many times, so it takes few enough to stay in a CPU's cache.
+    height = scores.space.tile_rows(len(judged), 4 * BYTES_PER_SCORE * len(scores))
 
     def judge(rows: slice, tile: Array) -> np.ndarray:
-        own, parts = judged.own_of(rows), slices(len(tile), height)
+        own = on_device[rows]
         by_level = [
-            xp.hstack([_measures(Ranking(xp, tile[at], related(own[at]), own[at])) for at in parts])
+            xp.hstack([_measures(Ranking(xp, tile[at], related(own[at]), own[at])) for at in slices(len(own), height)])
             for related in relations
         ]
         return backend.get(xp.stack(by_level))
