@@ -1,6 +1,7 @@
 """`gpusos demo`: first against second order on SciPy's docstrings, with each one's subpackage as its label."""
 
 import inspect
+import re
 import time
 from argparse import Namespace
 from importlib import import_module
@@ -22,6 +23,8 @@ _SUBPACKAGES = (
     *("optimize", "signal", "sparse", "spatial", "special", "stats"),
 )
 _EXAMPLES = ("optimize.curve_fit", "interpolate.CubicSpline", "linalg.svd")
+# SciPy writes these lines anew at each import, with random numbers or in the order of a set.
+_UNSTEADY = re.compile(r"(?m)^.*(# may vary|Use of argument\(s\)).*$")
 _MAP = Path("gpusos-demo.html")
 _NEIGHBORS_SHOWN = 5
 _ORDERS = {"first order": 1, "second order": 2}
@@ -95,5 +98,5 @@ def scipy_docstrings() -> dict[str, str]:
         for name in module.__all__:
             member = vars(module).get(name)
             if callable(member) and (text := inspect.getdoc(member)):
-                names.setdefault(text, f"{subpackage}.{name}")
+                names.setdefault(_UNSTEADY.sub("", text), f"{subpackage}.{name}")
     return {name: text for text, name in names.items()}
