@@ -17,6 +17,7 @@ class NeighborsTransformer(Estimator):
     """Turns documents into the graph of their nearest neighbours, as scikit-learn's `KNeighborsTransformer` does.
 
     n_neighbors  Neighbours in each row. Under mode="distance" a row has one more, since a document is its own nearest.
+                 None gives all distances as a dense array, for estimators that take no graph.
     mode         "distance" stores 1 − score, nearest first; "connectivity" stores ones.
 
     The other arguments are those of `Similarity`, and the fitted one is `similarity_`.
@@ -24,7 +25,7 @@ class NeighborsTransformer(Estimator):
 
     def __init__(
         self,
-        n_neighbors: int = 15,
+        n_neighbors: int | None = 15,
         *,
         mode: str = "distance",
         order: int = 2,
@@ -55,21 +56,27 @@ class NeighborsTransformer(Estimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fits texts, a `Collection`, or a matrix with one row per document. `y` is ignored."""
-        self._row_length()  # a wrong setting is refused before any work is done
+        self._check_settings()
         params = self.get_params(deep=False)
         del params["n_neighbors"], params["mode"]
         self.similarity_ = Similarity(**params).fit(self._validated(X, reset=True))
         self.n_samples_fit_ = self.similarity_.plan.documents
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> sp.csr_matrix:
+    def fit_transform(self, X: Any, y: Any = None) -> sp.csr_matrix | np.ndarray:
         """The graph of the fitted documents. Each comes first in its own row, even if it is empty or has copies."""
-        others = self.fit(X).similarity_.neighbors(self.n_neighbors)
+        model = self.fit(X).similarity_
+        if self.n_neighbors is None:
+            distances = _as_distances(model.matrix())
+            np.fill_diagonal(distances, 0)
+            return np.minimum(distances, distances.T, out=distances)  # HDBSCAN forgives no rounding
+        others = model.neighbors(self.n_neighbors)
         indices = np.column_stack([others.rows, others.indices])
         scores = np.column_stack([np.ones(len(others), np.float32), others.scores])
-        return self._graph(indices[:, : self._row_length()], scores[:, : self._row_length()])
+        length = self._row_length(self.n_neighbors)
+        return self._graph(indices[:, :length], scores[:, :length])
 
-    def transform(self, X: Any) -> sp.csr_matrix:
+    def transform(self, X: Any) -> sp.csr_matrix | np.ndarray:
         """One row for each document of `X`, and one column for each fitted document."""
         _sklearn_validation().check_is_fitted(self, "similarity_")
         queries = self._validated(X, reset=False)
@@ -78,22 +85,30 @@ class NeighborsTransformer(Estimator):
             # BLAS rounds a row by its place, and scikit-learn wants the same bits from rows in any order.
             queries, rows = np.unique(queries, axis=0, return_inverse=True)
             rows = rows.ravel()
-        found = self.similarity_.neighbors(self._row_length(), queries=queries)
+        if self.n_neighbors is None:
+            return _as_distances(self.similarity_.matrix(queries))[rows]
+        found = self.similarity_.neighbors(self._row_length(self.n_neighbors), queries=queries)
         return self._graph(found.indices[rows], found.scores[rows])
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         _sklearn_validation().check_is_fitted(self, "similarity_")
         return np.array([f"neighborstransformer{column}" for column in range(self.n_samples_fit_)], dtype=object)
 
-    def _row_length(self) -> int:
+    def _check_settings(self) -> None:
         mode = checks.choice("mode", self.mode, ("distance", "connectivity"))
-        return checks.whole_number("n_neighbors", self.n_neighbors, least=1) + (mode == "distance")
+        if self.n_neighbors is not None:
+            checks.whole_number("n_neighbors", self.n_neighbors, least=1)
+        elif mode == "connectivity":
+            raise ValueError('n_neighbors=None gives all distances; mode="connectivity" needs a number')
+
+    def _row_length(self, n_neighbors: int) -> int:
+        return n_neighbors + (self.mode == "distance")
 
     def _graph(self, indices: np.ndarray, scores: np.ndarray) -> sp.csr_matrix:
         """Built from its arrays, which keeps the distances of 0 and the order that scikit-learn relies on."""
         count, length = indices.shape
-        distances = np.where(scores > 1 - _ROUNDING, 0, 1 - scores)
-        values = distances if self.mode == "distance" else np.ones_like(scores)
+        # SciPy sorts each row by column when scikit-learn asks it to convert a graph to float64.
+        values = _as_distances(scores.astype(np.float64)) if self.mode == "distance" else np.ones(scores.shape)
         arrays = values.ravel(), indices.ravel(), np.arange(count + 1) * length
         return sp.csr_matrix(arrays, shape=(count, self.n_samples_fit_))
 
@@ -111,7 +126,15 @@ class NeighborsTransformer(Estimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.string = False  # the tag stands for matrices of strings, and texts are one column
+        tags.transformer_tags.preserves_dtype = ["float32" if self.n_neighbors is None else "float64"]
         return tags
+
+
+def _as_distances(scores: np.ndarray) -> np.ndarray:
+    """In place."""
+    np.subtract(1, scores, out=scores)
+    scores[scores < _ROUNDING] = 0
+    return scores
 
 
 def _sklearn_validation() -> Any:

@@ -1,13 +1,15 @@
+import pickle
 import sys
 
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse as sp
-from sklearn.cluster import DBSCAN
+from sklearn.cluster import DBSCAN, HDBSCAN, AgglomerativeClustering, SpectralClustering
 from sklearn.exceptions import NotFittedError
 from sklearn.manifold import TSNE, Isomap
 from sklearn.metrics import adjusted_rand_score
+from sklearn.metrics.pairwise import cosine_distances
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsTransformer
 from sklearn.pipeline import make_pipeline
@@ -21,9 +23,9 @@ VECTORS = np.random.default_rng(0).normal(size=(60, 8))
 
 
 @pytest.mark.filterwarnings("ignore:.*does not inherit from", "ignore::sklearn.exceptions.SkipTestWarning")
-@pytest.mark.parametrize("order", [1, 2])
-def test_scikit_learns_estimator_checks(order):
-    check_estimator(NeighborsTransformer(order=order, device="cpu"))
+@pytest.mark.parametrize(("n_neighbors", "order"), [(15, 1), (15, 2), (None, 2)])
+def test_scikit_learns_estimator_checks(n_neighbors, order):
+    check_estimator(NeighborsTransformer(n_neighbors, order=order, device="cpu"))
 
 
 @pytest.mark.parametrize("mode", ["distance", "connectivity"])
@@ -44,7 +46,7 @@ def test_distances_are_one_less_the_scores(device):
     graph = NeighborsTransformer(4, profile="pearson", device=device).fit_transform(TEXTS)
     found = Similarity(profile="pearson", device=device).fit(TEXTS).neighbors(4)
     np.testing.assert_array_equal(graph.indices.reshape(-1, 5)[:, 1:], found.indices)
-    np.testing.assert_array_equal(graph.data.reshape(-1, 5)[:, 1:], 1 - found.scores)
+    np.testing.assert_array_equal(graph.data.reshape(-1, 5)[:, 1:], 1 - found.scores.astype(np.float64))
 
 
 def test_transforming_the_fitted_documents_gives_their_distances(device):
@@ -65,10 +67,33 @@ def test_a_row_holds_every_document_when_there_are_too_few():
     assert len(transformer.get_feature_names_out()) == 4
 
 
+def test_without_a_limit_it_gives_all_distances(device):
+    transformer = NeighborsTransformer(None, order=1, device=device)
+    fitted, new = np.vstack([VECTORS[:49], np.zeros(8)]), VECTORS[50:]
+    distances = transformer.fit_transform(fitted)
+    np.testing.assert_allclose(distances, cosine_distances(fitted), atol=1e-5)
+    np.testing.assert_array_equal(distances, distances.T)
+    np.testing.assert_allclose(transformer.transform(new), cosine_distances(new, fitted), atol=1e-5)
+
+
+CLUSTERERS = [
+    (10, DBSCAN(eps=0.3, metric="precomputed")),
+    (25, SpectralClustering(max(LABELS) + 1, affinity="precomputed_nearest_neighbors", n_neighbors=25, random_state=0)),
+    (None, HDBSCAN(metric="precomputed", copy=True)),
+    (None, AgglomerativeClustering(max(LABELS) + 1, metric="precomputed", linkage="average")),
+]
+
+
 @pytest.mark.filterwarnings("error")
-def test_dbscan_finds_the_topics(device):
-    pipeline = make_pipeline(NeighborsTransformer(10, device=device), DBSCAN(eps=0.3, metric="precomputed"))
+@pytest.mark.parametrize(("n_neighbors", "clusterer"), CLUSTERERS, ids=[type(last).__name__ for _, last in CLUSTERERS])
+def test_a_clusterer_finds_the_topics(device, n_neighbors, clusterer):
+    pipeline = make_pipeline(NeighborsTransformer(n_neighbors, device=device), clusterer)
     assert adjusted_rand_score(LABELS, pipeline.fit_predict(TEXTS)) == 1
+
+
+def test_a_pickled_pipeline_labels_new_texts(device):
+    pipeline = make_pipeline(NeighborsTransformer(5, device=device), KNeighborsClassifier(5, metric="precomputed"))
+    assert pickle.loads(pickle.dumps(pipeline.fit(TEXTS, LABELS))).score(*topics(seed=1)) > 0.95
 
 
 @pytest.mark.parametrize(
@@ -98,7 +123,10 @@ def test_columns_in_another_order_are_refused():
         NeighborsTransformer().fit(frame).transform(frame[list("hgfedcba")])
 
 
-@pytest.mark.parametrize("wrong", [{"n_neighbors": 0}, {"mode": "similarity"}, {"profile": "nearest"}])
+@pytest.mark.parametrize(
+    "wrong",
+    [{"n_neighbors": 0}, {"n_neighbors": None, "mode": "connectivity"}, {"mode": "similarity"}, {"profile": "nearest"}],
+)
 def test_a_wrong_setting_is_named(wrong):
     with pytest.raises(ValueError, match=next(iter(wrong))):
         NeighborsTransformer(**wrong).fit(VECTORS)
