@@ -23,6 +23,7 @@ from sklearn.metrics import normalized_mutual_info_score
 import gpusos
 from benchmarks.page import fill
 from gpusos.maps.clusters import graphs_of, leiden
+from gpusos.maps.graph import Graph
 from gpusos.maps.layouts import rapids
 from gpusos.maps.survey import Survey
 from gpusos.similarity import fitted
@@ -72,15 +73,27 @@ def clusterings(survey: Survey, seed: int) -> dict[str, np.ndarray]:
     }
 
 
+def neighborhoods(labels: np.ndarray, graph: Graph) -> list[str]:
+    """The share of neighbours that have the document's label, and of the pairs of them that are linked themselves."""
+    links = graph.matrix(np.ones_like(graph.scores))
+    rows, columns = links.nonzero()
+    counts = links.sum(axis=1, dtype=np.float64)
+    linked_pairs = ((links @ links.maximum(links.T)) * links).sum(dtype=np.float64)
+    return [f"{(labels[rows] == labels[columns]).mean():.0%}", f"{linked_pairs / (counts * (counts - 1)).sum():.0%}"]
+
+
 def quality(folder: Path) -> dict[str, str]:
     cells: dict[str, list[str]] = {}
-    for file in CORPORA.values():
+    for corpus, file in CORPORA.items():
         collection = gpusos.read(folder / file)
         labels, survey = single_labels(collection), Survey(fitted(gpusos.Similarity().fit(collection)))
         runs = [clusterings(survey, seed) for seed in SEEDS]
         for graph in runs[0]:
             score, count = np.mean([(agreement(labels, run[graph]), run[graph].max() + 1) for run in runs], axis=0)
             cells.setdefault(graph, []).append(f"{score:.3f} ({count:.0f})")
+        if corpus == "20 Newsgroups":
+            orders = {"First order": survey.first_order, "Second order": survey}
+            near = {title: neighborhoods(labels, part.graph.nearest(15)) for title, part in orders.items()}
 
     bbc = gpusos.read(folder / CORPORA["BBC"])
     labels, models = single_labels(bbc), [gpusos.Similarity(order).fit(bbc) for order in (1, 2)]
@@ -90,6 +103,7 @@ def quality(folder: Path) -> dict[str, str]:
     }
     return {
         "clusters": table(["Graph", *CORPORA], cells),
+        "neighborhoods": table(["15 neighbours", "From the document's group", "Pairs of them that are linked"], near),
         "purity": table(["Layout", "First order", "Second order"], shares),
     }
 
