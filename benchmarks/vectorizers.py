@@ -15,9 +15,9 @@ from benchmarks.quality import LEE_TEXTS, rating_correlation
 from benchmarks.replication import CORPORA
 from benchmarks.retrieval import translation_scores
 from gpusos.backends.devices import open_backend
-from gpusos.semantics.corpus import Corpus
+from gpusos.semantics.corpus import Corpus, tallied
 from gpusos.semantics.glsa import associations
-from gpusos.vectors.counting import batches, list_tokens
+from gpusos.vectors.counting import batches
 from gpusos.vectors.stop_words import ENGLISH
 from gpusos.vectors.texts import as_texts
 
@@ -95,7 +95,7 @@ def raw_pmi(glsa: gpusos.Glsa, texts: list[str]) -> sp.csr_array:
     """The matrix that GLSA decomposes."""
     corpus = Corpus(BytesIO(), ENGLISH)
     for batch in batches(as_texts(texts)):
-        corpus.add(list_tokens(batch))
+        corpus.add(tallied(batch))
     return associations(open_backend("cpu", None)[0], corpus, corpus.vocabulary(glsa.max_terms), glsa.window)
 
 

@@ -34,7 +34,7 @@ _HOMES = {
     "read": "gpusos.reading",
     "search": "gpusos.retrieval.searching",
     "select": "gpusos.retrieval.selection",
-    "sentences": "gpusos.retrieval.splitting",
+    "sentences": "gpusos.retrieval.sentences",
     "write_map": "gpusos.maps.writing",
 }
 __all__ = sorted(_HOMES)

@@ -26,12 +26,12 @@ class Job:
         self._unit = "document"
 
     @cached_property
-    def _saved(self) -> Similarity | None:
+    def saved_model(self) -> Similarity | None:
         return saved.only_model(self.args, self.runtime)
 
     @cached_property
     def documents(self) -> Collection:
-        return saved.documents_of(self._saved) if self._saved else documents.gather(self.args, self.runtime)
+        return saved.documents_of(self.saved_model) if self.saved_model else documents.gather(self.args, self.runtime)
 
     @cached_property
     def queries(self) -> Collection | None:
@@ -45,7 +45,7 @@ class Job:
     @cached_property
     def model(self) -> Similarity:
         queries = self.queries  # a mistake in them must not wait for the fit
-        model = self._saved or self._fit()
+        model = self.saved_model or self._fit()
         if queries is not None and queries.vectors is None and model.vectorizer_ is None:
             raise ValueError("the collection holds vectors or citations, and has no vectorizer for texts as --queries")
         plan = model.plan
@@ -69,8 +69,8 @@ class Job:
     def divide(self, parts: Collection, unit: str) -> None:
         """Compares parts of the documents in their place. A saved model lends its settings."""
         self.documents, self._unit = parts, unit
-        if self._saved:
-            self._saved.fit(parts)
+        if self.saved_model:
+            self.saved_model.fit(parts)
 
     def deliver(self, tables: Iterable[pa.Table], if_empty: str | None = None) -> None:
         """Write each table as it is computed. There must be at least one. `if_empty` is said if none has a row."""

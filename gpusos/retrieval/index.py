@@ -30,7 +30,8 @@ class Index:
         self.engine, self.intake, self.vectorizer = model.engine, model.intake, model.intake.vectorizer
         self.space, self.backend, self.size = self.engine.space, self.engine.space.backend, len(model)
         self.collection, self.texts, seed = model.collection, model.texts, model.engine.method.seed
-        self.stop_words = self.vectorizer.stop_words if isinstance(self.vectorizer, Tfidf | Glsa) else "english"
+        words = self.vectorizer.vectorizer_ if takes_matrices(self.vectorizer) else self.vectorizer
+        self.stop_words = words.stop_words if isinstance(words, Tfidf | Glsa) else "english"
         self.settings: dict[str, Any] = {"device": self.backend.name, "threads": model.threads, "seed": seed}
         self._parts: dict[Callable[[Index], Any], Any] = {}
 
@@ -41,11 +42,6 @@ class Index:
 
     def new_tfidf(self) -> Tfidf:
         return Tfidf(stop_words=self.stop_words, threads=self.settings["threads"])
-
-    def required_texts(self, purpose: str) -> pa.ChunkedArray | pa.Array:
-        if self.texts is None:
-            raise ValueError(f"{purpose} needs the documents' texts; this model was fitted or saved without them")
-        return self.texts
 
     @cached_property
     def second_order(self) -> Rows:
@@ -64,6 +60,12 @@ class Index:
             )
         asked = self.vectorizer.of_keywords(query.text) if isinstance(self.vectorizer, Multilevel) else [query.text]
         return only_row(self.engine.first_order(self.intake.queries(self.space, asked)))
+
+
+def required_texts(texts: pa.ChunkedArray | pa.Array | None, purpose: str) -> pa.ChunkedArray | pa.Array:
+    if texts is None:
+        raise ValueError(f"{purpose} needs the documents' texts; this model was fitted or saved without them")
+    return texts
 
 
 _indexes: WeakKeyDictionary[Fitted, Index] = WeakKeyDictionary()

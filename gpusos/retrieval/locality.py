@@ -8,10 +8,10 @@ import numpy as np
 from gpusos.backends.protocol import Array
 from gpusos.engine import dense
 from gpusos.engine.rows import Matrix, Rows
-from gpusos.retrieval.index import Index
+from gpusos.retrieval.index import Index, required_texts
 from gpusos.retrieval.query import Query
 from gpusos.retrieval.scores import cosines_of, hits, mean_row, only_row, rocchio, unit
-from gpusos.semantics.lpp import Lpp, locality_projection
+from gpusos.semantics.lpp import Lpp, locality_projection, projected
 from gpusos.semantics.products import times
 
 FEEDBACK = ("rocchio", "edges", None)
@@ -30,7 +30,7 @@ class Locality:
             self.lpp, self.documents, self._against = index.vectorizer, index.engine.orders[0], index.engine.first_order
         else:
             self.lpp = Lpp(vectorizer=index.new_tfidf(), **index.settings)
-            cosines = cosines_of(self.space, self.lpp.fit_transform(index.required_texts('method="lpp"')))
+            cosines = cosines_of(self.space, self.lpp.fit_transform(required_texts(index.texts, 'method="lpp"')))
             self.documents, self._against = cosines.rows, cosines.against
 
     def of_query(self, query: Query, feedback: str | None) -> Array:
@@ -45,11 +45,7 @@ class Locality:
 
     @cached_property
     def _reduced(self) -> Array:
-        if self.texts is None:
-            raise ValueError(
-                'feedback="edges" needs the documents\' texts; this model was fitted or saved without them'
-            )
-        return self.backend.put(self.lpp.reduced(self.texts))
+        return self.backend.put(self.lpp.reduced(required_texts(self.texts, 'feedback="edges"')))
 
     def _relinked(self, query: Query, relevant: np.ndarray) -> Array:
         """Links the relevant documents to each other, a low-rank change to the two matrices, and solves again."""
@@ -63,8 +59,9 @@ class Locality:
             added = lpp.mean_degree_ * linked.T.astype(np.float64) @ linked
             affinity, degree = lpp.affinity_ - lpp.mean_degree_ * _scatter(linked) + added, lpp.degree_ + added
         projection = locality_projection(affinity, degree, lpp.projection_.shape[1])
-        documents = dense.normalize(backend.xp, times(self.space, self._reduced, projection))
-        return times(self.space, documents, dense.normalize(np, asked @ projection).T)[:, 0]
+        documents = dense.normalize(backend.xp, projected(self.space, self._reduced, projection))
+        moved = dense.normalize(backend.xp, projected(self.space, backend.put(asked), projection))
+        return times(self.space, documents, moved.T)[:, 0]
 
 
 def _scatter(rows: np.ndarray) -> np.ndarray:

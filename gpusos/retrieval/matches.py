@@ -1,14 +1,16 @@
-"""The words that a hit shares with its query."""
+"""The words that documents share with a query."""
 
 from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
 
+from gpusos.backends.protocol import Array
 from gpusos.engine import sparse
 from gpusos.engine.rows import as_sparse, take_rows
-from gpusos.retrieval.index import Index
+from gpusos.retrieval.index import Index, required_texts
 from gpusos.retrieval.query import Query
+from gpusos.retrieval.scores import only_row
 from gpusos.vectors.tfidf import Tfidf
 
 SHOWN = 5
@@ -18,16 +20,22 @@ class Matches:
     """Words are weighed by the model's own TF-IDF, which needs no texts; or else by one that is fitted for this."""
 
     def __init__(self, index: Index) -> None:
-        self.space, self.data = index.space, index.engine.data
+        self.space, self.engine, self.intake = index.space, index.engine, index.intake
         self.weights: Any = index.vectorizer
         self.vectors = None
         if not isinstance(self.weights, Tfidf) or index.engine.features is not None:
             self.weights = index.new_tfidf()
-            self.vectors = self.weights.fit_transform(index.required_texts("showing the matching words"))
+            self.vectors = self.weights.fit_transform(required_texts(index.texts, "showing the matching words"))
 
     @staticmethod
     def are_known(index: Index) -> bool:
         return index.texts is not None or (isinstance(index.vectorizer, Tfidf) and index.engine.features is None)
+
+    def cosines(self, text: str) -> Array:
+        """Of each document's words with those of the text."""
+        if self.vectors is None:
+            return only_row(self.engine.first_order(self.intake.queries(self.space, [text])))
+        return self.space.backend.put(self.vectors @ self.weights.transform([text]).toarray()[0])
 
     def words(self, query: Query, hits: np.ndarray) -> list[str]:
         """For each hit, the shared words that weigh most."""
@@ -44,5 +52,5 @@ class Matches:
             return self.vectors[positions]
         space, backend = self.space, self.space.backend
         with backend.active():
-            rows = take_rows(space, self.data.matrix, self.data.held_at(backend.put(positions)))
+            rows = take_rows(space, self.engine.data.matrix, self.engine.data.held_at(backend.put(positions)))
             return sparse.to_host(backend, as_sparse(space, rows))

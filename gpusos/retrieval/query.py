@@ -31,6 +31,12 @@ class Query:
         return f"the query has no known term; unknown to the model, too common, or too rare for it: {named}"
 
 
+def typed_query(text: Any) -> Query | None:
+    if text is not None and not isinstance(text, str):
+        raise TypeError(f"query must be one string, or None; got {type(text).__name__}")
+    return None if text is None else Query(text, np.empty(0, np.int64), np.empty(0, np.int64))
+
+
 def queries_of(query: Any, like: Any, relevant: Any, documents: int) -> list[Query]:
     def positions(name: str, value: Any) -> np.ndarray:
         return np.unique(checks.positions(name, [] if value is None else value, documents))

@@ -1,29 +1,22 @@
 """`gpusos.search`."""
 
 import warnings
-from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from gpusos.backends import host
-from gpusos.backends.protocol import Array
 from gpusos.base import checks
 from gpusos.base.sizes import require_room
 from gpusos.collection import Collection
 from gpusos.engine.workspace import slices
 from gpusos.results import Neighbors
-from gpusos.retrieval.bullseye import bullseye
-from gpusos.retrieval.index import Index, index_of
-from gpusos.retrieval.locality import FEEDBACK, Locality
-from gpusos.retrieval.query import Query, queries_of
-from gpusos.retrieval.scores import best, rocchio
-from gpusos.retrieval.translation import Translation
+from gpusos.retrieval.index import index_of
+from gpusos.retrieval.methods import method_named, scores_by
+from gpusos.retrieval.query import queries_of
+from gpusos.retrieval.scores import best
 from gpusos.similarity import Similarity
-
-Method = Callable[[Index, Query, Array], Array]  # its last argument is the first pass
 
 
 class UnknownWordsWarning(UserWarning):
@@ -63,10 +56,7 @@ def search(
         """Fills a row. Returns whether the query was understood."""
         asked = queries[row]
         first = index.first_pass(asked)
-        found = score(index, asked, first)
-        if len(asked.relevant) and not first.any() and asked.text is not None:
-            # Or the judged documents would answer in place of a misspelt query.
-            found = found * score(index, replace(asked, relevant=asked.relevant[:0]), first).any()
+        found = scores_by(score, index, asked, first)
         if shape[1]:
             indices[row], scores[row] = best(backend, found, shape[1], asked.seen)
             cosines[row] = backend.get(first[backend.put(indices[row])])
@@ -85,18 +75,3 @@ def search(
     return Neighbors(
         indices, scores, np.arange(len(queries)), index.size, lambda *_: cosines[scores > 0], query_ids, ids
     )
-
-
-def method_named(name: str, feedback: str | None = "rocchio") -> Method:
-    methods: dict[str, Method] = {
-        "bullseye": bullseye,
-        "cosine": lambda index, query, first: rocchio(first, index.engine.orders[0], query.relevant),
-        "translation": lambda index, query, _: index.part(Translation).of_query(query),
-        "lpp": lambda index, query, _: index.part(Locality).of_query(query, feedback),
-    }
-    checks.choice("method", name, tuple(methods))
-    if feedback not in FEEDBACK:
-        raise ValueError(f'feedback must be "rocchio", "edges" or None; got {feedback!r}')
-    if name != "lpp" and feedback != "rocchio":
-        raise ValueError(f'feedback is a choice of the method "lpp", not of {name!r}')
-    return methods[name]

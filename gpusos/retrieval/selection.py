@@ -11,9 +11,9 @@ from gpusos.base import checks
 from gpusos.base.buffers import pack, to_arrow
 from gpusos.engine.rows import Rows
 from gpusos.retrieval.index import Index, index_of
-from gpusos.retrieval.query import queries_of
+from gpusos.retrieval.methods import method_named, scores_by
+from gpusos.retrieval.query import typed_query
 from gpusos.retrieval.scores import mean_row
-from gpusos.retrieval.searching import method_named
 from gpusos.similarity import Similarity
 
 SAME = 0.995  # a cosine at which two documents repeat each other, even in half precision
@@ -32,16 +32,13 @@ def select(
     n, score = checks.whole_number("n", n, least=1), method_named(method)
     if isinstance(novelty, bool) or not isinstance(novelty, Real) or not 0 <= float(novelty) < math.inf:
         raise ValueError(f"novelty must be a number, 0 or more; got {novelty!r}")
-    if query is not None and not isinstance(query, str):
-        raise TypeError(f"query must be one string, or None; got {type(query).__name__}")
-    index = index_of(model)
+    asked, index = typed_query(query), index_of(model)
 
     def pick() -> list[tuple[int, float, float]]:
-        if query is None:
+        if asked is None:
             central = _centrality(index.engine.orders[0]) * _substance(index)
             return _picks(index, central, index.engine.data.filled(), n, float(novelty))
-        [asked] = queries_of(query, None, None, index.size)
-        relevance = score(index, asked, index.first_pass(asked))
+        relevance = scores_by(score, index, asked, index.first_pass(asked))
         if not relevance.any():
             raise ValueError(asked.why_unmatched())
         return _picks(index, relevance, relevance > 0, n, float(novelty))

@@ -1,48 +1,29 @@
-"""Documents as their sentences."""
+"""Where sentences end."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any
 
-import numpy as np
-
-from gpusos.base.buffers import pack
-from gpusos.collection import Collection
-from gpusos.vectors.texts import as_texts
-
-_CLOSERS = r"""["')\]\u2019\u201d\u300d]*"""
+_CLOSER = r"""["')\]\u2019\u201d\u300d]"""
+_STOPS = r"\u3002\uff01\uff1f\u0964"  # of Chinese, Japanese and Hindi
+# One for each length, since a pattern can look behind by a fixed length only.
+_ABBREVIATIONS = ("[A-Z]", "(?i:mr|ms|dr|st|vs|cf|eq|al)", r"\w\.\w|(?i:mrs|fig)", "(?i:prof|figs)", "(?i:approx)")
+_NOT_ABBREVIATED = "".join(rf"(?<!(?<![\w'\u2019])(?:{words})\.)" for words in _ABBREVIATIONS)
+# It opens with one set of characters, to which the search can skip, and then looks back at which it was.
 _END = re.compile(
-    rf"""\.{_CLOSERS}(?=\s)
-    | [!?]{_CLOSERS}(?=\s+[^\sa-z])  # not in: "Why?" she asked.
-    | [\u3002\uff01\uff1f\u0964]+{_CLOSERS}  # the stops of Chinese, Japanese and Hindi
-    | \n\s*\n""",
+    rf"""[.!?{_STOPS}\n] (?:
+        (?<=\.) (?:{_CLOSER}+ | (?=\s) {_NOT_ABBREVIATED}) (?=\s)
+      | (?<=[!?]) {_CLOSER}* (?=\s+[^\sa-z])  # not in: "Why?" she asked.
+      | (?<=[{_STOPS}]) [{_STOPS}]* {_CLOSER}*
+      | (?<=\n) \s*\n
+    )""",
     re.VERBOSE,
 )
-_ABBREVIATION = re.compile(r"(?<![\w'\u2019])(?:[A-Z]|\w\.\w|(?i:mrs?|ms|dr|prof|st|vs|cf|figs?|eq|al|approx))\.\Z")
-_LONGEST_ABBREVIATION = 8
 
 
-def sentences(documents: Any) -> Collection:
-    """One record for each sentence, with the id, title and source of its document. A title is a sentence too.
-
-    `documents` is a `Collection`, or texts, whose positions then serve as ids.
-    """
-    texts = as_texts(documents).to_pylist()
-    whole = documents if isinstance(documents, Collection) else Collection(list(map(str, range(len(texts)))))
-    titles = [None] * len(texts) if whole.titles is None else whole.titles.to_pylist()
-    split = [list(_of_document(text, title or "")) for text, title in zip(texts, titles, strict=True)]
-    owners = np.repeat(np.arange(len(texts)), [len(own) for own in split] or 0)
-    names = Collection(whole.ids, titles=whole.titles, notes=whole.notes, sources=whole.sources)
-    return replace(names.take(owners), texts=pack(sentence for own in split for sentence in own))
-
-
-def _of_document(text: str, title: str) -> Iterator[str]:
+def split(text: str, title: str | None = None) -> list[str]:
+    """The sentences of a text, with single spaces between their words. A title that opens the text is one of them."""
     if title and text.startswith(f"{title} "):
         text = f"{title}\n\n{text[len(title) :]}"
-    start = 0
-    for end in [*(found.end() for found in _END.finditer(text)), len(text)]:
-        if end == len(text) or not _ABBREVIATION.search(text, max(0, end - _LONGEST_ABBREVIATION), end):
-            if sentence := " ".join(text[start:end].split()):
-                yield sentence
-            start = end
+    ends = [found.end() for found in _END.finditer(text)]
+    parts = (text[start:end].strip() for start, end in zip([0, *ends], [*ends, None], strict=True))
+    # The space is the only printable white space, so most parts need not be taken apart.
+    return [part if part.isprintable() and "  " not in part else " ".join(part.split()) for part in parts if part]

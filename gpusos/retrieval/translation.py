@@ -7,11 +7,12 @@ from gpusos.backends.protocol import Array
 from gpusos.engine import dense
 from gpusos.engine.workspace import Workspace, slices
 from gpusos.intake import placing
-from gpusos.retrieval.index import Index
+from gpusos.retrieval.index import Index, required_texts
 from gpusos.retrieval.query import Query
 from gpusos.retrieval.scores import cosines_of, unit
 from gpusos.semantics.glsa import Glsa
 from gpusos.semantics.products import times
+from gpusos.semantics.vectorizer import NothingToLearnError
 
 RELATED_WORDS = 200
 OWN_SHARE = 0.2  # of a word's count, which is not handed to related words
@@ -21,19 +22,17 @@ _BLOCK = 2**24  # expected counts at a time
 
 class Translation:
     def __init__(self, index: Index) -> None:
-        texts, self.space = index.required_texts('method="translation"'), index.space
-        glsa = index.vectorizer
-        if not isinstance(glsa, Glsa):
-            glsa = Glsa(stop_words=index.stop_words, **index.settings).fit(texts)
-        self.words = index.new_tfidf().fit(texts)
-        self.counts = self.words.count(texts).astype(np.float32)
-        _, ours, theirs = np.intersect1d(self.words.terms_, glsa.terms_, assume_unique=True, return_indices=True)
-        self.sources = _sources(self.space, glsa, ours, theirs, len(self.words.terms_))
+        texts, self.space = required_texts(index.texts, 'method="translation"'), index.space
+        self.words = index.new_tfidf()
+        self.counts = self.words.fit_count(texts).astype(np.float32)
         self.documents = cosines_of(self.space, self.counts)
+        terms, vectors, occurrences = _learnt_terms(index)
+        _, ours, theirs = np.intersect1d(self.words.terms_, terms, assume_unique=True, return_indices=True)
+        self.sources = _sources(self.space, vectors[theirs], occurrences[theirs], ours, len(self.words.terms_))
 
         frequencies, put = self.counts.sum(axis=0, dtype=np.float64), self.space.backend.put
-        total = frequencies.sum() - frequencies[ours].sum() + glsa.term_counts_.sum()
-        frequencies[ours] = glsa.term_counts_[theirs]  # with the background, if there is one
+        total = frequencies.sum() - frequencies[ours].sum() + occurrences.sum()
+        frequencies[ours] = occurrences[theirs]  # with the background, if there is one
         self.priors = PRIOR * frequencies / total
         self.norms = put(_norms(self.counts))
         self.dilution = put(np.log1p(self.counts.sum(axis=1) / PRIOR).astype(np.float32))
@@ -69,20 +68,33 @@ class Translation:
         return sp.csr_array(_shares(self.counts[positions]).mean(axis=0)[None])
 
 
-def _sources(space: Workspace, glsa: Glsa, ours: np.ndarray, theirs: np.ndarray, size: int) -> sp.csr_array:
+def _learnt_terms(index: Index) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """GLSA's terms, their vectors and their counts. Documents with too little in common give none."""
+    glsa = index.vectorizer
+    if not isinstance(glsa, Glsa):
+        try:
+            glsa = Glsa(stop_words=index.stop_words, **index.settings).fit(index.texts)
+        except NothingToLearnError:
+            return np.empty(0, object), np.empty((0, 0), np.float32), np.empty(0, np.int64)
+    return glsa.terms_, glsa.term_vectors_, glsa.term_counts_
+
+
+def _sources(space: Workspace, vectors: np.ndarray, counts: np.ndarray, terms: np.ndarray, size: int) -> sp.csr_array:
     """Row w: what an occurrence of each word adds to `c'(w)`. A word that has no vector stands for itself alone.
 
-    `ours` and `theirs` are the places of the same words, among the collection's `size` terms and among GLSA's.
+    `terms` are the ascending places, among the collection's `size` terms, of the words that have these vectors.
     """
-    places = min(RELATED_WORDS, len(ours))
+    places = min(RELATED_WORDS, len(terms))
     translated = sp.csr_array((size, size), dtype=np.float32)
     if places:
-        related = cosines_of(space, glsa.term_vectors_[theirs]).rows.top(places, lambda _, top: top, "related words")
+        related = cosines_of(space, vectors).rows.top(places, lambda _, top: top, "related words")
         columns, cosines = map(space.backend.get, dense.join(space.backend.xp, related))
-        weights = np.maximum(cosines, 0) * glsa.term_counts_[theirs][columns]
-        entries = weights.ravel(), (np.repeat(ours, places), ours[columns].ravel())
-        translated = (1 - OWN_SHARE) * _shares(sp.csr_array(entries, shape=(size, size)))
-    return sp.csr_array(translated.T + sp.diags_array(1 - translated.sum(axis=1)), dtype=np.float32)
+        weights = np.maximum(cosines, 0) * counts.astype(np.float32)[columns]
+        totals = weights.sum(axis=1, keepdims=True)
+        weights *= (1 - OWN_SHARE) / np.where(totals > 0, totals, 1)
+        starts = places * np.searchsorted(terms, np.arange(size + 1))
+        translated = sp.csr_array((weights.ravel(), terms[columns].ravel(), starts), shape=(size, size))
+    return translated.T.tocsr() + sp.diags_array(1 - translated.sum(axis=1), format="csr")
 
 
 def _shares(counts: sp.csr_array) -> sp.csr_array:

@@ -13,7 +13,7 @@ from gpusos.base.buffers import offsets_of
 from gpusos.collection import Collection
 from gpusos.io.paths import matching
 from gpusos.io.reading import read_files
-from gpusos.vectors.counting import Tokens, batches
+from gpusos.vectors.counting import Tokens, batches, list_tokens
 from gpusos.vectors.texts import as_texts
 
 IN_MEMORY = 2**28  # bytes
@@ -26,6 +26,22 @@ class Vocabulary(NamedTuple):
     counts: np.ndarray  # of tokens
     df: np.ndarray
     columns: np.ndarray  # by a term's number in the corpus; -1 for one that is left out
+
+
+class Tally(NamedTuple):
+    tokens: Tokens
+    counts: np.ndarray  # for each of their terms
+    df: np.ndarray
+
+
+def tallied(texts: pa.ChunkedArray) -> Tally:
+    """The part of adding a batch to a corpus that any thread can do."""
+    tokens = terms, places, offsets = list_tokens(texts)
+    # By columns, a term's texts come in order, so its repeats add up without a sort.
+    by_term = sp.csr_array((np.ones(len(places), bool), places, offsets), (len(texts), len(terms))).tocsc()
+    counts = np.diff(by_term.indptr)
+    by_term.sum_duplicates()
+    return Tally(tokens, counts, np.diff(by_term.indptr))
 
 
 def stream(texts: pa.ChunkedArray, background: Any) -> Iterator[pa.ChunkedArray]:
@@ -65,16 +81,15 @@ class Corpus:
         self._stops = len(self._numbers)
         self._counts, self._df = np.zeros((2, 0), np.int64)
 
-    def add(self, batch: Tokens) -> None:
-        known = self._numbers
-        numbers = np.array([known.setdefault(term, len(known)) for term in batch.terms.to_pylist()], np.int32)
-        tokens, lengths = numbers[batch.places], np.diff(batch.offsets)
-        in_texts = np.sort(np.repeat(np.arange(len(lengths)) << 32, lengths) | tokens)
-        once_a_text = in_texts[np.diff(in_texts, prepend=-1) > 0] & 0xFFFFFFFF
-        self._counts, self._df = self._tallied(self._counts, tokens), self._tallied(self._df, once_a_text)
-        np.save(self._store, tokens)
-        np.save(self._store, batch.offsets)
-        self.documents, self._batches = self.documents + len(lengths), self._batches + 1
+    def add(self, batch: Tally) -> None:
+        known, tokens = self._numbers, batch.tokens
+        numbers = np.array([known.setdefault(term, len(known)) for term in tokens.terms.to_pylist()], np.int32)
+        self._counts, self._df = (np.pad(tally, (0, len(known) - len(tally))) for tally in (self._counts, self._df))
+        self._counts[numbers] += batch.counts
+        self._df[numbers] += batch.df
+        np.save(self._store, numbers[tokens.places])
+        np.save(self._store, tokens.offsets)
+        self.documents, self._batches = self.documents + len(tokens.offsets) - 1, self._batches + 1
 
     def vocabulary(self, most: int) -> Vocabulary:
         """The commonest terms that two documents hold, stop words aside. Ties go to the earlier code points."""
@@ -101,8 +116,3 @@ class Corpus:
             counts = sp.csr_array(entries, shape=(len(lengths), len(vocabulary.terms)))
             counts.sum_duplicates()
             yield counts
-
-    def _tallied(self, tally: np.ndarray, numbers: np.ndarray) -> np.ndarray:
-        total = np.bincount(numbers, minlength=len(self._numbers))
-        total[: len(tally)] += tally
-        return total

@@ -14,11 +14,10 @@ from gpusos.engine.workspace import Workspace
 from gpusos.intake import placing
 from gpusos.intake.vectorizing import share_runtime
 from gpusos.semantics.cooccurrence import cooccurrences, positive_pmi
-from gpusos.semantics.corpus import IN_MEMORY, Corpus, Vocabulary, stream
+from gpusos.semantics.corpus import IN_MEMORY, Corpus, Vocabulary, stream, tallied
 from gpusos.semantics.products import times
 from gpusos.semantics.svd import RESOLUTION, truncated_svd
-from gpusos.semantics.vectorizer import Vectorizer
-from gpusos.vectors.counting import list_tokens
+from gpusos.semantics.vectorizer import NothingToLearnError, Vectorizer
 from gpusos.vectors.texts import as_texts
 from gpusos.vectors.tfidf import Tfidf, stop_terms_of
 from gpusos.vectors.tokens import tokenize
@@ -76,7 +75,7 @@ class Glsa(Vectorizer):
             raise ValueError("data has no documents")
         with space.backend.active(), SpooledTemporaryFile(IN_MEMORY) as store:
             corpus = Corpus(store, stop_terms_of(self.stop_words).to_pylist())
-            for batch in space.backend.map(list_tokens, stream(texts, self.background)):
+            for batch in space.backend.map(tallied, stream(texts, self.background)):
                 corpus.add(batch)
             vocabulary = corpus.vocabulary(most)
             pmi = placing.checked(space, "data", associations(space.backend, corpus, vocabulary, window))
@@ -142,10 +141,10 @@ def associations(backend: Backend, corpus: Corpus, vocabulary: Vocabulary, windo
     """The positive PMI of the terms."""
     advice = "GLSA needs more texts, or a background corpus"
     if not len(vocabulary.terms):
-        raise ValueError(f"empty vocabulary: no two documents share a word that is not a stop word; {advice}")
+        raise NothingToLearnError(f"empty vocabulary: no two documents share a word that is not a stop word; {advice}")
     pmi = positive_pmi(cooccurrences(backend, corpus.in_columns(vocabulary), len(vocabulary.terms), window))
     if not pmi.nnz:
-        raise ValueError(f"no two words occur together more often than by chance; {advice}")
+        raise NothingToLearnError(f"no two words occur together more often than by chance; {advice}")
     return pmi
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
+from gpusos.backends.protocol import Array
 from gpusos.base import checks
 from gpusos.engine import answers, dense
 from gpusos.engine.model import Model
@@ -18,8 +19,8 @@ from gpusos.intake.vectorizing import share_runtime
 from gpusos.results import Neighbors
 from gpusos.semantics.lsa import Lsa
 from gpusos.semantics.products import inner, times
-from gpusos.semantics.svd import resolved_eigenpairs
-from gpusos.semantics.vectorizer import Vectorizer
+from gpusos.semantics.svd import RESOLUTION, resolved_eigenpairs
+from gpusos.semantics.vectorizer import NothingToLearnError, Vectorizer
 from gpusos.vectors.texts import as_texts
 
 LSA_RANK = 200
@@ -75,7 +76,7 @@ class Lpp(Vectorizer):
         reduced = dense.normalize(np, lsa.fit_transform(data))
         links = _cosine_links(space, reduced, k) if self.graph is None else _links(self.graph, data, k)
         if not links.nnz:
-            raise ValueError("no two documents are alike, so LPP has no neighbours to keep close")
+            raise NothingToLearnError("no two documents are alike, so LPP has no neighbours to keep close")
         links = links.maximum(links.T)
         degrees = links.sum(axis=1)
         with space.backend.active():
@@ -101,7 +102,14 @@ class Lpp(Vectorizer):
 
     def _projected(self, space: Workspace, reduced: np.ndarray) -> np.ndarray:
         with space.backend.active():
-            return space.backend.get(times(space, space.backend.put(reduced), self.projection_))
+            return space.backend.get(projected(space, space.backend.put(reduced), self.projection_))
+
+
+def projected(space: Workspace, reduced: Array, projection: np.ndarray) -> Array:
+    """What is left of a document outside all the directions is rounding, to which a cosine would give full weight."""
+    vectors, usual = times(space, reduced, projection), float(dense.squared_lengths(np, projection).mean())
+    vectors[dense.squared_lengths(space.backend.xp, vectors) < RESOLUTION**2 * usual] = 0
+    return vectors
 
 
 def locality_projection(affinity: np.ndarray, degree: np.ndarray, rank: int) -> np.ndarray:

@@ -9,6 +9,10 @@ from gpusos.base.estimator import Estimator
 from gpusos.engine.workspace import Workspace
 
 
+class NothingToLearnError(ValueError):
+    """The documents have too little in common."""
+
+
 class Vectorizer(Estimator):
     device: str | None
     threads: int | None

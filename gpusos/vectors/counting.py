@@ -31,7 +31,7 @@ class Counts(NamedTuple):
 class Tokens(NamedTuple):
     """The tokens of a batch in their order: text `i` gave `places[offsets[i] : offsets[i + 1]]`."""
 
-    terms: pa.LargeStringArray  # a term may be listed several times
+    terms: pa.LargeStringArray  # distinct
     places: np.ndarray  # of each token among `terms`
     offsets: np.ndarray
 
@@ -52,8 +52,9 @@ def count_terms(texts: pa.ChunkedArray) -> Counts:
 def list_tokens(texts: pa.ChunkedArray) -> Tokens:
     words, words_of_texts = _split_words(texts)
     terms, terms_of_words = _spell_out(words)
-    spelt = terms_of_words[words_of_texts.indices]
-    return Tokens(terms, spelt.indices, spelt.indptr[words_of_texts.indptr])
+    spelt, distinct = terms_of_words[words_of_texts.indices], terms.dictionary_encode()
+    places = to_numpy(distinct.indices, np.int32)[spelt.indices]
+    return Tokens(distinct.dictionary, places, spelt.indptr[words_of_texts.indptr])
 
 
 def count_lines(texts: pa.ChunkedArray) -> Counts:
@@ -91,6 +92,7 @@ def _spell_out(words: pa.LargeStringArray) -> tuple[pa.LargeStringArray, csr_arr
     plain, other = np.flatnonzero(is_token), np.flatnonzero(~is_plain)
     tokens, offsets = tokenize(words.take(to_arrow(other)).to_pylist())
     encoded = tokens.dictionary_encode()
+    del tokens
 
     lengths = is_token.astype(np.int64)
     lengths[other] = np.diff(offsets)

@@ -70,6 +70,10 @@ class Tfidf(Estimator):
     def fit_transform(self, texts: Any, y: object = None) -> csr_array:
         return self._weigh_all(self._learn(texts))
 
+    def fit_count(self, texts: Any) -> csr_array:
+        """`fit` and `count` in one pass."""
+        return vstack(self._learn(texts), format="csr")
+
     def transform(self, texts: Any) -> csr_array:
         """Rows for new texts. Terms that the fitted texts lack are ignored."""
         return self._weigh_all(self._count_known(texts))

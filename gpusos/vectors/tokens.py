@@ -4,8 +4,10 @@ After NFKC and case folding, a token is a run of two or more letters, marks and 
 without spaces give every pair of adjacent characters instead, and a character that stands alone is a token.
 """
 
+import re
 import sys
 import unicodedata
+from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -26,6 +28,8 @@ _UNSPACED_BLOCKS = (
     (0x20000, 0x3FFFF),  # rare Han
 )
 _UNSEEN, _SEPARATOR, _SPACED, _UNSPACED = range(4)
+_WINDOW = 2**16  # characters; a token takes far more room on its way than in the end
+_BREAK = re.compile(r"[\s,\u3001\u3002]")  # separators that even a text without spaces has
 
 # Filled as characters are met: classifying all of Unicode would add a pause to every start.
 _KINDS = np.full(sys.maxunicode + 1, _UNSEEN, np.uint8)
@@ -34,10 +38,25 @@ _KINDS = np.full(sys.maxunicode + 1, _UNSEEN, np.uint8)
 def tokenize(texts: list[str]) -> tuple[pa.LargeStringArray, np.ndarray]:
     """The tokens of all the texts in order, and offsets: text `i` gave `tokens[offsets[i] : offsets[i + 1]]`."""
     folded = [unicodedata.normalize("NFKC", text).casefold() for text in texts]
-    joined = " ".join(["", *folded, ""])
-    starts, stops = _token_spans(_kinds(np.frombuffer(joined.encode("utf-32-le"), np.uint32)))
     text_offsets = offsets_of(np.fromiter(map(len, folded), np.int64, len(folded)) + 1)
-    return _substrings(joined, starts, stops), np.searchsorted(starts, text_offsets)
+    tokens, offsets, count = [], np.empty_like(text_offsets), 0
+    for first, window in _windows(" ".join(["", *folded, " "])):
+        starts, stops = _token_spans(_kinds(np.frombuffer(window.encode("utf-32-le"), np.uint32)))
+        inside = slice(*np.searchsorted(text_offsets, [first, first + len(window)]))
+        offsets[inside] = count + np.searchsorted(starts, text_offsets[inside] - first)
+        tokens.append(_substrings(window, starts, stops))
+        count += len(starts)
+    return pa.concat_arrays(tokens), offsets
+
+
+def _windows(text: str) -> Iterator[tuple[int, str]]:
+    """Pieces and where they start. Like the text, each opens and ends with a separator, which neighbours share."""
+    first = 0
+    while first < len(text) - 1:
+        found = _BREAK.search(text, first + _WINDOW)
+        last = found.start() if found else len(text) - 1
+        yield first, text[first : last + 1]
+        first = last
 
 
 def _kind(code: int) -> int:

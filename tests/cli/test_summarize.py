@@ -38,3 +38,12 @@ def test_vectors_have_documents_but_no_sentences(cli, tmp_path):
     np.save(tmp_path / "vectors.npy", np.eye(3)[[0, 0, 1]])
     assert "--unit document" in cli("summarize", tmp_path / "vectors.npy").err
     assert len(cli("summarize", tmp_path / "vectors.npy", "--unit", "document").rows) == 2
+
+
+def test_too_many_sentences_are_narrowed_to_the_query_with_a_note(cli, tmp_path):
+    rows = [(f"d{row}", "Farm", f"Cows eat hay{row}. {'Zebras run.' * (row == 33)}") for row in range(90)]
+    cli("index", write_documents(tmp_path / "farm.csv", rows), "-o", tmp_path / "model")
+    for given in (tmp_path / "farm.csv", tmp_path / "model"):
+        outcome = cli("summarize", given, "--query", "zebras", "--max-sentences", 21)
+        assert [(row["id"], row["text"]) for row in outcome.rows] == [("d33", "Zebras run.")]
+        assert "21 sentences were taken from 10 of 90 documents" in outcome.err

@@ -2,11 +2,13 @@ import pytest
 
 import gpusos
 from gpusos.retrieval.searching import UnknownWordsWarning
+from tests.retrieval.conftest import METHODS
+from tests.retrieval.conftest import TEXTS as TOPICS
 from tests.saving.samples import TEXTS, inputs_of
 from tests.semantics.news import NEWS, needs_spacy
 
 
-@pytest.mark.parametrize("method", ["cosine", "bullseye", "translation", "lpp"])
+@pytest.mark.parametrize("method", METHODS)
 def test_judged_documents_do_not_hide_a_misspelt_query(method):
     model = gpusos.Similarity().fit(TEXTS)
     with pytest.raises(ValueError, match=r"no known term.*beees"):
@@ -31,3 +33,25 @@ def test_a_projection_of_vectors_refuses_a_typed_query():
 def test_multilevel_understands_a_bare_noun():
     model = gpusos.Similarity(vectorizer=gpusos.Multilevel()).fit(NEWS)
     assert "striker" in NEWS[gpusos.search(model, "striker").indices[0, 0]]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_documents_that_share_no_word_can_be_searched(method, device):
+    model = gpusos.Similarity(device=device).fit(["red apple", "blue whale", "tall tree"])
+    assert gpusos.search(model, "whale", method=method).to_table()["neighbor"].to_pylist() == [1]
+    assert len(gpusos.search(model, like=0, method=method).to_table()) == 0
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("vectorizer", [None, gpusos.Lsa(3), gpusos.Glsa(3), gpusos.Lpp(3)], ids=repr)
+def test_a_word_of_one_lone_document_finds_it(vectorizer, method, device):
+    model = gpusos.Similarity(vectorizer=vectorizer, device=device).fit([*TOPICS[:9], "zebra stripes", *TOPICS[9:]])
+    assert gpusos.search(model, "zebra", method=method).to_table()["neighbor"].to_pylist() == [9]
+    assert gpusos.select(model, 3, "zebra", method=method)["position"].to_pylist() == [9]
+    with pytest.raises(ValueError, match=r"no known term.*zebu"):
+        gpusos.search(model, "zebu", method=method)
+
+
+def test_methods_follow_the_stop_words_inside_a_projection():
+    model = gpusos.Similarity(vectorizer=gpusos.Lsa(3, vectorizer=gpusos.Tfidf(stop_words=None)), device="cpu")
+    assert gpusos.search(model.fit(["the the", *TOPICS]), "the", method="translation").indices[0, 0] == 0

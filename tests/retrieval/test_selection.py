@@ -44,27 +44,3 @@ def test_a_scrap_of_common_words_is_not_central():
 def test_mistakes_are_named(options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         gpusos.select(gpusos.Similarity(device="cpu").fit(TEXTS), **options)
-
-
-@pytest.mark.parametrize(
-    "parts",
-    [
-        ["Mr. Smith met J. Doe in the U.S. on Monday.", "It cost 3.5 dollars!", "Really"],
-        ['"Why?" she asked.', '"It\'s over."', "So it's.", "Yes."],
-        ["the flow is laminar .", "see fig. 3, e.g. its left half ."],
-        ["今日は晴れ。", "明日は雨。"],
-        [],
-    ],
-)
-def test_sentences_end_where_a_reader_would_stop(parts):
-    assert gpusos.sentences([" ".join(parts)]).texts.to_pylist() == parts
-
-
-def test_sentences_keep_their_document():
-    found = gpusos.sentences(["One\nline\n\nTwo", None, "Three."])
-    assert list(zip(found.ids, found.texts.to_pylist(), strict=True)) == [
-        ("0", "One line"),
-        ("0", "Two"),
-        ("2", "Three."),
-    ]
-    assert len(gpusos.sentences([])) == 0

@@ -89,9 +89,11 @@ def test_three_short_texts_have_neighbors(texts):
     np.testing.assert_allclose(cosines[2], [0, 0, 1], atol=1e-6)
 
 
-def test_a_huge_document_takes_memory_in_proportion():
-    size = 50_000_000
-    texts = pa.array(["small fox", "wandering café foxes run " * (size // 25), "small hen"])
+@pytest.mark.parametrize(
+    ("phrase", "size", "times"), [("wandering café foxes run ", 50_000_000, 8), ("東京の天気。", 9_000_000, 12)]
+)
+def test_a_huge_document_takes_memory_in_proportion(phrase, size, times):
+    texts = pa.array(["small fox", phrase * (size // len(phrase.encode())), "small hen"])
     tracemalloc.start()
     try:
         rows = Tfidf().fit_transform(texts)
@@ -99,7 +101,7 @@ def test_a_huge_document_takes_memory_in_proportion():
     finally:
         tracemalloc.stop()
     np.testing.assert_allclose(rows[[1]].data, [0.5] * 4)
-    assert peak < 8 * size
+    assert peak < times * size
 
 
 def test_stop_words():

@@ -25,7 +25,9 @@ def test_tokens_of_a_text(text, expected):
     assert tokenize([text])[0].to_pylist() == expected.split()
 
 
-def test_tokens_stay_with_their_text():
-    tokens, offsets = tokenize(["ab", "", "cd 東", "京", "e"])
-    assert tokens.to_pylist() == ["ab", "cd", "東", "京"]
-    assert offsets.tolist() == [0, 1, 1, 3, 4, 4]
+@pytest.mark.parametrize("window", [1, 2, 5, 100])
+def test_tokens_stay_with_their_text(window, monkeypatch):
+    monkeypatch.setattr("gpusos.vectors.tokens._WINDOW", window)
+    tokens, offsets = tokenize(["ab", "", "cd 東", "京。大阪城", "e"])
+    assert tokens.to_pylist() == ["ab", "cd", "東", "京", "大阪", "阪城"]
+    assert offsets.tolist() == [0, 1, 1, 3, 6, 6]

@@ -103,6 +103,7 @@ def _summarize(parser: Parser) -> None:
     add("--unit", default="sentence", choices=["sentence", "document"], help="what to pick (default: sentence)")
     add("--method", default="bullseye", metavar="NAME", help=f"for the query: {_SEARCH_METHODS}")
     add("--novelty", type=float, default=SUPPRESS, metavar="W", help="the cost of resembling a pick (default: 1)")
+    add("--max-sentences", type=int, default=50_000, metavar="N", help="the most to pick from (default: 50000)")
     _add_output(parser, _TABLE)
     groups.add_fitting(parser)
 

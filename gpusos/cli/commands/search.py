@@ -17,8 +17,9 @@ from gpusos.io.writing import TABLE_SUFFIXES
 from gpusos.results import Neighbors
 from gpusos.retrieval.index import index_of
 from gpusos.retrieval.matches import Matches
+from gpusos.retrieval.methods import method_named
 from gpusos.retrieval.query import Query, queries_of
-from gpusos.retrieval.searching import UnknownWordsWarning, method_named, search
+from gpusos.retrieval.searching import UnknownWordsWarning, search
 
 _COLUMNS = {"row": "query_id", "rank": "rank", "neighbor": "id", "score": "score", "cosine": "cosine"}
 _HITS, _HITS_IN_A_RUN = 10, 1000

@@ -2,14 +2,15 @@
 
 from argparse import Namespace
 
-from gpusos.cli import documents
-from gpusos.cli.job import started
+from gpusos.cli.job import Job, started
+from gpusos.cli.messages import note
 from gpusos.cli.options import given
 from gpusos.cli.output import check_destination, with_ids
 from gpusos.io.writing import TABLE_SUFFIXES
-from gpusos.retrieval.searching import method_named
+from gpusos.retrieval.methods import method_named
 from gpusos.retrieval.selection import select
-from gpusos.retrieval.splitting import sentences
+from gpusos.retrieval.sentences import sentences
+from gpusos.similarity import fitted
 
 
 def run(args: Namespace) -> None:
@@ -17,10 +18,7 @@ def run(args: Namespace) -> None:
     method_named(args.method)  # a mistake must not wait for the fit
     with started(args) as job:
         if args.unit == "sentence":
-            whole = documents.gather(args, job.runtime)  # of a saved model too, for its texts
-            if whole.texts is None:
-                raise ValueError("vectors and citations have no sentences; choose --unit document")
-            job.divide(sentences(whole), "sentence")
+            _divide(job, args)
         picks = select(job.model, args.n, args.query, **given(args, ["method", "novelty"]))
         table = picks.select(["rank", "position", "relevance", "redundancy"]).rename_columns({"position": "id"})
         table = next(with_ids([table], id=job.documents))
@@ -28,3 +26,13 @@ def run(args: Namespace) -> None:
             if name in picks.column_names:
                 table = table.append_column(name, picks[name])
         job.deliver([table])
+
+
+def _divide(job: Job, args: Namespace) -> None:
+    model, told = job.saved_model, len(job.documents.notes)
+    if (fitted(model) if model else job.documents).texts is None:
+        raise ValueError("sentences need texts, and this input has none; choose --unit document")
+    parts = sentences(model or job.documents, args.query, max_sentences=args.max_sentences, **given(args, ["threads"]))
+    for message in parts.notes[told:]:
+        note(message)
+    job.divide(parts, "sentence")
