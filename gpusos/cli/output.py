@@ -13,7 +13,8 @@ from gpusos.base.buffers import pack
 from gpusos.cli.messages import note
 from gpusos.cli.options import files_read
 from gpusos.collection import Collection
-from gpusos.io.writing import check_output, write_csv, write_tables
+from gpusos.io.writers import write_csv
+from gpusos.io.writing import check_output, write_tables
 
 _ROWS_ON_A_TERMINAL = 100
 
@@ -56,7 +57,7 @@ def deliver(tables: Iterable[pa.Table], output: Path | None, clear_screen: Calla
         first = next(remaining)
         if not sys.stdout.seekable():  # a pipe, whose reader may print
             clear_screen()
-        write_csv(chain([first], remaining), sys.stdout.buffer)
+        write_csv(chain([first], remaining), sys.stdout.buffer, inert=not sys.stdout.seekable())
         sys.stdout.flush()  # a failure must come before the summary
 
 

@@ -3,5 +3,5 @@
     paths.py → Source → a reader in formats/ → Records → bibliography.py, columns.py, boilerplate.py → Collection
 
 A reader knows one format and nothing of what its columns mean. `reading.read` joins the results, and `writing`
-is the way out.
+is the way out, through one of the `writers`.
 """

@@ -1,7 +1,7 @@
 """The same columns for every database and reference manager, whatever it calls them."""
 
-import re
 from collections.abc import Sequence
+from functools import reduce
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,7 +11,7 @@ from gpusos.io.boilerplate import PLACEHOLDER
 from gpusos.io.columns import ID_NAMES, TEXT_NAMES, TITLE_NAMES, as_string_column, as_strings, is_list
 from gpusos.io.references import split_references
 from gpusos.io.source import Source, plain_name
-from gpusos.io.strings import EMPTY, string_array, string_lists
+from gpusos.io.strings import EMPTY, lines_of, string_array, string_lists, string_scalar
 
 # As `plain_name` spells them, in order of preference.
 _NAMES = {
@@ -31,18 +31,18 @@ _NAMES = {
 _TAGS = {"TI": "title", "AB": "abstract", "DE": "keywords", "ID": "keywords plus", "PY": "year", "DI": "doi"}
 _TAGS |= {"CR": "references", "PM": "pmid"}
 
-# Reference managers keep accession numbers in links and remarks.
-_ACCESSIONS = {
-    "UT": re.compile(r"\b((?:WOS|ISI):[A-Z0-9]{15})\b"),
-    "EID": re.compile(r"\b(2-s2\.0-\d+)"),
-    # After such words, a PMID is another paper's: "Comment on PMID: 123".
-    "PMID": re.compile(r"(?:(?<!\b(?:on|to|of|in) )(?<!\b[Ss]ee )PMID: ?|pubmed\.ncbi\.nlm\.nih\.gov/|/pubmed/)(\d+)"),
-}
 # Anything else in such a column ("-", "N/A", 0) would make duplicates of all the records that share it.
-_NUMBERS = {"UT": re.compile(r"\S*\d{4}\S*"), "EID": re.compile(r"2-s2\.0-\d+"), "PMID": re.compile(r"[1-9]\d*")}
-_YEAR = re.compile(r"(?<!\d)[12]\d{3}")
-_DOI_PREFIX = re.compile(r"(?i)^(?:https?://(?:dx\.)?doi\.org/|doi:\s*)")
-_MISSING = ("", "NA")  # R writes NA in an empty cell
+_NUMBERS = {"UT": r"(?P<found>\S*\d{4}\S*)", "EID": r"(?P<found>2-s2\.0-\d+)", "PMID": r"(?P<found>[1-9]\d*)"}
+# Reference managers keep accession numbers in links and remarks.
+_NUMBERS_IN_LINKS = {
+    "UT": r"\b(?P<found>(?:WOS|ISI):[A-Z0-9]{15})\b",
+    "EID": r"\b(?P<found>2-s2\.0-\d+)",
+    "PMID": r"(?:PMID: ?|pubmed\.ncbi\.nlm\.nih\.gov/|/pubmed/)(?P<found>\d+)",
+}
+_ANOTHER_PAPERS_PMID = r"\b(?:on|to|of|in|[Ss]ee) PMID"  # "Comment on PMID: 123"
+_YEAR = r"(?:^|\D)(?P<found>[12]\d{3})"
+_DOI_PREFIX = r"(?i)^(?:https?://(?:dx\.)?doi\.org/|doi:\s*)"
+_MISSING, _NEW_LINE = string_scalar("NA"), string_scalar("\n")  # R writes NA in an empty cell
 
 
 def with_common_columns(table: pa.Table, source: Source) -> pa.Table:
@@ -51,23 +51,22 @@ def with_common_columns(table: pa.Table, source: Source) -> pa.Table:
         table = table.rename_columns([_TAGS.get(name, name) for name in table.column_names])
     fields = {field: _present(table, names) for field, names in _NAMES.items()}
     has_text = fields["title"] or fields["abstract"]
-    if not has_text or not any(fields[field] for field in ("doi", "references", *_ACCESSIONS)):
+    if not has_text or not any(fields[field] for field in ("doi", "references", *_NUMBERS)):
         return table
 
     numbers = _accession_numbers(table, fields)
     common = {
         "title": _first_text(table, fields["title"]),
         "abstract": _without_placeholders(_first_text(table, fields["abstract"])),
-        "keywords": string_array(_first_values(table, fields["keywords"])),
-        "year": string_array(_search(_YEAR, date) for date in _first_values(table, fields["year"])),
-        "doi": string_array(_DOI_PREFIX.sub("", doi) for doi in _first_values(table, fields["doi"])),
-        "references": string_lists(_references(table, fields["references"])),
-        "accessions": string_lists([[f"{kind}:{number}" for kind, number in own.items()] for own in numbers]),
+        "keywords": _first_values(table, fields["keywords"]),
+        "year": _search(_YEAR, _first_values(table, fields["year"])),
+        "doi": pc.replace_substring_regex(_first_values(table, fields["doi"]), _DOI_PREFIX, "", max_replacements=1),
+        "references": _references(table, fields["references"]),
+        "accessions": _accessions(numbers),
     }
-    keys = _first_values(table, fields["key"])
-    ids = [key or next(iter(own.values()), "") for key, own in zip(keys, numbers, strict=True)]
-    if any(ids) and not _present(table, ID_NAMES):
-        common = {"id": string_array(ids), **common}
+    ids = reduce(_or_else, numbers.values(), _first_values(table, fields["key"]))
+    if pc.not_equal(ids, EMPTY).true_count and not _present(table, ID_NAMES):
+        common = {"id": ids, **common}
     if missing := pc.sum(pc.equal(common["abstract"], EMPTY)).as_py():
         source.notes.append(f"{counted(missing, 'record')} without an abstract")
 
@@ -95,40 +94,62 @@ def _without_placeholders(abstracts: pa.Array | pa.ChunkedArray) -> pa.Array | p
     return pc.if_else(is_placeholder, EMPTY, abstracts) if pc.any(is_placeholder).as_py() else abstracts
 
 
-def _values(table: pa.Table, position: int) -> list[str]:
-    values = table[position].to_pylist()
-    if is_list(table.field(position).type):
-        values = ["; ".join(map(str, filter(None, items or []))) for items in values]
-    elif pa.types.is_floating(table.field(position).type):  # how pandas keeps integers with gaps
-        values = as_strings(table.select([position]), table.column_names[position]).to_pylist()
-    texts = ("" if value is None else str(value).strip() for value in values)
-    return ["" if text in _MISSING else text for text in texts]
+def _values(table: pa.Table, position: int) -> pa.Array:
+    """Any column as strings without space around them."""
+    column = table[position]
+    if is_list(column.type):
+        texts = string_array("; ".join(items) for items in _items(column))
+    elif pa.types.is_nested(column.type):  # such as Crossref's dates
+        texts = string_array("" if value is None else str(value) for value in column.to_pylist())
+    else:
+        texts = as_strings(table.select([position]), table.field(position).name)
+    texts = pc.utf8_trim_whitespace(texts)
+    return pc.if_else(pc.equal(texts, _MISSING), EMPTY, texts)
 
 
-def _first_values(table: pa.Table, positions: list[int]) -> list[str]:
-    values = [""] * table.num_rows
-    for position in positions:
-        values = [earlier or value for earlier, value in zip(values, _values(table, position), strict=True)]
-    return values
+def _items(lists: pa.ChunkedArray) -> list[list[str]]:
+    return [list(map(str, filter(None, items or []))) for items in lists.to_pylist()]
 
 
-def _references(table: pa.Table, positions: list[int]) -> list[list[str]]:
-    if positions and is_list(table.field(positions[0]).type):
-        return [list(map(str, filter(None, items or []))) for items in table[positions[0]].to_pylist()]
-    return split_references(_first_values(table, positions))
+def _first_values(table: pa.Table, positions: list[int]) -> pa.Array:
+    return reduce(_or_else, (_values(table, position) for position in positions), pa.repeat(EMPTY, table.num_rows))
 
 
-def _accession_numbers(table: pa.Table, fields: dict[str, list[int]]) -> list[dict[str, str]]:
-    """For each record, its number in each database that gives it one."""
-    numbers: list[dict[str, str]] = [{} for _ in range(table.num_rows)]
-    links = [_values(table, position) for position in fields["links"]]
-    for kind, pattern in _ACCESSIONS.items():
-        for own, number, *places in zip(numbers, _first_values(table, fields[kind]), *links, strict=True):
-            if number := _search(_NUMBERS[kind], number) or _search(pattern, "\n".join(places)):
-                own[kind] = number.replace("ISI:", "WOS:")
+def _or_else(texts: pa.Array, others: pa.Array) -> pa.Array:
+    return pc.if_else(pc.equal(texts, EMPTY), others, texts)
+
+
+def _references(table: pa.Table, positions: list[int]) -> pa.Array | pa.ChunkedArray:
+    if not positions or not is_list(table.field(positions[0]).type):
+        return split_references(_first_values(table, positions).to_pylist())
+    lists = table[positions[0]]
+    if lists.type == pa.large_list(pa.large_string()) and not lists.null_count:
+        items = pc.list_flatten(lists)
+        if not items.null_count and not pc.any(pc.equal(items, EMPTY)).as_py():
+            return lists
+    return string_lists(_items(lists))
+
+
+def _accession_numbers(table: pa.Table, fields: dict[str, list[int]]) -> dict[str, pa.Array]:
+    """For each database, the records' numbers in it."""
+    places = [_values(table, position) for position in fields["links"]] or [pa.repeat(EMPTY, table.num_rows)]
+    links = pc.replace_substring_regex(pc.binary_join_element_wise(*places, _NEW_LINE), _ANOTHER_PAPERS_PMID, "")
+    numbers = {}
+    for kind, pattern in _NUMBERS.items():
+        found = _or_else(_search(pattern, _first_values(table, fields[kind])), _search(_NUMBERS_IN_LINKS[kind], links))
+        numbers[kind] = pc.replace_substring(found, "ISI:", "WOS:")
     return numbers
 
 
-def _search(pattern: re.Pattern[str], text: str) -> str:
-    match = pattern.search(text)
-    return match[pattern.groups] if match else ""
+def _accessions(numbers: dict[str, pa.Array]) -> pa.Array:
+    """For each record, a list of its numbers, each after the name of its database."""
+    named = [
+        pc.if_else(pc.equal(own, EMPTY), EMPTY, pc.binary_join_element_wise(string_scalar(f"{kind}:"), own, EMPTY))
+        for kind, own in numbers.items()
+    ]
+    return lines_of(pc.binary_join_element_wise(*named, _NEW_LINE))
+
+
+def _search(pattern: str, texts: pa.Array) -> pa.Array:
+    """What the pattern's group matches in each text, if anything."""
+    return pc.extract_regex(texts, pattern).flatten()[0].fill_null(EMPTY)

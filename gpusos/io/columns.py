@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpusos.base.phrases import first_few
 from gpusos.io.source import plain_name
 from gpusos.io.strings import EMPTY, SPACE
 
@@ -40,7 +41,8 @@ def choose_roles(names: Sequence[str], text: Sequence[str], id: str | None) -> R
 
 
 def list_columns(names: Sequence[str]) -> str:
-    return f"its columns are {', '.join(repr(name[:40]) for name in names)}" if names else "it has no columns"
+    listed = first_few([repr(name[:40]) for name in names], most=100)
+    return f"its columns are {listed}" if names else "it has no columns"
 
 
 def is_list(kind: pa.DataType) -> bool:

@@ -2,9 +2,11 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpusos.base.buffers import to_numpy
 from gpusos.io.columns import Roles, is_list
 from gpusos.io.source import Records, plain_name
 
@@ -23,15 +25,19 @@ def embedding_column(table: pa.Table, roles: Roles, asked: Sequence[str]) -> str
 
 
 def as_vectors(table: pa.Table, name: str) -> Records:
-    lengths = pc.list_value_length(table[name]).fill_null(0).to_numpy()
+    column = table[name]
+    counts = pc.list_value_length(column).cast(pa.int64()).combine_chunks()
+    lengths = to_numpy(counts.fill_null(0) if counts.null_count else counts, np.int64)
     width = lengths.max()
     if not width or lengths.min() < width:
         row = lengths.argmin()
         raise ValueError(f"column {name!r} has {lengths[row]} numbers in row {row}, and up to {width} in others")
-    values = pc.list_flatten(table[name])
+    values = pc.list_flatten(column)
     if values.null_count:
         raise ValueError(f"column {name!r} has missing numbers within its vectors")
-    return Records(table.drop_columns(name), values.to_numpy().reshape(len(lengths), width))
+    dtype = values.type.to_pandas_dtype()  # a NumPy type, despite the name
+    numbers = np.concatenate([to_numpy(chunk, dtype) for chunk in values.chunks if len(chunk)])
+    return Records(table.drop_columns(name), numbers.reshape(len(lengths), width))
 
 
 def _holds_numbers(kind: pa.DataType) -> bool:

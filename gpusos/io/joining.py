@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -53,16 +54,18 @@ def _stack(matrices: list[Any]) -> Any:
 def _join_columns(parts: Sequence[Collection]) -> pa.Table:
     """Line the columns up by name, under its first spelling. An input that lacks one has nulls there."""
     spellings: dict[str, str] = {}
+    absent = [pa.chunked_array([pa.nulls(len(part))]) for part in parts]
     pieces: dict[str, list[pa.ChunkedArray]] = {}
     for position, part in enumerate(parts):
-        taken: set[str] = set()
+        seen: Counter[str] = Counter()
         for name, column in zip(part.columns.column_names, part.columns.columns, strict=True):
             name = spellings.setdefault(plain_name(name), name)
-            while name in taken:
-                name += "'"
-            taken.add(name)
+            seen[name] += 1
+            while seen[name] > 1:
+                name = f"{name} ({seen[name]})"
+                seen[name] += 1
             if name not in pieces:
-                pieces[name] = [pa.chunked_array([pa.nulls(len(other))]) for other in parts]
+                pieces[name] = list(absent)
             pieces[name][position] = column
     return pa.table({name: _concatenate(columns) for name, columns in pieces.items()})
 

@@ -36,7 +36,7 @@ def matching(given: str | os.PathLike[str]) -> list[Path]:
 
 
 def expand(path: Path, notes: list[str]) -> list[Path]:
-    """The tables and exports in a folder without plain texts, or else the path itself."""
+    """The tables and exports in a folder without plain texts other than a README, or else the path itself."""
     return [path] if path == STANDARD_INPUT else _files_of_records(path, notes) or [path]
 
 
@@ -52,7 +52,7 @@ def _files_of_records(folder: Path, notes: list[str]) -> list[Path]:
             raise ValueError(f"{path}: {error}") from error
         if holds_records:
             readable.append(path)
-        elif is_document(path):
+        elif is_document(path) and not path.name.casefold().startswith("readme"):
             return []
         else:
             others.append(path.name)

@@ -3,27 +3,35 @@
 import re
 from collections.abc import Callable
 
+import pyarrow as pa
+
+from gpusos.io.strings import string_lists
+
 _SEPARATOR = re.compile(r";\s+")  # a bare ";" may be part of a DOI
-_YEAR = re.compile(r"(?<!\S)\(\d{4}\)")
+_YEAR = re.compile(r"\((?<!\S\()\d{4}\)")  # after a space; a pattern that starts with a literal is found faster
 _CLOSING_YEAR = re.compile(r"\(\d{4}\)(?=;\s|\s*$)")
 _INITIALS = r"(?:[^\W\d_a-z]\.?[- ]?){1,5}"
 _NEWER_AUTHOR = re.compile(rf"[^,:()\d]{{2,40}} {_INITIALS}(?:,|$)")  # van Eck N.J.
 _OLDER_AUTHOR = re.compile(rf"[^,:()\d]{{2,40}}, {_INITIALS},")  # van Eck, N.J.,
+_LONGEST_REFERENCE = 5000  # characters; each piece that is added takes a pass over the reference
+_BATCH_CELLS = 2**10
 
 
-def split_references(cells: list[str]) -> list[list[str]]:
+def split_references(cells: list[str]) -> pa.ChunkedArray:
     """The style is judged from the whole column, as one record may cite too little to show it."""
     continues = _style(cells)
-    rows = []
-    for cell in cells:
-        references: list[str] = []
-        for piece in filter(None, _SEPARATOR.split(cell.strip())):
-            if references and continues(references[-1], piece):
-                references[-1] += f"; {piece}"
-            else:
-                references.append(piece)
-        rows.append(references)
-    return rows
+    batches = (cells[start : start + _BATCH_CELLS] for start in range(0, len(cells), _BATCH_CELLS))
+    return pa.chunked_array([string_lists([_split(cell, continues) for cell in batch]) for batch in batches])
+
+
+def _split(cell: str, continues: Callable[[str, str], bool]) -> list[str]:
+    references: list[str] = []
+    for piece in filter(None, _SEPARATOR.split(cell.strip())):
+        if references and len(references[-1]) < _LONGEST_REFERENCE and continues(references[-1], piece):
+            references[-1] += f"; {piece}"
+        else:
+            references.append(piece)
+    return references
 
 
 def _style(cells: list[str]) -> Callable[[str, str], bool]:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -28,6 +30,8 @@ DECOMPRESSORS: dict[str, Callable[[Path], Any]] = {
 
 BLOCK_BYTES = 2**21  # of a large file, read at a time
 _HEAD_BYTES = 2**13
+_CUT_CHARACTER = re.compile(rb"(?:[\xc2-\xdf]|[\xe0-\xef][\x80-\xbf]?|[\xf0-\xf4][\x80-\xbf]{0,2})\Z")
+_LONG_CHARACTER = re.compile(rb"[\xc2-\xf4][\x80-\xbf]")
 
 
 @dataclass
@@ -69,6 +73,9 @@ class Source:
     def seeks(self, name: str) -> bool:
         return plain_name(name) in self.sought
 
+    def note_cut(self, line: int | None = None) -> None:
+        self.notes.append(f"left out the last record{f' (line {line})' if line else ''}, which is cut off")
+
     @contextmanager
     def open(self) -> Iterator[io.BufferedIOBase]:
         decompress = DECOMPRESSORS.get(self.path.suffix.lower())
@@ -102,7 +109,7 @@ class Source:
         # With next to no sample, the library goes by which encoding is valid, UTF-8 first. Left to judge by looks,
         # it takes a UTF-8 "€3" for cp1252, and refuses tables and code as noise.
         match = charset_normalizer.from_bytes(
-            self.read_bytes(),
+            self._whole_characters(),
             cp_isolation=["utf_8", "utf_16", "cp1252"],
             steps=1,
             chunk_size=1,
@@ -114,6 +121,18 @@ class Source:
         if match.encoding != "utf_8":
             self.notes.append(f"read as {match.encoding.replace('_', '-')}")
         return str(match)
+
+    def _whole_characters(self) -> bytes:
+        """Half a character, where a file was cut off, would make all of the file invalid."""
+        data = self.read_bytes()
+        end = len(data)
+        if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            end -= end % 2
+        elif (cut := _CUT_CHARACTER.search(data, max(0, end - 3))) and _LONG_CHARACTER.search(data, 0, cut.start()):
+            end = cut.start()
+        if end < len(data):
+            self.notes.append("ends within a character, so it is cut off")
+        return data[:end]
 
 
 def plain_name(name: str) -> str:

@@ -10,7 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 from gpusos.base.buffers import pack, to_arrow
-from gpusos.io.writing import check_output, replacing, write_csv
+from gpusos.io.writers import write_csv
+from gpusos.io.writing import check_output, replacing
 from gpusos.maps import clusters, extra, layouts
 from gpusos.maps.atlas import Atlas
 from gpusos.maps.building import build_atlas

@@ -1,100 +1,9 @@
 import pytest
 
 from gpusos import read
+from tests.io.exports import EXPORTS, PUBMED, SCOPUS_RIS, WOS, WOS_BIBTEX, WOS_TABS
 from tests.io.files import save
 
-WOS = """FN Clarivate Analytics Web of Science
-VR 1.0
-PT J
-TI Owls at
-   night
-DE owls; night
-ID BIRDS
-AB They "hunt" 5% more.
-CR Lee A, 1999, AUK, DOI 10.1/a;2-X
-   Wu B, 2001, IBIS
-PY 2020
-DI 10.1000/owl
-UT WOS:000000000000001
-ER
-
-"""
-WOS_TABS = (
-    "PT\tAU\tTI\tDE\tID\tAB\tCR\tPY\tDI\tUT\n"
-    'J\tLi\tOwls at night\towls; night\tBIRDS\tThey "hunt" 5% more.\t'
-    "Lee A, 1999, AUK, DOI 10.1/a;2-X; Wu B, 2001, IBIS\t2020\t10.1000/owl\tWOS:000000000000001\t\n"
-)
-WOS_BIBTEX = r"""@article{ WOS:000000000000001,
-Title = {{Owls} at
-   night},
-Abstract = {They "hunt" 5\% more.},
-Keywords = {owls; night},
-Cited-References = {Lee A, 1999, AUK, DOI 10.1/a;2-X.
-   Wu B, 2001, IBIS.},
-Year = 2020,
-DOI = "10.1000/owl",
-Unique-ID = {WOS:000000000000001},
-}
-"""
-SCOPUS_RIS = """TY  - JOUR
-TI  - Owls at night
-AB  - They "hunt"
-5% more.
-KW  - owls
-KW  - night
-PY  - 2020
-DO  - 10.1000/owl
-N1  - References: Lee, A., (1999) Auk;
-Wu, B., (2001) Ibis
-DB  - Scopus
-C2  - 77
-UR  - https://www.scopus.com/inward/record.uri?eid=2-s2.0-5&doi=x
-ER  -
-
-"""
-OTHER_RIS = """Provider: A publisher
-Content: text/plain
-
-TY  - JOUR
-T1  - Owls at night
-N2  - They "hunt" 5% more.
-KW  - owls
-night
-Y1  - 2020/03/01/
-AN  - 12345
-UR  - https://doi.org/10.1000/owl
-ER  -
-"""
-PUBMED = """
-PMID- 77
-DP  - 2020 Jan 15
-TI  - Owls at
-      night
-AB  - They "hunt" 5% more.
-OT  - owls
-OT  - night
-AID - S0378 [pii]
-AID - 10.1000/owl [doi]
-SO  - Auk. 2020.
-"""
-SCOPUS_CSV = """Title,Year,DOI,Abstract,Author Keywords,References,PubMed ID,EID
-Owls at night,2020,10.1000/owl,"They ""hunt"" 5% more.",owls; night,"Lee A.; Wu B., Owls, (1999)",NA,2-s2.0-5
-"""
-ZOTERO_CSV = """Key,Publication Year,Title,DOI,Abstract Note,Extra,Manual Tags
-AB12,2020,Owls at night,https://doi.org/10.1000/owl,"They ""hunt"" 5% more.",PMID: 77,owls; night
-"""
-UT = "WOS:000000000000001"
-WOS_REFERENCES = ["Lee A, 1999, AUK, DOI 10.1/a;2-X", "Wu B, 2001, IBIS"]
-EXPORTS = {
-    "savedrecs.txt": (WOS, UT, [f"UT:{UT}"], WOS_REFERENCES),
-    "tabs.xls": (WOS_TABS, UT, [f"UT:{UT}"], WOS_REFERENCES),
-    "bibtex.txt": (WOS_BIBTEX, UT, [f"UT:{UT}"], WOS_REFERENCES),
-    "scopus.ris": (SCOPUS_RIS, "2-s2.0-5", ["EID:2-s2.0-5", "PMID:77"], ["Lee, A., (1999) Auk", "Wu, B., (2001) Ibis"]),
-    "download": (OTHER_RIS, "1", [], []),
-    "pubmed.txt": (PUBMED, "77", ["PMID:77"], []),
-    "scopus.csv": (SCOPUS_CSV, "2-s2.0-5", ["EID:2-s2.0-5"], ["Lee A.; Wu B., Owls, (1999)"]),
-    "zotero.csv": (ZOTERO_CSV, "AB12", ["PMID:77"], []),
-}
 COMMON = {
     "title": "Owls at night",
     "abstract": 'They "hunt" 5% more.',
@@ -217,3 +126,33 @@ def test_a_first_record_without_its_opening_tag_is_not_lost():
 def test_springers_columns_are_known():
     collection = read(save("a.csv", "Item Title,Publication Title,Item DOI\nAnts,Insects,10.1/a\n"))
     assert collection.columns.select(["title", "doi"]).to_pylist() == [{"title": "Ants", "doi": "10.1/a"}]
+
+
+@pytest.mark.parametrize("content", [WOS, WOS_BIBTEX, SCOPUS_RIS], ids=["wos", "bibtex", "ris"])
+def test_wherever_an_export_is_cut_no_record_is_partial(content):
+    for end in range(0, len(content), 7):
+        texts = read(save("a.txt", content + content[:end])).texts.to_pylist()
+        assert set(texts) == {'Owls at night They "hunt" 5% more.'}
+
+
+def test_records_with_different_fields_line_up_across_batches(monkeypatch):
+    monkeypatch.setattr("gpusos.io.strings._BATCH_RECORDS", 2)
+    content = "PT J\nTI A\nCR x\n\n   y\nER\nPT J\nER\nPT J\nSO Auk\nER\nPT J\nTI D\nCR z\nER\nPT J\nTI E\nER\nEF"
+    assert read(save("a.txt", content)).columns.select(["title", "SO", "references"]).to_pydict() == {
+        "title": ["A", "", "", "D", "E"],
+        "SO": ["", "", "Auk", "", ""],
+        "references": [["x", "y"], [], [], ["z"], []],
+    }
+
+
+def test_a_wrapped_pubmed_keyword_is_one_keyword():
+    papers = read(save("a.nbib", PUBMED.replace("OT  - owls", "OT  - barn \n      owls")))
+    assert papers.columns["keywords"].to_pylist() == ["barn owls; night"]
+
+
+def test_a_readme_does_not_hide_a_folders_exports():
+    save("all/README.txt", "Searched in May")
+    save("all/savedrecs.txt", WOS)
+    papers = read("all")
+    assert papers.titles.to_pylist() == ["Owls at night"]
+    assert papers.notes[0] == "all: left out 1 file of other kinds: README.txt"

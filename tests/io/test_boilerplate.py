@@ -1,7 +1,8 @@
+import numpy as np
 import pyarrow as pa
 import pytest
 
-from gpusos import read
+from gpusos import Similarity, read
 from gpusos.io.boilerplate import without_boilerplate
 from tests.io.files import save
 
@@ -40,7 +41,9 @@ def test_a_placeholder_is_empty(text):
         "We study law. Copyright protects authors.",
         "Three steps. (c) The last is hardest.",
         "We analysed it in MATLAB© and found nothing.",
-        "© 2019 Elsevier.\nThe text itself follows.",
+        "© 2017 Elsevier Ltd We measured tides.",
+        "© 2020 Société de chimie. All rights reserved. We measured tides.",
+        "Copyright 2003 reforms changed the law.",
         "No abstract algebra is needed.",
     ],
 )
@@ -55,8 +58,29 @@ def test_reading_leaves_it_out_of_the_texts_only():
     assert collection.notes[1] == "a.csv: ignored a copyright line or a placeholder in 2 texts"
 
 
-def test_an_opening_notice_does_not_take_the_abstract_with_it():
-    text = (
-        "© 2020 Elsevier Ltd. We measured how the moon raises the tide in forty harbours, over a period of ten years."
-    )
-    assert cleaned(text, "© 2020 Elsevier Ltd. All rights reserved.") == ([text, ""], 1)
+@pytest.mark.parametrize(
+    "notice",
+    [
+        "© 2020 Elsevier Ltd. ",
+        "© 2019 Elsevier\n",
+        "© 2018, Springer-Verlag GmbH, part of Springer Nature. ",
+        "© 2020 J. Smith. All rights reserved. ",
+        "Copyright © 2015 John Wiley & Sons, Ltd. ",
+        "© 2020 The Author(s). Published by Elsevier B.V. ",
+    ],
+)
+@pytest.mark.parametrize("abstract", ["Tides Rise.", "We measured the tide. " * 30 + "It rose.", ""])
+def test_an_opening_notice_is_cut_without_the_abstract(notice, abstract):
+    assert cleaned(notice + abstract) == ([abstract], 1)
+
+
+def test_a_text_may_have_a_notice_at_each_end():
+    assert cleaned("© 2020 IEEE. We measured tides. All rights reserved.") == (["We measured tides."], 1)
+
+
+def test_boilerplate_makes_no_papers_alike():
+    notice = "© 2020 Elsevier Ltd. All rights reserved."
+    abstracts = ["[No abstract available]", "[No abstract available]", f"Dig. {notice}", f"{notice} Fly."]
+    rows = "".join(f"Paper{number},{abstract}\n" for number, abstract in enumerate(abstracts))
+    scores = Similarity(order=1, device="cpu").fit(read(save("a.csv", f"title,abstract\n{rows}"))).matrix()
+    assert scores == pytest.approx(np.eye(4), abs=1e-6)

@@ -8,6 +8,7 @@ import pytest
 from gpusos import read
 from gpusos.io.source import Source
 from tests.io.files import documents, save
+from tests.io.samples import samples
 
 TEXTS = ['a "quoted",\nbroken\n\nline', "plain é", "", '"', "x\n" * 40] * 4
 RECORDS = [{"id": f"{number:03}", "text": text, "day": "2024-01-31"} for number, text in enumerate(TEXTS)]
@@ -39,4 +40,10 @@ def test_a_stray_quote_in_a_late_block_is_found(monkeypatch):
 
 def test_reading_does_not_import_pandas(path):
     code = f"import sys, gpusos; gpusos.read(['{path}', '{path}']); sys.exit('pandas' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_nor_do_exports_and_embeddings():
+    paths = [str(save(name, samples()[name])) for name in ("savedrecs.txt", "scopus.csv", "embedded.parquet")]
+    code = f"import sys, gpusos; list(map(gpusos.read, {paths})); sys.exit('pandas' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

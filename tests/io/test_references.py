@@ -22,4 +22,4 @@ STYLES = {
 
 @pytest.mark.parametrize("style", STYLES)
 def test_references_are_split_between_and_not_within(style):
-    assert split_references(["; ".join(STYLES[style]), ""]) == [STYLES[style], []]
+    assert split_references(["; ".join(STYLES[style]), ""]).to_pylist() == [STYLES[style], []]

@@ -44,3 +44,16 @@ def test_an_accent_far_into_a_large_file(encoding):
 
 def test_an_encoding_other_than_utf8_is_noted():
     assert read(save("a.csv", "text\ncafé au lait\n", "cp1252")).notes[1] == "a.csv: read as cp1252"
+
+
+@pytest.mark.parametrize(
+    ("last", "encoding", "lost"), [("é", "utf-8", 1), ("東", "utf-8", 1), ("😀", "utf-8", 2), ("é", "utf-16", 1)]
+)
+def test_a_file_cut_within_a_character_keeps_its_accents(last, encoding, lost):
+    papers = read(save("a.csv", f"text\ncafé\nnaïve {last}".encode(encoding)[:-lost]))
+    assert papers.texts.to_pylist() == ["café", "naïve "]
+    assert "a.csv: ends within a character, so it is cut off" in papers.notes
+
+
+def test_a_last_accent_in_windows_1252_is_no_cut():
+    assert Source(save("a.txt", "naïve café", "cp1252")).read_text() == "naïve café"

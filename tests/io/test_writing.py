@@ -5,7 +5,8 @@ import pyarrow as pa
 import pytest
 
 from gpusos import read
-from gpusos.io.writing import TABLE_SUFFIXES, check_output, replacing, write_csv, write_table, write_tables
+from gpusos.io.writers import write_csv
+from gpusos.io.writing import TABLE_SUFFIXES, check_output, replacing, write_table, write_tables
 from tests.io.files import documents, save
 
 
@@ -21,7 +22,7 @@ def as_csv(table):
 
 @pytest.mark.parametrize("suffix", TABLE_SUFFIXES)
 def test_ids_and_texts_come_back_as_they_went_out(suffix, monkeypatch):
-    monkeypatch.setattr("gpusos.io.writing._BATCH_ROWS", 2)
+    monkeypatch.setattr("gpusos.io.writers._BATCH_ROWS", 2)
     ids = ["007", "1e5", "NA", "-3", "@me", "a,b", "2024-01-31"]
     texts = ['"Hi" there', "two\nlines", "a\tb", "東京", "</script>", "x;y", "back\\slash"]
     write_table(pa.table({"id": ids, "text": texts}), f"out{suffix}")
@@ -106,3 +107,55 @@ def test_tables_are_written_as_one_or_not_at_all(suffix):
         write_tables([table[:1], pa.table({"other": [1]})], path)
     assert read(path).texts.to_pylist() == ["a", "b", "c"]
     assert list(Path().iterdir()) == [path]
+
+
+def test_excel_gets_typed_cells_that_are_unchanged():
+    from python_calamine import CalamineWorkbook
+
+    titles = ["=1+1", "Café 東京", "http://example.org"]
+    score = pa.array([0.1, 1, None], pa.float32())
+    write_table(pa.table({"id": ["007", "1e5", "7"], "title": titles, "score": score}), "out.xlsx")
+    assert CalamineWorkbook.from_path("out.xlsx").get_sheet_by_index(0, load_merged_cells=False).to_python() == [
+        ["id", "title", "score"],
+        ["007", "=1+1", 0.1],
+        ["1e5", "Café 東京", 1],
+        ["7", "http://example.org", ""],
+    ]
+
+
+@pytest.mark.parametrize("titles", [["a", "b", "c"], ["a", "x" * 2**15]], ids=["rows", "cell"])
+def test_what_excel_cannot_hold_is_refused_not_cut(titles, monkeypatch):
+    monkeypatch.setattr("gpusos.io.writers._SHEET_ROWS", 3)
+    with pytest.raises(ValueError, match=r"Excel holds (2 rows|32,767 characters in a cell, and row 3)"):
+        write_table(pa.table({"title": titles}), "out.xlsx")
+    assert files_here() == []
+
+
+CODES = "\x1b]0;é\x07 \x9b2J"
+
+
+@pytest.mark.parametrize("suffix", TABLE_SUFFIXES)
+def test_a_file_keeps_control_codes(suffix):
+    write_table(pa.table({"id": [CODES], "text": ["x"]}), f"out{suffix}")
+    assert read(f"out{suffix}").ids == [CODES]
+
+
+def test_control_codes_are_spelt_out_for_a_pipe():
+    stream = io.BytesIO()
+    write_csv(pa.table({"title": [CODES, "a\nb"]}), stream, inert=True)
+    assert stream.getvalue().decode() == 'title\n"\\x1b]0;é\\x07 \\x9b2J"\n"a\nb"\n'
+
+
+@pytest.mark.parametrize("suffix", TABLE_SUFFIXES)
+def test_a_disk_that_fills_while_writing_leaves_what_was_there(suffix):
+    resource = pytest.importorskip("resource")
+    path, table = save(f"out{suffix}", "before"), pa.table({"id": [str(number) for number in range(20)]})
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    write_table(table, "first" + suffix)  # imports, which may write files too
+    resource.setrlimit(resource.RLIMIT_FSIZE, (40, limits[1]))
+    try:
+        with pytest.raises(OSError, match="too large"):
+            write_table(table, path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert (path.read_text(), sorted(files_here())) == ("before", [f"first{suffix}", path.name])

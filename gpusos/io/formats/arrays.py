@@ -1,8 +1,6 @@
 """NumPy and SciPy files, with a row per document. Nothing is ever unpickled."""
 
 import io
-import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -13,9 +11,8 @@ from gpusos.io.source import Records, Source
 
 
 def read_npy(source: Source) -> Records:
-    data = source.read_bytes()
-    with _loading():
-        array = np.lib.format.read_array(io.BytesIO(data), allow_pickle=False)
+    with source.open() as file, _loading():
+        array = np.lib.format.read_array(file, allow_pickle=False)
     if not _is_matrix(array):
         raise ValueError(f"holds {array.dtype} of shape {array.shape}, not a matrix of numbers with a row per document")
     return Records(pa.table({}), array)
@@ -37,7 +34,8 @@ def read_npz(source: Source) -> Records:
     columns = {name: a for name, a in arrays.items() if a.shape == (len(vectors),) and a.dtype.kind in "biufUS"}
     if others := [name for name in arrays if name not in columns]:
         source.notes.append(f"left out arrays without one value per row: {', '.join(others)}")
-    return Records(pa.table({name: array.tolist() for name, array in columns.items()}), vectors)
+    with _loading():
+        return Records(pa.table({name: array.tolist() for name, array in columns.items()}), vectors)
 
 
 def _read_sparse(data: bytes) -> Records:
@@ -59,5 +57,6 @@ def _is_matrix(array: np.ndarray) -> bool:
 def _loading() -> Iterator[None]:
     try:
         yield
-    except (ValueError, EOFError, KeyError, zipfile.BadZipFile, zlib.error) as error:
-        raise ValueError(f"is damaged, cut short or not plain NumPy data ({error})") from error
+    except Exception as error:  # NumPy evaluates a file's header and trusts its sizes, so damage may raise anything
+        cause = str(error).partition("\n")[0][:200]
+        raise ValueError(f"is damaged, cut short, too large or not plain NumPy data ({cause})") from error

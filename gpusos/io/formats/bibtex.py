@@ -2,6 +2,7 @@
 
 import logging
 import re
+from functools import lru_cache
 from typing import Any
 
 from gpusos.io.source import Records, Source
@@ -9,8 +10,9 @@ from gpusos.io.strings import string_lists, string_table
 
 _PROSE = {"title", "abstract", "keywords", "author keywords", "author", "journal", "booktitle"}
 
-# The parser logs what it skips; here that becomes a note or an error.
-logging.getLogger("bibtexparser").addHandler(logging.NullHandler())
+# The parsers log what they skip; here that becomes a note or an error, or is only markup.
+for _library in ("bibtexparser", "pylatexenc"):
+    logging.getLogger(_library).addHandler(logging.NullHandler())
 
 
 def read_bibtex(source: Source) -> Records:
@@ -31,7 +33,7 @@ def read_bibtex(source: Source) -> Records:
             line = (block.start_line or 0) + 1
             if block is not library.blocks[-1]:
                 raise ValueError(f"the entry on line {line} is not valid BibTeX; look for an unmatched brace or quote")
-            source.notes.append(f"left out the last record (line {line}), which is cut off")
+            source.note_cut(line)
 
     # Web of Science gives each reference a line, and a full stop that is no part of it.
     cited = [record.pop("cited references", "").splitlines() for record in records]
@@ -43,14 +45,15 @@ def read_bibtex(source: Source) -> Records:
 
 
 def _record(entry: Any, macros: dict[str, str]) -> dict[str, str]:
-    record = {"citation key": entry.key.strip(), "entry type": entry.entry_type, "title": "", "doi": ""}
+    values = {"citation key": [entry.key.strip()], "entry type": [entry.entry_type], "title": [], "doi": []}
     for field in entry.fields:
         name = re.sub("[-_]", " ", field.key.casefold())
-        value = _plain(macros.get(field.value.casefold(), field.value), is_prose=name in _PROSE)
-        record[name] = f"{record[name]}; {value}" if record.get(name, value) not in ("", value) else value
-    return record
+        value = macros.get(field.value.casefold(), field.value)
+        values.setdefault(name, []).append(_plain(value, is_prose=name in _PROSE))
+    return {name: "; ".join(dict.fromkeys(filter(None, repeats))) for name, repeats in values.items()}
 
 
+@lru_cache(maxsize=256)  # journals and macros recur
 def _plain(value: str, is_prose: bool) -> str:
     """Without its enclosure and its LaTeX."""
     if value.startswith('"'):
@@ -59,6 +62,11 @@ def _plain(value: str, is_prose: bool) -> str:
     if is_prose and "\\" in value:
         from pylatexenc.latex2text import LatexNodes2Text
 
-        # Exports leave these bare, and a bare % would turn the rest of the line into a comment.
-        return str(LatexNodes2Text().latex_to_text(re.sub(r"([&%#])", r"\\\1", value)))
+        # Exports leave & % # bare, and a bare % would turn the rest of the line into a comment.
+        # A [ may open an optional argument, and each that does not doubles the parser's work.
+        latex = re.sub(r"(?<!\\)\[", "{[}", re.sub(r"([&%#])", r"\\\1", value))
+        try:
+            return str(LatexNodes2Text().latex_to_text(latex))
+        except Exception:  # the converter fails in many ways, even on \href; the words are what matters
+            value = re.sub(r"\\(?:[A-Za-z]+|.)", "", value.replace("}{", " "))
     return value.replace("{", "").replace("}", "")

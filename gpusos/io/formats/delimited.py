@@ -6,10 +6,8 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import reduce
-from itertools import chain, islice
-from statistics import fmean, mode
+from itertools import chain
 
 import numpy as np
 import pyarrow as pa
@@ -17,25 +15,13 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from gpusos.base.phrases import counted, first_few
+from gpusos.io.formats.layout import FENCE, SAMPLE_CHARACTERS, Layout, best_layout, filled_width
 from gpusos.io.source import Records, Source
-from gpusos.io.strings import string_array, string_scalar
+from gpusos.io.strings import require_table, string_array, string_scalar
 
 DELIMITERS = ",;\t|"
-_SAMPLE_CHARACTERS = 2**16
-_SAMPLE_ROWS = 50
 _LONGEST_RECORD = 2**24  # bytes: Arrow fails on a record longer than the block that it is told to parse
 _QUOTED_CELL = r'"[^"]*+(?:""[^"]*+)*+"'
-
-
-@dataclass(frozen=True)
-class _Layout:
-    delimiter: str
-    names: list[str]
-    header_line: int  # counted from 1
-    header_start: int  # offset of the character after the preamble
-    body_start: int  # offset of the character after the header
-    preamble: list[str]  # the rows above the header that are not blank
-    fit: tuple[int, float, int]  # the sought names in the header; the share of rows as wide as it; its width
 
 
 def read_delimited(source: Source) -> Records:
@@ -46,7 +32,7 @@ def read_delimited(source: Source) -> Records:
 
 
 def parse_delimited(text: str, source: Source, delimiters: str = DELIMITERS) -> Records:
-    layout = _best_layout(text, source, delimiters)
+    layout = best_layout(text, source, delimiters)
     if layout is None:
         return Records(pa.table({}))
     end, quoting = _check_quotes(text, layout, source)
@@ -60,8 +46,8 @@ def parse_delimited(text: str, source: Source, delimiters: str = DELIMITERS) -> 
 def _read_in_blocks(source: Source) -> Records:
     blocks = source.blocks()
     first = next(blocks, b"").removeprefix(codecs.BOM_UTF8)
-    start = first[: first.find(b"\n", _SAMPLE_CHARACTERS) + 1 or None].decode()
-    layout = _best_layout(start, source, DELIMITERS)
+    start = first[: first.find(b"\n", SAMPLE_CHARACTERS) + 1 or None].decode()
+    layout = best_layout(start, source, DELIMITERS)
     if layout is None or start.count('"', 0, layout.body_start) % 2:
         raise csv.Error("no header")
     body = chain([first[len(start[: layout.body_start].encode()) :]], blocks)
@@ -92,54 +78,14 @@ def _whole_rows(blocks: Iterator[bytes], delimiter: str) -> Iterator[bytes]:
         raise csv.Error("an open quote")
 
 
-def _best_layout(text: str, source: Source, delimiters: str) -> _Layout | None:
-    csv.field_size_limit(2**31 - 1)  # the module's default refuses a long article
-    usual = "," if source.suffix == ".csv" else "\t"
-    candidates = sorted(delimiters, key=lambda delimiter: delimiter != usual)
-    layouts = [layout for delimiter in candidates if (layout := _find_layout(text, delimiter, source))]
-    return max(layouts, key=lambda layout: layout.fit, default=None)
-
-
-def _tidied(table: pa.Table, layout: _Layout, source: Source) -> Records:
+def _tidied(table: pa.Table, layout: Layout, source: Source) -> Records:
     if layout.preamble:
         above = counted(len(layout.preamble), "row")
         source.notes.append(f"left out {above} above the header, from {layout.preamble[0][:40]!r}")
     return Records(_without_filler(table.rename_columns(layout.names), source))
 
 
-def _find_layout(text: str, delimiter: str, source: Source) -> _Layout | None:
-    """How the file starts if this is its delimiter, or None if it is blank."""
-    sample = io.StringIO(text[:_SAMPLE_CHARACTERS], newline="")
-    reader = csv.reader(sample, delimiter=delimiter, skipinitialspace=True)
-    filled = ((cells, reader.line_num, sample.tell()) for cells in reader if _width(cells))
-    rows = list(islice(filled, _SAMPLE_ROWS))
-    if not rows:
-        return None
-    header = _header_position([cells for cells, _, _ in rows], source)
-    names, line, body_start = rows[header]
-    preamble = [delimiter.join(cells[: _width(cells)]) for cells, _, _ in rows[:header]]
-    sought = sum(map(source.seeks, names))
-    even = fmean(len(cells) == len(names) for cells, _, _ in rows[header:])
-    # Under a wrong delimiter too the rows are even, at one cell each.
-    fit = (sought, even if sought or len(names) > 1 else 0, len(names))
-    header_start = rows[header - 1][2] if header else 0
-    return _Layout(delimiter, names, line, header_start, body_start, preamble, fit)
-
-
-def _header_position(rows: list[list[str]], source: Source) -> int:
-    """A spreadsheet may have a title and remarks above its header, but they are narrower than the table."""
-    widths = [_width(cells) for cells in rows]
-    candidates = [position for position, width in enumerate(widths) if width > max(widths[:position], default=0)]
-    sought, position = max((sum(map(source.seeks, rows[position])), position) for position in candidates)
-    return position if sought else next(position for position in candidates if widths[position] >= mode(widths))
-
-
-def _width(cells: list[str]) -> int:
-    """The number of cells up to the last that holds something."""
-    return max((number for number, cell in enumerate(cells, 1) if cell.strip()), default=0)
-
-
-def _check_quotes(text: str, layout: _Layout, source: Source) -> tuple[int, bool]:
+def _check_quotes(text: str, layout: Layout, source: Source) -> tuple[int, bool]:
     """Return where the whole records end, and whether `"` encloses cells.
 
     Parsers let an unmatched quote swallow the records after it, without an error.
@@ -176,7 +122,7 @@ def _match_end(pattern: re.Pattern[str], text: str, start: int) -> int:
     return match.end() if match else start
 
 
-def _parse_even_rows(body: bytes, layout: _Layout, quoting: bool) -> pa.Table:
+def _parse_even_rows(body: bytes, layout: Layout, quoting: bool) -> pa.Table:
     names = [str(position) for position in range(len(layout.names))]
     return pa.csv.read_csv(
         pa.BufferReader(body),
@@ -186,38 +132,39 @@ def _parse_even_rows(body: bytes, layout: _Layout, quoting: bool) -> pa.Table:
     )
 
 
-def _parse_uneven_rows(text: str, end: int, layout: _Layout, quoting: bool, source: Source) -> pa.Table:
+def _parse_uneven_rows(text: str, end: int, layout: Layout, quoting: bool, source: Source) -> pa.Table:
     """The slower way, for rows that differ in length from the header."""
     width = len(layout.names)
     rows = list(_numbered_rows(text[layout.body_start : end], layout, quoting))
     for line, cells in rows:
-        if _width(cells) > width:
+        if filled_width(cells) > width:
             raise ValueError(
-                f"line {line} has {_width(cells)} cells under a header of {width}; "
+                f"line {line} has {filled_width(cells)} cells under a header of {width}; "
                 f"put quotes around a cell that holds {layout.delimiter!r}"
             )
     whole = min(width, len(rows[-2][1])) if len(rows) > 1 else width
     if rows and len(rows[-1][1]) < whole and text[end - 1] not in "\r\n":
-        source.notes.append(f"left out the last record (line {rows.pop()[0]}), which is cut off")
+        source.note_cut(rows.pop()[0])
     if short := [line for line, cells in rows if len(cells) < width]:
         source.notes.append(f"missing cells are read as empty in {counted(len(short), 'row')}: line {first_few(short)}")
+    require_table(len(rows), width, sum(len(cells) for _, cells in rows))
     columns = [[cells[position] if position < len(cells) else "" for _, cells in rows] for position in range(width)]
     return pa.table([string_array(column) for column in columns], names=layout.names)
 
 
-def _numbered_rows(body: str, layout: _Layout, quoting: bool) -> Iterator[tuple[int, list[str]]]:
+def _numbered_rows(body: str, layout: Layout, quoting: bool) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(
         io.StringIO(body, newline=""),
         delimiter=layout.delimiter,
         quoting=csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE,
         skipinitialspace=True,
     )
-    return ((layout.header_line + reader.line_num, cells) for cells in reader if _width(cells))
+    return ((layout.header_line + reader.line_num, cells) for cells in reader if filled_width(cells))
 
 
 def _without_filler(table: pa.Table, source: Source) -> pa.Table:
     """Drop blank rows, and the headers that joining several files leaves behind."""
-    is_blank = reduce(pc.and_, (pc.match_substring_regex(column, r"^\s*$") for column in table.columns))
+    is_blank = reduce(pc.and_, (pc.match_substring_regex(column, rf"^\s*(?:{FENCE}\s*)?$") for column in table.columns))
     is_header = reduce(pc.and_, map(pc.equal, table.columns, map(string_scalar, table.column_names)))
     for filler, noun in ((is_blank, "blank row"), (is_header, "repeated header")):
         if number := pc.sum(filler).as_py():

@@ -1,6 +1,7 @@
 """A document per file."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -26,22 +27,26 @@ def read_text_file(source: Source) -> Records:
 def read_folder(source: Source) -> Records:
     """Every text file at any depth, in order of path. The subfolder is a column, since it is often a label."""
     names, texts, skipped = [], [], []
+    noted: defaultdict[str, list[str]] = defaultdict(list)
     for path in sorted(visible_files(source.path)):
-        name = path.relative_to(source.path)
+        name, file = path.relative_to(source.path), Source(path)
         try:
-            if not is_document(path) or export_kind(Source(path)):
+            if not is_document(path) or export_kind(file):
                 skipped.append(_printable(name))
                 continue
-            texts.append(Source(path).read_text())
+            texts.append(file.read_text())
         except ValueError as error:
             raise ValueError(f"{_printable(name)} {error}") from error
         names.append(name)
+        for note in file.notes:
+            noted[note].append(_printable(name))
 
     if not names:
         others = f", only {first_few(skipped)}" if skipped else ""
         raise ValueError(f"holds no text files ({', '.join(TEXT_SUFFIXES)} or no extension), tables or exports{others}")
     if skipped:
         source.notes.append(f"left out {counted(len(skipped), 'file')} other than text: {first_few(skipped)}")
+    source.notes += [f"{note}: {counted(len(files), 'file')}, {first_few(files)}" for note, files in noted.items()]
     columns = {
         "id": string_array(map(_printable, names)),
         "folder": string_array(_printable(name.parent) for name in names),

@@ -1,15 +1,35 @@
-"""Exports with a tag before each field: RIS, PubMed and Web of Science.
-
-The parsers lose records without a word when one is not closed, so they are given one record at a time.
-"""
+"""Exports with a tag before each field: RIS, PubMed and Web of Science."""
 
 import re
-from typing import Any
+from collections.abc import Iterator
 
+import pyarrow as pa
+
+from gpusos.io.formats.tags import Dialect, Fields
 from gpusos.io.source import Records, Source
-from gpusos.io.strings import string_lists, string_table
+from gpusos.io.strings import lines_of, string_table
 
-Fields = dict[str, list[str]]  # the lines under each tag
+_RIS = Dialect(
+    tag="[A-Z][A-Z0-9](?=  -)|ER(?= - *$)",
+    separator=" +-",
+    opening="TY  -",
+    closing="ER",
+    lists=frozenset({"AU", "A1", "A2", "A3", "AD", "KW", "UR"}),
+)
+_PUBMED = Dialect(
+    tag="(?=.{4}-)[A-Z][A-Z0-9]+(?= *-)",
+    separator=" *-",
+    opening="PMID-",
+    closing=None,
+    lists=frozenset({"AU", "FAU", "AD", "OT", "MH", "PT", "AID", "GR", "RN", "PHST"}),
+)
+_WEB_OF_SCIENCE = Dialect(
+    tag=r"[A-Z][A-Z0-9](?!\S)",
+    separator="",
+    opening="PT",
+    closing="ER",
+    lists=frozenset({"AU", "AF", "BA", "BE", "BF", "C1"}),
+)
 
 # The common name of a field, and the tags that may hold it, in order of preference.
 _RIS_NAMES = {
@@ -23,116 +43,73 @@ _RIS_NAMES = {
     "key": ("ID",),
 }
 _PUBMED_NAMES = {"title": ("TI", "BTI", "TT"), "abstract": ("AB", "OAB"), "keywords": ("OT", "MH"), "year": ("DP",)}
-# Under these tags a line is an item. Under the others, lines are one wrapped text.
-_RIS_LISTS = {"AU", "A1", "A2", "A3", "AD", "KW", "UR"}
-_PUBMED_LISTS = {"AU", "FAU", "AD", "OT", "MH", "PT", "AID", "GR", "RN", "PHST"}
-_WOS_LISTS = {"AU", "AF", "BA", "BE", "BF", "C1"}
 
 
 def read_ris(source: Source) -> Records:
-    from rispy import RisParser
+    return Records(string_table(map(_ris_record, _RIS.records(_text(source), source))))
 
-    records = []
-    for fields in _closed_records(source, RisParser, "TY  -", "ER  -"):
-        record = _named(_joined(fields, _RIS_LISTS), _RIS_NAMES)
-        record["doi"] = record["doi"] or _doi_in(" ".join(record.get(tag, "") for tag in ("M3", "L3", "url")))
-        # Scopus lists the cited references as the last of its notes.
-        record["N1"], _, record["references"] = record.get("N1", "").partition("References: ")
-        record["pmid"] = _pmid_in_ris(record)
-        records.append(record)
-    return Records(string_table(records))
+
+def _ris_record(fields: Fields) -> dict[str, str]:
+    record = _named(_RIS.unwrapped(fields), _RIS_NAMES)
+    record["doi"] = record["doi"] or _doi_in(" ".join(record.get(tag, "") for tag in ("M3", "L3", "url")))
+    # Scopus lists the cited references as the last of its notes.
+    record["N1"], _, record["references"] = record.get("N1", "").partition("References: ")
+    record["pmid"] = _pmid_in_ris(record)
+    return record
 
 
 def read_web_of_science(source: Source) -> Records:
-    from rispy import WokParser
+    table = string_table(map(_web_of_science_record, _WEB_OF_SCIENCE.records(_text(source), source)))
+    if not len(table):
+        return Records(table)
+    # The references are most of a file's lines, so Arrow splits them, and each batch is let go once it is split.
+    cited, table = table["CR"].chunks, table.drop_columns("CR")
+    return Records(table.append_column("CR", pa.chunked_array([lines_of(cited.pop(0)) for _ in range(len(cited))])))
 
-    records = _closed_records(source, WokParser, "PT ", "ER")
-    references = string_lists([fields.pop("CR", []) for fields in records])
-    table = string_table([{"TI": "", **_joined(fields, _WOS_LISTS)} for fields in records])
-    return Records(table.append_column("CR", references) if records else table)
+
+def _web_of_science_record(fields: Fields) -> dict[str, str]:
+    cited = fields.pop("CR", "")
+    return {"TI": "", **_WEB_OF_SCIENCE.unwrapped(fields), "CR": cited}
 
 
 def read_web_of_science_tabs(source: Source) -> Records:
     """Not quite TSV: a row may end in a tab, and quotes are plain text."""
-    lines = _text(source).split("\n")
+    return Records(string_table(_tabbed_records(_text(source).split("\n"), source)))
+
+
+def _tabbed_records(lines: list[str], source: Source) -> Iterator[dict[str, str]]:
     names = lines[0].rstrip().split("\t")
-    records = []
     for number, line in enumerate(lines, 1):
-        cells = line.split("\t")
-        if not line.strip() or cells[: len(names)] == names:
+        if not line.strip() or (cells := line.split("\t"))[: len(names)] == names:
             continue
         if len(cells) < len(names) and number == len(lines):
-            _note_cut(source)
+            source.note_cut()
         elif len(cells) < len(names) or any(cells[len(names) :]):
             raise ValueError(f"line {number} has {len(cells)} cells under a header of {len(names)}")
         else:
-            records.append(dict(zip(names, cells, strict=False)))
-    return Records(string_table(records))
+            yield dict(zip(names, cells, strict=False))
 
 
 def read_pubmed(source: Source) -> Records:
-    from Bio import Medline
+    text = _text(source).replace(" \n", "\n").replace("\n      ", " ")  # here an item of a list may be wrapped too
 
-    entries = [Medline.read(filter(str.strip, text.split("\n"))) for text in _split(_text(source), "PMID-")]
-    # No tag closes a record, but an article's last field is its source.
-    if entries and not {"SO", "BTI"} & entries[-1].keys() and any("SO" in entry for entry in entries):
-        entries.pop()
-        _note_cut(source)
-    records = []
-    for entry in entries:
-        record = _named(_joined(_as_fields(entry), _PUBMED_LISTS), _PUBMED_NAMES)
-        doi = re.search(r"(\S+) \[doi\]", f"{record.get('AID', '')} {record.get('LID', '')}")
-        records.append({**record, "doi": doi[1] if doi else ""})
-    return Records(string_table(records))
+    def is_whole(fields: Fields) -> bool:
+        """No tag closes a record, but an article's last field is its source."""
+        return "SO" in fields or "BTI" in fields or "\nSO  -" not in text
+
+    return Records(string_table(map(_pubmed_record, _PUBMED.records(text, source, is_whole))))
 
 
-def _closed_records(source: Source, parser: Any, opening: str, closing: str) -> list[Fields]:
-    whole = _text(source)
-    _require_openings(whole, opening, closing)
-    texts = _split(whole, opening)
-    if texts and not re.search(rf"(?m)^{closing}\s*$", texts[-1]):
-        texts.pop()
-        _note_cut(source)
-    records = []
-    for text in texts:
-        lines = [*text.split("\n"), closing]
-        # Left to its own tables, the parser keeps only the first value of most tags.
-        tags = {line[:2]: line[:2] for line in lines}
-        reader = parser(mapping=tags, list_tags=list(tags), delimiter_tags_mapping={}, skip_unknown_tags=True)
-        records.append(_as_fields(reader.parse_lines(iter(lines))[0]))
-    return records
+def _pubmed_record(fields: Fields) -> dict[str, str]:
+    record = _named(_PUBMED.unwrapped(fields), _PUBMED_NAMES)
+    doi = re.search(r"(?<!\S)(\S++) +\[doi\]", f"{record.get('AID', '')} {record.get('LID', '')}")
+    return {**record, "doi": doi[1] if doi else ""}
 
 
 def _text(source: Source) -> str:
     """Files that were joined into one leave their byte-order marks within it."""
-    return re.sub(r"\r\n?", "\n", source.read_text().replace("\ufeff", ""))
-
-
-def _split(text: str, opening: str) -> list[str]:
-    return re.split(rf"(?m)^(?={opening})", text)[1:]
-
-
-def _require_openings(text: str, opening: str, closing: str) -> None:
-    """The parsers skip a record that was never opened."""
-    is_open = False
-    for mark in re.finditer(rf"(?m)^(?:({opening})|{closing.replace('  ', ' +')} *$)", text):
-        if not mark[1] and not is_open:
-            line = text.count("\n", 0, mark.start()) + 1
-            raise ValueError(f"the record that ends on line {line} does not start with {opening.strip()!r}")
-        is_open = bool(mark[1])
-
-
-def _note_cut(source: Source) -> None:
-    source.notes.append("left out the last record, which is cut off")
-
-
-def _as_fields(entry: dict[str, str | list[str]]) -> Fields:
-    lines = {tag: [value] if isinstance(value, str) else value for tag, value in entry.items() if tag.strip()}
-    return {tag: [line.strip() for line in values if line.strip()] for tag, values in lines.items()}
-
-
-def _joined(fields: Fields, lists: set[str]) -> dict[str, str]:
-    return {tag: ("; " if tag in lists else " ").join(lines) for tag, lines in fields.items()}
+    text = source.read_text().replace("\ufeff", "")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 def _named(record: dict[str, str], names: dict[str, tuple[str, ...]]) -> dict[str, str]:

@@ -38,6 +38,7 @@ VARIANTS = {
     "delimiter after each row": table(rows=[[*row, ""] for row in ROWS]),
     "delimiter after the header only": table([*HEADER, ""]).rstrip(),
     "unnamed columns": table(["", *HEADER, ""], [["1", *row, ""] for row in ROWS]),
+    "Markdown fence": f"```csv\n{table()}```\n",
     "two files joined": table(rows=[ROWS[0], HEADER, *ROWS[1:]]),
 }
 
@@ -123,3 +124,12 @@ def test_a_record_longer_than_a_block(monkeypatch):
 def test_no_records(content):
     with pytest.raises(ValueError, match=r"a\.csv: holds no records"):
         read(save("a.csv", content))
+
+
+def test_a_markdown_fence_round_one_column():
+    assert documents(read(save("a.csv", "```\ntext\none\ntwo\n```"))) == [("1", "one"), ("2", "two")]
+
+
+def test_a_header_longer_than_the_sample(monkeypatch):
+    monkeypatch.setattr("gpusos.io.formats.layout.SAMPLE_CHARACTERS", 5)
+    assert documents(read(save("a.csv", table()))) == EXPECTED

@@ -1,11 +1,15 @@
+from pathlib import Path
+
 import pytest
+import xlsxwriter
 
 from gpusos import read
 from tests.io.files import documents, save
+from tests.io.samples import PAPERS, samples
 
 
 def test_the_table_is_found_and_ids_keep_their_spelling():
-    with pytest.importorskip("xlsxwriter").Workbook("a.xlsx") as book:
+    with xlsxwriter.Workbook("a.xlsx") as book:
         book.add_worksheet("About").write_row(0, 0, ["Searched in May"])
         sheet = book.add_worksheet("Papers")
         for number, row in enumerate([["My review"], [], ["ID", " ABSTRACT "], [7, 'a,\n"b"'], [], ["007", "c"]]):
@@ -18,3 +22,10 @@ def test_the_table_is_found_and_ids_keep_their_spelling():
 def test_a_damaged_workbook():
     with pytest.raises(ValueError, match="not a spreadsheet"):
         read(save("a.xlsx", b"PK\x03\x04 cut"))
+
+
+@pytest.mark.parametrize("name", ["a.xlsx", "a.xls", "a.ods"])
+def test_every_kind_of_workbook_gives_the_same_cells(name):
+    content = samples().get(name) or Path(__file__).with_name("papers.xls").read_bytes()  # PAPERS, written by xlwt
+    expected = [{column: str(value) for column, value in paper.items()} for paper in PAPERS]
+    assert read(save(name, content)).columns.to_pylist() == expected

@@ -23,7 +23,7 @@ def test_a_folder_is_read_at_every_depth_in_order():
         ("sport/51060", "goal"),
     ]
     assert collection.columns["folder"].to_pylist() == [".", ".", ".", "sport"]
-    assert collection.notes == ["docs: left out 1 file other than text: scan.pdf"]
+    assert collection.notes == ["docs: left out 1 file other than text: scan.pdf", "docs: read as cp1252: 1 file, b.MD"]
 
 
 def test_several_folders_and_files_keep_their_paths():

@@ -1,4 +1,4 @@
-// Documents as a CSV file, guarded against formulas as gpusos/io/writing.py guards its own.
+// Documents as a CSV file, guarded against formulas as gpusos/io/writers.py guards its own.
 import { isNumber } from "./colourings.js";
 import { loadColumns, loadIds, outline, textOf, titles } from "./documents.js";
 import { element, shortened } from "./dom.js";
