@@ -11,7 +11,7 @@ import gpusos
 from benchmarks.maps import purity
 from gpusos.maps import layouts
 from gpusos.maps.graph import Graph
-from gpusos.maps.layouts import rapids
+from gpusos.maps.layouts import packing, rapids
 from gpusos.maps.layouts.umap import memberships
 from tests.maps.samples import topical
 
@@ -68,6 +68,12 @@ def test_copies_and_strangers_get_places_of_their_own(vectors, method):
     points = gpusos.layout(fitted(vectors), method)
     assert np.isfinite(points).all()
     assert len(np.unique(points, axis=0)) == len(vectors) or method == "isomap"  # where copies may coincide
+
+
+def test_isolated_documents_go_below_a_tall_main_part():
+    tall = (np.arange(10)[:, None] + 1j * np.arange(40)).ravel()
+    points = packing.shelved([tall, *[packing.disc(1)] * 20])
+    assert points[400:].imag.max() < points[:400].imag.min()
 
 
 def test_memberships_add_up_as_the_paper_says():

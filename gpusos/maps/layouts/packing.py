@@ -28,9 +28,9 @@ def posed(points: np.ndarray, like: np.ndarray | None) -> np.ndarray:
 def shelved(parts: list[np.ndarray]) -> np.ndarray:
     """The points of all parts, which run from left to right in rows that go downwards."""
     boxes = [np.ptp([part.real, part.imag], axis=1) + (_GAP if len(part) > 1 else _GAP / 2) for part in parts]
-    limit = max(boxes[0][0], 1.5 * np.sqrt(sum(width * height for width, height in boxes)))
-    if len(parts) > 1 and len(parts[1]) < len(parts[0]) / 10:  # crumbs go below the main part, and not beside it
-        limit = min(limit, max(boxes[0][0], limit / 1.5))
+    areas = [width * height for width, height in boxes]
+    are_crumbs = len(parts) > 1 and len(parts[1]) < len(parts[0]) / 10  # they go below the main part, not beside it
+    limit = max(boxes[0][0], 1.5 * np.sqrt(sum(areas[1:] if are_crumbs else areas)))
     placed, x, top, bottom = [], 0.0, 0.0, 0.0
     for part, (width, height) in zip(parts, boxes, strict=True):
         if x and x + width > limit:
