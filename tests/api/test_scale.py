@@ -32,7 +32,7 @@ def test_the_peak_stays_within_the_budget(profile, layout):
     if layout == "dense":
         data = random.standard_normal((2000, 24), dtype=np.float32)
     else:
-        data = sparse.random_array((2000, 3000), density=0.01, format="csr", dtype=np.float32, rng=random)
+        data = sparse.random_array((2000, 3000), density=0.01, format="csr", dtype=np.float32, random_state=random)
     data = data[np.r_[:1990, :10]]  # with copies
     model = Similarity(profile=profile, keep=0.05, memory=budget, device="cpu")
     model.fit(data).neighbors()  # compiles

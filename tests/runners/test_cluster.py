@@ -56,7 +56,8 @@ def held(client):
 def test_each_worker_sees_its_own_gpu_and_all_listen_on_loopback(client):
     assert sorted(client.run(os.getenv, "CUDA_VISIBLE_DEVICES").values()) == ["98", "99"]
     processes = map(psutil.Process, [os.getpid(), *client.run(os.getpid).values()])
-    hosts = {link.laddr.ip for one in processes for link in one.net_connections() if link.status == "LISTEN"}
+    links_of = getattr(psutil.Process, "net_connections", None) or psutil.Process.connections  # before psutil 6
+    hosts = {link.laddr.ip for one in processes for link in links_of(one) if link.status == "LISTEN"}
     assert hosts == {"127.0.0.1"}
 
 

@@ -42,7 +42,7 @@ def test_signs_depend_on_no_method_seed_or_device(device, monkeypatch):
 
 
 def test_threads_change_no_bit():
-    matrix = sp.random_array((2500, 3000), density=0.003, rng=0)
+    matrix = sp.random_array((2500, 3000), density=0.003, random_state=np.random.default_rng(0))
     one, three = (Lsa(5, device="cpu", threads=threads).fit_transform(matrix) for threads in (1, 3))
     np.testing.assert_array_equal(one, three)
 
@@ -85,7 +85,7 @@ def test_new_texts_are_folded_in_as_the_fitted_ones_were(device):
 
 
 def test_a_document_outside_every_dimension_is_zero_and_not_noise(device, method):
-    matrix = sp.block_diag([decaying(), [[0.05]]], format="csr")
+    matrix = sp.block_diag([sp.csr_array(decaying()), [[0.05]]], format="csr")
     assert Lsa(5, device=device).fit_transform(matrix).any(axis=1).tolist() == [True] * 120 + [False]
 
 
