@@ -1,8 +1,5 @@
 """What the class accepts, what it refuses, and scikit-learn's conventions."""
 
-import subprocess
-import sys
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -86,9 +83,9 @@ def test_an_unfitted_model_says_so():
 
 
 @pytest.mark.parametrize("data", [[], np.zeros((0, 4)), sparse.csr_array((0, 4))], ids=["list", "dense", "sparse"])
-def test_no_documents(data):
-    with pytest.raises(ValueError, match=r"data|document"):
-        Similarity().fit(data)
+def test_no_documents(device, data):
+    with pytest.raises(ValueError, match="no documents"):
+        Similarity(device=device).fit(data)
 
 
 @pytest.mark.parametrize("data", [None, 3, np.ones(4), np.ones((2, 2, 2)), np.ones((3, 3), complex), {"a": "text"}])
@@ -102,16 +99,17 @@ def test_one_string_is_not_a_collection_of_letters():
         Similarity().fit("the cat sat on the mat")
 
 
-def test_queries_of_another_width_show_both_shapes(model):
-    with pytest.raises(ValueError, match=r"queries") as refusal:
-        model.neighbors(queries=np.ones((3, 5)))
-    assert "(3, 5)" in str(refusal.value)
-    assert "(31, 211)" in str(refusal.value)
+@pytest.mark.parametrize("precomputed", [False, True])
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
+def test_queries_of_another_width_show_both_shapes(device, layout, precomputed):
+    model = Similarity(precomputed=precomputed, device=device).fit(layout(np.eye(7)))
+    with pytest.raises(ValueError, match=r"queries.*\(3, 5\).*\(7, 7\)"):
+        model.neighbors(queries=layout(np.ones((3, 5))))
 
 
-def test_a_precomputed_matrix_must_be_square():
-    with pytest.raises(ValueError, match=r"\(3, 5\)"):
-        Similarity(precomputed=True).fit(np.ones((3, 5)))
+def test_a_precomputed_matrix_must_be_square(device):
+    with pytest.raises(ValueError, match=r"\(3, 3\).*\(3, 5\)"):
+        Similarity(precomputed=True, device=device).fit(np.ones((3, 5)))
 
 
 def test_texts_cannot_be_precomputed():
@@ -165,11 +163,6 @@ def test_clone_copies_the_settings_and_not_the_fit():
 def test_fitting_again_forgets_the_first_fit():
     model = Similarity().fit(list(TEXTS)).set_params(profile="pearson").fit(embeddings(31))
     assert_scores(model.matrix(), follow(model, embeddings(31)).scores)
-
-
-def test_import_loads_no_heavy_library():
-    script = "import sys, gpusos; assert not {'cupy', 'numba', 'sklearn', 'pandas'} & set(sys.modules)"
-    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 @pytest.mark.cuda

@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from gpusos import Similarity
-from tests.api.samples import BUDGETS, TINY, embeddings, words
+from tests.api.samples import BUDGETS, TEXTS, TINY, embeddings, words
 from tests.reference import (
     DIAGONALS,
     PROFILES,
@@ -22,14 +22,15 @@ from tests.reference import (
 )
 
 both_layouts = pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array], ids=["dense", "sparse"])
+every_rule = pytest.mark.parametrize(("order", "profile"), [(1, "local"), (3, "local"), *((2, p) for p in PROFILES)])
 
 
 @both_layouts
-@pytest.mark.parametrize("profile", PROFILES)
-def test_an_empty_document_is_similar_to_nothing(device, profile, layout):
+@every_rule
+def test_an_empty_document_is_similar_to_nothing(device, order, profile, layout):
     data = embeddings(31)
     data[[0, 30]] = 0
-    model = Similarity(profile=profile, device=device).fit(layout(data))
+    model = Similarity(order=order, profile=profile, device=device).fit(layout(data))
     matrix, found = model.matrix(), model.neighbors(3)
     assert_array_equal(matrix[[0, 30]], 0)
     assert_array_equal(matrix[:, [0, 30]], 0)
@@ -55,13 +56,31 @@ def test_stored_zeros_make_an_empty_document(device):
 
 
 @both_layouts
-@pytest.mark.parametrize(("order", "profile"), [(1, "local"), (3, "local"), *((2, profile) for profile in PROFILES)])
+@every_rule
 def test_identical_documents_list_each_other_and_never_themselves(device, order, profile, layout):
     data, copies = words(131).toarray(), np.array([4, 77, 130])
     data[copies] = data[4]
     found = Similarity(order=order, profile=profile, memory=TINY, device=device).fit(layout(data)).neighbors(2)
     assert_array_equal(found.indices[copies], [[77, 130], [4, 130], [4, 77]])
     assert_allclose(found.scores[copies], 1, rtol=0, atol=1e-6)
+
+
+@both_layouts
+def test_identical_documents_score_lower_without_a_diagonal(device, layout):
+    """The three copies' profiles are (0, 1, 1), (1, 0, 1) and (1, 1, 0)."""
+    found = Similarity(diagonal="zero", device=device).fit(layout(np.eye(2)[[0, 1, 0, 0]])).neighbors(2)
+    assert_array_equal(found.indices[[0, 2, 3]], [[2, 3], [0, 3], [0, 2]])
+    assert_allclose(found.scores[[0, 2, 3]], 0.5, rtol=0, atol=1e-6)
+
+
+def test_20_000_copies_of_a_text_are_worked_as_one(device):
+    worked = {}
+    model = Similarity(device=device, progress=lambda stage, done, total: worked.update({stage: total}))
+    found = model.fit([*TEXTS[3:], *["ships wait for the tide"] * 20_000]).neighbors(2)
+    assert worked == {"first order": 4, "second order": 4}
+    assert_array_equal(found.indices[3:], [[4, 5], [3, 5], *[[3, 4]] * 19_998])
+    assert_allclose(found.scores[3:], 1, rtol=0, atol=1e-6)
+    assert found.indices[:3].max() < 3
 
 
 @both_layouts
@@ -90,6 +109,23 @@ def test_equal_scores_list_the_lower_index_first(device, order, profile, memory,
     data = np.eye(3)[np.arange(192) % 3]
     found = Similarity(order=order, profile=profile, memory=memory, device=device).fit(layout(data)).neighbors(70)
     assert_array_equal(found.indices, stable_top(data @ data.T, 70, own=np.arange(192)))
+
+
+@both_layouts
+@pytest.mark.parametrize("memory", BUDGETS)
+def test_equal_scores_of_different_documents_list_the_lower_index_first(device, memory, layout):
+    data = np.c_[np.ones((150, 1)), np.eye(150), np.eye(150), np.eye(150)]  # every cosine is exactly 1/4
+    found = Similarity(order=1, memory=memory, device=device).fit(layout(data)).neighbors(70)
+    assert_array_equal(found.indices, [np.delete(np.arange(150), row)[:70] for row in range(150)])
+    assert_array_equal(found.scores, 0.25)
+
+
+@both_layouts
+@pytest.mark.parametrize("memory", BUDGETS)
+def test_scores_that_rise_along_every_row(device, memory, layout):
+    data = np.c_[np.linspace(1, 3, 201), np.eye(201)]
+    found = Similarity(order=1, memory=memory, device=device).fit(layout(data)).neighbors(10)
+    assert_array_equal(found.indices, [np.delete(np.arange(201), row)[:-11:-1] for row in range(201)])
 
 
 @both_layouts
@@ -183,6 +219,12 @@ def test_any_dtype_or_layout_is_read_as_float32_csr_and_left_unchanged(device, f
     assert_array_equal(dense(data), before)
 
 
+def test_k_may_be_large_at_second_order(device):
+    rows, model = np.array([0, 1050, 2100]), Similarity(keep=20, device=device).fit(twins(2102))
+    found = model.neighbors(2049, rows=rows)
+    assert_neighbors(found, 1.0 * (np.arange(2102) % 1051 == rows[:, None] % 1051), 2049, own=rows)
+
+
 @both_layouts
 def test_k_may_be_large(device, layout):
     data = layout(words(2101).toarray())
@@ -242,18 +284,26 @@ def test_all_of_a_collection_whose_square_exceeds_32_bits(device):
 
 
 def test_the_matrix_of_a_million_documents_is_refused(device):
-    model = Similarity(order=1, device=device).fit(embeddings(1_000_000, width=2))
+    reports = []
+    model = Similarity(order=1, device=device, progress=lambda *report: reports.append(report))
+    model.fit(embeddings(1_000_000, width=2))
     with pytest.raises(MemoryError, match=r"4(\.0+)? TB") as refusal:
         model.matrix()
+    assert not reports
     assert all(remedy in str(refusal.value) for remedy in ("neighbors", "pairs", "out="))
     assert model.matrix(rows=[5]).shape == (1, 1_000_000)
 
 
-def test_pairs_that_outgrow_memory_are_refused(device, monkeypatch):
-    model = Similarity(order=1, memory="4MB", device=device).fit(np.abs(embeddings(5001)))
+@both_layouts
+def test_pairs_that_outgrow_memory_are_refused_as_soon_as_that_is_known(device, layout, monkeypatch):
+    """All pairs would take 300 MB."""
+    rows_done = [0]
+    model = Similarity(order=1, memory="4MB", device=device, progress=lambda _, done, __: rows_done.append(done))
+    model.fit(layout(np.abs(embeddings(5001))))
     monkeypatch.setattr("psutil.virtual_memory", lambda: SimpleNamespace(available=20_000_000))
     with pytest.raises(MemoryError, match="min_score"):
         model.pairs(0.01)
+    assert max(rows_done) < 2500
 
 
 @pytest.mark.parametrize("profile", ["global", "hybrid", "mean"])

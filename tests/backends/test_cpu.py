@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from gpusos.backends import host
 from gpusos.backends.cpu import CpuBackend, selection, sparse
+from gpusos.backends.cpu.ranking import new_ranking, new_scratch, offer_row
 from gpusos.backends.protocol import Csr
 
 
@@ -202,3 +203,13 @@ def test_well_filled_rows_go_by_bands_and_the_rest_do_not(shuffled):
     matrix = Csr(np.searchsorted(rows, np.arange(1101)), columns.astype(np.int32), left[rows, columns], 701)
     found = CpuBackend(1).sparse_times_dense(matrix, right)
     np.testing.assert_allclose(found, left.astype(np.float64) @ right, atol=2e-4)
+
+
+@pytest.mark.parametrize("k", [10, 257])
+def test_rising_scores_make_no_more_work_than_shuffled_ones(k):
+    """The work is the keys that are made. With room for all of them none is dropped, so they can be counted."""
+    rising = np.linspace(0, 1, 20_000, dtype=np.float32)
+    ranking = new_ranking(2, k)._replace(keys=np.empty((2, len(rising) + 1), np.int64))
+    for row, scores in enumerate([rising, np.random.default_rng(0).permutation(rising)]):
+        offer_row(ranking, row, scores, 0, np.float32(-np.inf), new_scratch(k))
+    assert k <= ranking.counts[0] <= ranking.counts[1] <= 2 * k

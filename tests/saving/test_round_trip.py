@@ -59,10 +59,11 @@ def test_a_model_of_any_device_opens_without_cupy(tmp_path, device):
     model.save(tmp_path)
     code = (
         "import sys; sys.modules['cupy'] = None; import gpusos; "
-        "print(gpusos.load(sys.argv[1]).neighbors(3).indices.tolist())"
+        "found = gpusos.load(sys.argv[1]).neighbors(3); print((found.indices.tolist(), found.scores.tolist()))"
     )
     printed = subprocess.run([sys.executable, "-c", code, tmp_path], capture_output=True, text=True, check=True).stdout
-    assert printed.strip() == str(model.neighbors(3).indices.tolist())
+    found = model.neighbors(3)
+    assert printed.strip() == str((found.indices.tolist(), found.scores.tolist()))
 
 
 def test_arrays_are_memory_mapped(saved):
