@@ -45,7 +45,7 @@ class Job:
             case "top", (columns, scores):
                 is_shaped = columns.shape == scores.shape == (height, self.value) and columns.dtype == np.int32
             case "pairs", (scores, columns, starts) if starts.shape == (height + 1,) and starts.dtype.kind == "i":
-                in_order = starts[0] == 0 and (starts[:-1] <= starts[1:]).all()
+                in_order = bool(starts[0] == 0 and (starts[:-1] <= starts[1:]).all())
                 is_shaped = in_order and columns.shape == scores.shape == (starts[-1],) and columns.dtype.kind == "i"
             case "matrix", (scores,):
                 is_shaped, columns = scores.shape == (height, width), np.empty(0)

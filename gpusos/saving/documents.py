@@ -44,7 +44,7 @@ def read_collection(files: Files, entry: Entry, documents: int, width: int) -> C
         texts=_texts_in(table, "text"),
         titles=_texts_in(table, "title"),
         vectors=None if entry["input"] is None else _read_vectors(files, entry["input"], documents, width),
-        columns=files.read_table(_COLUMNS, documents) if _COLUMNS in files else pa.table({}),
+        columns=files.read_table(_COLUMNS, documents, utf8=False) if _COLUMNS in files else pa.table({}),
         notes=list(entry["notes"]),
         sources=strings_in(table, _DOCUMENTS, "source").to_pylist(),
     )

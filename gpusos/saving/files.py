@@ -58,13 +58,15 @@ class Files:
             writer.write_table(table)
         self._list(name)
 
-    def read_table(self, name: str, rows: int) -> pa.Table:
+    def read_table(self, name: str, rows: int, *, utf8: bool = True) -> pa.Table:
+        """Without `utf8`, strings may hold any bytes."""
         content = self._intact(name)
         with _parsing(name):
             table = pa.ipc.open_file(pa.py_buffer(content)).read_all()
             table.validate()
-            for column in table.columns:  # Arrow trusts offsets and UTF-8; plain numbers have neither
-                column.validate(full=not pa.types.is_primitive(column.type))
+            for column in table.columns:
+                if not pa.types.is_primitive(column.type):  # it has offsets, which Arrow's functions trust
+                    (column if utf8 else _as_bytes(column)).validate(full=True)
         require(len(table) == rows, f"{name} has {len(table):,} rows, not {rows:,}")
         return table
 
@@ -100,6 +102,13 @@ def checksum(content: np.ndarray) -> str:
     words, rest = np.split(content, [len(content) // 8 * 8])
     total = int(words.view("<u8").sum()) + int.from_bytes(rest.tobytes(), "little")
     return f"{total % 2**64:016x}"
+
+
+def _as_bytes(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    for strings, binary in ((pa.string(), pa.binary()), (pa.large_string(), pa.large_binary())):
+        if column.type == strings:
+            return pa.chunked_array([chunk.view(binary) for chunk in column.chunks], binary)
+    return column
 
 
 def _mapped(path: Path) -> np.ndarray:

@@ -3,7 +3,7 @@ import pytest
 
 import gpusos
 from gpusos.saving import is_model
-from tests.saving.samples import edit_array, edit_manifest
+from tests.saving.samples import edit_array, edit_manifest, inputs_of
 
 
 def test_other_paths_are_not_models(saved, tmp_path):
@@ -53,6 +53,7 @@ def test_a_manifest_that_is_cut_short_is_named(saved):
         ({"scale": 2.0}, "scale cannot be 2.0"),
         ({"steps": []}, "order 2 does not go with 0"),
         ({"steps": [{"threshold": None, "kept": 1, "profiles": None}]}, "profiles of order2 are missing"),
+        ({"steps": "two"}, "entry 'steps' cannot be 'two'"),
         ({"settings": {}}, "has no entry 'order'"),
     ],
 )
@@ -75,8 +76,34 @@ def test_a_position_out_of_range_never_reaches_a_kernel(saved, name, value):
         gpusos.load(saved)
 
 
-@pytest.mark.parametrize("change", [lambda a: a[:-1], lambda a: a.astype(np.float64), lambda a: a.astype(object)])
-def test_an_array_of_the_wrong_shape_or_type_is_refused_and_nothing_is_unpickled(saved, change):
+@pytest.mark.parametrize("change", [lambda a: a[:-1], lambda a: a.astype(np.float64)])
+def test_an_array_of_the_wrong_shape_or_type_is_refused(saved, change):
     edit_array(saved, "order2.values.npy", change)
     with pytest.raises(ValueError, match="is damaged"):
         gpusos.load(saved)
+
+
+@pytest.mark.parametrize("name", ["order1.values.npy", "order2.values.npy", "tfidf.weights.npy"])
+@pytest.mark.parametrize("value", [np.nan, -np.inf, 1e30])
+def test_a_value_that_would_spoil_the_scores_is_refused(saved, name, value):
+    edit_array(saved, name, lambda array: np.where(np.arange(len(array)) == 2, value, array))
+    with pytest.raises(ValueError, match=f"is damaged: {name} has values that are out of range"):
+        gpusos.load(saved)
+
+
+def test_a_width_that_would_take_gigabytes_is_refused(tmp_path):
+    gpusos.Similarity(device="cpu").fit(inputs_of("sparse")[0]).save(tmp_path)
+    edit_manifest(tmp_path, lambda manifest: manifest.update(width=10**9))
+    with pytest.raises(ValueError, match="order1 has 1,000,000,000 columns"):
+        gpusos.load(tmp_path)
+
+
+def test_nothing_is_unpickled(saved, tmp_path):
+    class LeavesATrace:
+        def __reduce__(self):
+            return (tmp_path / "trace").touch, ()
+
+    edit_array(saved, "order2.values.npy", lambda array: np.full(len(array), LeavesATrace()))
+    with pytest.raises(ValueError, match="wrong type"):
+        gpusos.load(saved)
+    assert not (tmp_path / "trace").exists()

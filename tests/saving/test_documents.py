@@ -71,3 +71,10 @@ def test_without_texts_none_remains_under_any_name(tmp_path, name):
     assert (found.texts, found.ids, found.titles) == (None, collection.ids, collection.titles)
     assert {"title", "doi", "label", "stars"} <= set(found.columns.column_names)
     assert f"{name!r}" in found.notes[-1]
+
+
+def test_a_column_that_is_not_utf8_comes_back_as_it_was(tmp_path):
+    column = pa.array([b"caf\xe9", b"tea"]).view(pa.string())
+    collection = Collection(["a", "b"], pa.array(["red apple", "green apple"]), columns=pa.table({"drink": column}))
+    Similarity(device="cpu").fit(collection).save(tmp_path)
+    assert gpusos.load(tmp_path).collection_.columns["drink"].chunk(0).equals(column)
