@@ -20,7 +20,8 @@ def embedding_column(table: pa.Table, roles: Roles, asked: Sequence[str]) -> str
         return roles.text[0] if len(roles.text) == 1 and roles.text[0] in numeric else None
     candidates = [name for name in numeric if plain_name(name) in VECTOR_NAMES] or ([] if roles.text else numeric)
     if len(candidates) > 1:
-        raise ValueError(f"has several columns of vectors, {candidates}; choose one with --text (text=)")
+        names = [name[:40] for name in candidates]
+        raise ValueError(f"has several columns of vectors, {names}; choose one with --text (text=)")
     return candidates[0] if candidates else None
 
 

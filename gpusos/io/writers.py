@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from gpusos.io.strings import EMPTY, string_array, string_scalar
 
-_BATCH_ROWS = 2**16
+_BATCH_ROWS, _BATCH_BYTES = 2**16, 2**25
 _FORMULA = r"^\s*[=+\-@]"
 _ACTIVE_FORMULA = r"(?s)^\s*(?:=|[+\-@].*[(|!])"  # without "=", it takes a call or a link to do anything
 _CONTROL = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]"  # what can steer a terminal
@@ -134,6 +134,6 @@ def _in_batches(tables: Iterable[pa.Table]) -> tuple[pa.Schema, Iterator[pa.Reco
     def split(table: pa.Table) -> list[pa.RecordBatch]:
         if table.schema != schema:
             raise ValueError(f"tables written together must have the same columns, not {schema} and {table.schema}")
-        return table.to_batches(_BATCH_ROWS)
+        return table.to_batches(min(_BATCH_ROWS, 1 + len(table) * _BATCH_BYTES // max(1, table.nbytes)))
 
     return schema, chain.from_iterable(map(split, chain([first], remaining)))

@@ -156,3 +156,9 @@ def test_a_readme_does_not_hide_a_folders_exports():
     papers = read("all")
     assert papers.titles.to_pylist() == ["Owls at night"]
     assert papers.notes[0] == "all: left out 1 file of other kinds: README.txt"
+
+
+@pytest.mark.parametrize("content", [WOS, SCOPUS_RIS, PUBMED], ids=["wos", "ris", "pubmed"])
+@pytest.mark.parametrize(("plain", "typeset"), [(" ", "\xa0"), ("TI  -", "TI  –")])
+def test_an_export_pasted_from_a_page_keeps_its_fields(content, plain, typeset):
+    assert read(save("a.txt", content.replace(plain, typeset))).titles.to_pylist() == ["Owls at night"]

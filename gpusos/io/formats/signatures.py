@@ -29,5 +29,5 @@ def likely_suffix(source: Source) -> str:
 
 def _first_match(signatures: dict[str, bytes], source: Source) -> str | None:
     # Without its zeros and its byte-order mark, ASCII is the same in every encoding that is read.
-    head = source.head().replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
+    head = source.head().replace(b"\0", b"").replace("\xa0".encode(), b" ").lstrip(b"\xef\xbb\xbf\xff\xfe")
     return next((kind for kind, signature in signatures.items() if re.match(signature, head, re.MULTILINE)), None)

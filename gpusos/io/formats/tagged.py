@@ -10,15 +10,15 @@ from gpusos.io.source import Records, Source
 from gpusos.io.strings import lines_of, string_table
 
 _RIS = Dialect(
-    tag="[A-Z][A-Z0-9](?=  -)|ER(?= - *$)",
-    separator=" +-",
+    tag="[A-Z][A-Z0-9](?=  [-–—])|ER(?= - *$)",
+    separator=" +.",
     opening="TY  -",
     closing="ER",
     lists=frozenset({"AU", "A1", "A2", "A3", "AD", "KW", "UR"}),
 )
 _PUBMED = Dialect(
-    tag="(?=.{4}-)[A-Z][A-Z0-9]+(?= *-)",
-    separator=" *-",
+    tag="(?=.{4}[-–—])[A-Z][A-Z0-9]+(?= *[-–—])",
+    separator=" *+.",
     opening="PMID-",
     closing=None,
     lists=frozenset({"AU", "FAU", "AD", "OT", "MH", "PT", "AID", "GR", "RN", "PHST"}),
@@ -107,8 +107,8 @@ def _pubmed_record(fields: Fields) -> dict[str, str]:
 
 
 def _text(source: Source) -> str:
-    """Files that were joined into one leave their byte-order marks within it."""
-    text = source.read_text().replace("\ufeff", "")
+    """Files that were joined into one leave their byte-order marks, and web pages their no-break spaces."""
+    text = source.read_text().replace("\ufeff", "").replace("\xa0", " ")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
