@@ -66,6 +66,7 @@ class Comparison:
     measure: str
     levels: dict[str, Level]
     left_out: dict[str, str]  # the reason for each method
+    sampled: bool  # whether the collection is so large that only a sample is scored
 
     def __getitem__(self, method: str) -> Outcome:
         return next(iter(self.levels.values())).methods[method]
@@ -147,7 +148,7 @@ def compare(
     levels = by_level(labels, bench.count, data if isinstance(data, Collection) else None, separator)
     trials, left_out = bench.run(candidates, list(levels.values()), spare_time=methods is None)
     judged = {name: _judged(trials, level, measure, paper) for level, name in enumerate(levels)}
-    return Comparison(bench.count, bench.device, measure, judged, left_out)
+    return Comparison(bench.count, bench.device, measure, judged, left_out, bench.is_vast)
 
 
 def _judged(trials: Sequence[Trial], level: int, measure: str, paper: bool) -> Level:

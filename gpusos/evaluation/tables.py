@@ -7,8 +7,8 @@ from gpusos.evaluation.comparison import MEASURE_TITLES, Comparison, Level, Outc
 
 
 def heading(comparison: Comparison, name: str) -> str:
-    level = comparison.levels[name]
-    return f"By {name}: {level.scored:,} of {counted(comparison.documents, 'document')} scored"
+    level, how = comparison.levels[name], ", drawn at random" if comparison.sampled else ""
+    return f"By {name}: {level.scored:,} of {counted(comparison.documents, 'document')} scored{how}"
 
 
 def rows(level: Level) -> list[dict[str, str]]:

@@ -57,13 +57,14 @@ class Bench:
         self.device = f"{self.space.backend.name} ({self.space.backend.description})"
         kind = self.space.backend.name.partition(":")[0]
         self.most_for_cubic, self.most_for_square = MOST_FOR_CUBIC[kind], MOST_FOR_SQUARE[kind]
+        self.is_vast = self.count > self.most_for_square
         self.holds_scores = self.count <= self.most_for_cubic and MATRICES * 4 * self.count**2 <= self.space.memory
 
     def run(
         self, candidates: Sequence[Candidate], levels: Sequence[Labels], spare_time: bool
     ) -> tuple[list[Trial], dict[str, str]]:
         """The trials, and why the other methods were left out. The first candidate is first order."""
-        if self.count > self.most_for_square:
+        if self.is_vast:
             levels = [labels.sampled(SAMPLE, self.settings.seed) for labels in levels]
         trials, left_out = [], {}
         for done, candidate in enumerate(candidates):
@@ -85,7 +86,7 @@ class Bench:
     def _objection(self, candidate: Candidate, spare_time: bool) -> str | None:
         if spare_time and candidate.is_cubic and self.count > self.most_for_cubic:
             return f"its time grows with N³, so above {self.most_for_cubic:,} documents it runs only when it is named"
-        if spare_time and candidate.is_uncut and self.count > self.most_for_square:
+        if spare_time and candidate.is_uncut and self.is_vast:
             return f"it needs all N² scores, so above {self.most_for_square:,} documents it runs only when it is named"
         if candidate.vectors == "lpp" and self.settings.precomputed:
             return "it needs vectors, not precomputed scores"

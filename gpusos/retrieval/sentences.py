@@ -78,14 +78,13 @@ def _chosen(
             if total >= enough:
                 break
             if row not in chosen:
-                chosen[row] = sample[row] if row in sample else of_document(row)
+                chosen[row] = of_document(row)
                 total += len(chosen[row])
         return chosen
 
-    sample: Split = {}
     shuffled = np.random.default_rng(0).permutation(count).tolist()
-    chosen = sample = filled({}, shuffled, most)
-    if relevance and len(sample) < count:
+    chosen = filled({}, shuffled, most)
+    if relevance and len(chosen) < count:
         # The other half shows which words are common, and holds sentences that are related without matching.
         scores = relevance()
         best = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > 0)].tolist()

@@ -7,7 +7,7 @@ import scipy.linalg
 import scipy.stats
 
 from gpusos import Lsa, Similarity, Tfidf, compare, evaluate
-from gpusos.evaluation import trials
+from gpusos.evaluation import tables, trials
 from gpusos.evaluation.candidates import STANDARD
 from tests.evaluation.samples import noisy_topics
 
@@ -131,7 +131,7 @@ def test_a_large_collection_is_judged_by_a_sample(monkeypatch, device):
     monkeypatch.setattr(trials, "SAMPLE", 30)
     found = compare(TEXTS, LABELS, device=device)
     sampled, whole = found["default"].evaluation, evaluate(Similarity(device=device).fit(TEXTS), LABELS)
-    assert found.levels["label"].scored == 30
+    assert tables.heading(found, "label") == "By label: 30 of 120 documents scored, drawn at random"
     assert sampled.f[sampled.scored] == pytest.approx(whole.f[sampled.scored])
     assert list(found.left_out) == ["full", "pearson"]
 

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
-from gpusos import Tfidf
+from gpusos import Similarity, Tfidf
 from gpusos.vectors import counting
 from gpusos.vectors.stop_words import ENGLISH
 from tests.vectors import plain
@@ -82,11 +82,9 @@ def test_spellings_of_a_word_share_a_column():
 
 
 @pytest.mark.parametrize("texts", [SENTENCES, ["東京の天気", "東京の地図", "大阪城"]])
-def test_three_short_texts_have_neighbors(texts):
-    rows = Tfidf().fit_transform(texts)
-    cosines = (rows @ rows.T).toarray()
-    assert cosines[0, 1] > 0.05
-    np.testing.assert_allclose(cosines[2], [0, 0, 1], atol=1e-6)
+def test_three_short_texts_have_neighbors(texts, device):
+    found = Similarity(device=device).fit(texts).neighbors().to_table()
+    assert (found["row"].to_pylist(), found["neighbor"].to_pylist()) == ([0, 1], [1, 0])
 
 
 @pytest.mark.parametrize(
