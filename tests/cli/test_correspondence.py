@@ -23,10 +23,10 @@ FUNCTIONS = {
     "duplicates": (gpusos.duplicates, gpusos.read, Similarity),
     "index": (Similarity.save, *FITTING),
     "search": (gpusos.search, *FITTING),
-    "summarize": (gpusos.select, *FITTING),
+    "summarize": (gpusos.select, gpusos.sentences, *FITTING),
     "compare": (gpusos.compare, *FITTING),
 }
-AS_FILES = {"self", "model", "data", "collection", "path", "paths", "out", "options", "common"}
+AS_FILES = {"self", "model", "data", "documents", "collection", "path", "paths", "out", "options", "common"}
 PYTHON_ONLY = {"progress", "rows", "graph", "sublinear_tf", "smooth_idf"}
 NOT_FOR = {
     "duplicates": {"order", "profile", "keep", "diagonal", "min_keep", "precomputed", "vectorizer", "seed"},
@@ -34,7 +34,7 @@ NOT_FOR = {
 }
 COMMAND_LINE_ONLY = {"help", "output", "quiet", "json"}
 FOR_ANOTHER_CALL = {"dedupe", "by", "paper", "plan", "unit", "queries"}  # as docs/command-line.md says
-IN_WORDS = {"name", "rank"}  # whose defaults depend on the input, or on --vectors
+OWN_DEFAULTS = {"name", "rank", "max_sentences"}  # by the input; by --vectors; a limit that Python need not have
 
 every_command = pytest.mark.parametrize("command", FUNCTIONS)
 
@@ -69,7 +69,7 @@ def test_every_option_is_a_parameter(command):
 def test_the_defaults_are_the_same_and_the_help_gives_them(command):
     for action, names in options_of(command).items():
         for parameter in parameters_of(command):
-            if parameter.name not in names - IN_WORDS or parameter.default is parameter.empty:
+            if parameter.name not in names - OWN_DEFAULTS or parameter.default is parameter.empty:
                 continue
             assert action.default in (SUPPRESS, parameter.default), names
             if not isinstance(parameter.default, bool | None):

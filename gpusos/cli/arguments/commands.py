@@ -8,7 +8,7 @@ from gpusos import __version__
 from gpusos.cli.arguments import groups
 from gpusos.cli.arguments.parser import Parser
 
-_TABLE = "a .csv, .tsv, .jsonl or .parquet file (default: a table on a terminal, CSV in a pipe)"
+_TABLE = "a .csv, .tsv, .jsonl, .parquet or .xlsx file (default: a table on a terminal, CSV in a pipe)"
 _SEARCH_METHODS = "bullseye (default), cosine, translation or lpp"
 
 
