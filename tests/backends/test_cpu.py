@@ -77,6 +77,18 @@ def test_short_long_and_common_features_give_the_same_top_and_pairs(monkeypatch,
         assert_array_equal(getattr(pairs, part), getattr(expected, part))
 
 
+@pytest.mark.parametrize("order", ["shuffled", "rising", "falling"])
+def test_only_rising_scores_forgo_the_triangle(order):
+    rng, backend = np.random.default_rng(3), CpuBackend(1)
+    shared = {"shuffled": rng.permutation, "rising": np.sort, "falling": np.flip}[order](np.linspace(1, 3, 1000))
+    rows = unit_csr(np.c_[np.eye(1000), shared])
+    right, best = backend.postings(rows, False), backend.selection(1000, 5)
+    for row in range(0, 1000, 100):
+        best.offer_product(rows[row : row + 100], right, row, True)
+    assert best._triangle == (order != "rising")
+    assert_is_stable_top(best.finish(), backend.sparse_tile(rows, right), 5, positive_only=True)
+
+
 def test_columns_beyond_16_bits_are_found():
     count = 2**16 + 5
     rows = Csr(np.arange(count + 1), np.arange(count, dtype=np.int32) % 2**15, np.ones(count, np.float32), 2**15)

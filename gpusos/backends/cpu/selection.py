@@ -1,8 +1,10 @@
 """Feeds a ranking from dense blocks, from sparse products, and from groups of equal columns."""
 
+from threading import Lock
+
 import numpy as np
 
-from gpusos.backends.cpu.dense import transpose_columns
+from gpusos.backends.cpu.dense import kth, transpose_columns
 from gpusos.backends.cpu.intrinsics import LANES
 from gpusos.backends.cpu.jit import Rows, aligned_empty, frozen, helper, kernel, rows_of
 from gpusos.backends.cpu.ranking import (
@@ -16,12 +18,13 @@ from gpusos.backends.cpu.ranking import (
     offer_row,
     read_best,
 )
-from gpusos.backends.cpu.sparse import Postings, Sweep, accumulate, new_sweep, score_band, score_of
+from gpusos.backends.cpu.sparse import Postings, Sweep, accumulate, new_sweep, score_band, score_of, sparse_tile
 from gpusos.backends.host import map_on_threads
 from gpusos.backends.protocol import Csr, Top
 
 MIRROR_WORK = 50  # multiply-adds that a row must have, per place selected, for one triangle to pay
 _SCAN_PER_VISIT = 32  # scores that can be scanned in the time of one more visit to a posting
+_PROBED_ROWS, _PARTS = 4, 8
 _PIECE = 1 << 17  # values handled at once, so that they stay in the cache
 _LEAST_POSITIVE = np.float32(2.0**-60)  # in fixed point
 
@@ -30,6 +33,8 @@ class CpuSelection:
     def __init__(self, rows: int, k: int, threads: int) -> None:
         self._ranking = new_ranking(rows, k)
         self._threads = threads
+        self._triangle: bool | None = None  # the first tile decides for all
+        self._deciding = Lock()
 
     def offer(self, block: np.ndarray, first_row: int, first_column: int) -> None:
         scratch = new_scratch(self._ranking.k)
@@ -46,9 +51,11 @@ class CpuSelection:
 
     def offer_product(self, left: Csr, right: Postings, first_row: int, mirror: bool) -> None:
         k = self._ranking.k
-        triangle = mirror and right.work >= MIRROR_WORK * k  # the same answer for every tile
-        sweep, few = new_sweep(left, right), np.empty(len(left), bool)
-        _offer_product(self._ranking, rows_of(left), right, first_row, triangle, sweep, few, new_scratch(k))
+        with self._deciding:
+            if self._triangle is None:
+                self._triangle = mirror and right.work >= MIRROR_WORK * k and not _scores_rise(left, right, k)
+        rows, sweep, few = rows_of(left), new_sweep(left, right), np.empty(len(left), bool)
+        _offer_product(self._ranking, rows, right, first_row, self._triangle, sweep, few, new_scratch(k))
 
     def finish(self) -> Top:
         rows, k = len(self._ranking.keys), self._ranking.k
@@ -64,6 +71,17 @@ class CpuSelection:
     def offer_groups(self, top: Top, starts: np.ndarray, members: np.ndarray) -> None:
         """Offers the members of the groups that `top` ranks, each with its group's score."""
         _offer_groups(self._ranking, frozen(top.columns), frozen(top.scores), frozen(starts), frozen(members))
+
+
+def _scores_rise(left: Csr, right: Postings, k: int) -> bool:
+    """Whether later columns keep beating the best k, as in sorted data. In a triangle each would cost a cache miss."""
+    step = right.width // _PARTS
+    if step < _PARTS * k:
+        return False
+    scores, beaten = sparse_tile(left[:_PROBED_ROWS], right), 0
+    for start in range(step, right.width, step):
+        beaten += np.count_nonzero(scores[:, start : start + step] > kth(scores[:, :start], k)[:, None])
+    return beaten > scores.size / _PARTS
 
 
 @kernel
