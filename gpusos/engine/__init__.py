@@ -11,7 +11,8 @@ Read in this order; each file imports only those above it.
     state           a fitted model as plain values
     planner         routes and tile sizes, from counts alone
     workspace       a backend, a memory budget, and the map over tiles
-    rows            `Rows`, its three consumers (top, fill, pairs), and stored matrices
+    rows            `Rows`, and its three consumers: top, fill and pairs
+    stored          `Rows` that are held
     blocks          `Rows` that come in blocks, of which one triangle is enough
     products        `left @ right.T` in floating point: by GEMM, or by panels
     lists           the right side of a sparse product

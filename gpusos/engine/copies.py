@@ -11,7 +11,8 @@ from gpusos.backends import host
 from gpusos.backends.protocol import Array, Backend, Csr, Result, Top
 from gpusos.engine import sparse
 from gpusos.engine.planner import BYTES_PER_SCORE
-from gpusos.engine.rows import Matrix, Rows, require_room_for_pairs, sparse_tiles
+from gpusos.engine.rows import Rows, require_room_for_pairs
+from gpusos.engine.stored import Matrix, sparse_tiles
 from gpusos.engine.workspace import Workspace, slices
 
 

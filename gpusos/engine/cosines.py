@@ -7,7 +7,8 @@ from gpusos.engine import planner
 from gpusos.engine.copies import Groups, distinct_rows, find_copies, repeated
 from gpusos.engine.fixed_point import SparseProduct, needs_wide_sums
 from gpusos.engine.products import DenseProduct, PanelProduct
-from gpusos.engine.rows import Matrix, Rows, Stored, as_dense, column_counts
+from gpusos.engine.rows import Rows
+from gpusos.engine.stored import Matrix, Stored, as_dense, column_counts
 from gpusos.engine.workspace import Workspace
 
 FEW_COPIES = 0.9  # the share of rows that are distinct

@@ -15,7 +15,8 @@ from gpusos.engine import sparse
 from gpusos.engine.copies import Groups, repeated
 from gpusos.engine.products import PanelProduct
 from gpusos.engine.profiles import Rule
-from gpusos.engine.rows import Rows, Stored, column_counts, sparse_tiles
+from gpusos.engine.rows import Rows
+from gpusos.engine.stored import Stored, column_counts, sparse_tiles
 from gpusos.engine.unstored import Measured, Unstored
 
 MOST_GAIN = 100  # the factor by which a route may magnify float32 rounding

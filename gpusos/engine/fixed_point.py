@@ -10,7 +10,8 @@ from gpusos.backends.protocol import Array, Csr, Result, Top
 from gpusos.engine import dense, planner, sparse
 from gpusos.engine.heads import pairs_by_heads
 from gpusos.engine.lists import Lists
-from gpusos.engine.rows import Matrix, Rows, Stored, as_sparse, collect_pairs
+from gpusos.engine.rows import Rows, collect_pairs
+from gpusos.engine.stored import Matrix, Stored, as_sparse
 from gpusos.engine.workspace import Workspace, slices
 
 ALWAYS_NARROW = 1024  # entries of a row: each rounds by at most 2^-31, so these stay within 5e-7

@@ -15,7 +15,8 @@ from gpusos.engine.copies import Groups, repeated
 from gpusos.engine.factored import MOST_GAIN
 from gpusos.engine.products import DenseProduct
 from gpusos.engine.profiles import Rule
-from gpusos.engine.rows import Rows, Stored
+from gpusos.engine.rows import Rows
+from gpusos.engine.stored import Stored
 
 
 class Gram:

@@ -9,7 +9,7 @@ import numpy as np
 
 from gpusos.backends.protocol import Array, Csr, Postings
 from gpusos.engine import sparse
-from gpusos.engine.rows import Stored, sparse_tiles
+from gpusos.engine.stored import Stored, sparse_tiles
 from gpusos.engine.workspace import Workspace
 
 FEW_ROWS = 16

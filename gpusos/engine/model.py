@@ -11,9 +11,10 @@ from gpusos.engine.chunks import Chunked, Runner
 from gpusos.engine.cosines import Cosines, held_once
 from gpusos.engine.fixed_point import SparseProduct
 from gpusos.engine.planner import Plan
-from gpusos.engine.rows import Matrix, Rows, Stored, as_dense, as_sparse, moved
+from gpusos.engine.rows import Rows
 from gpusos.engine.state import HeldRows, Method, State
 from gpusos.engine.steps import Held, Step, fit_step, held_step
+from gpusos.engine.stored import Matrix, Stored, as_dense, as_sparse, moved
 from gpusos.engine.workspace import Workspace
 
 ORDERS = ("first order", "second order", "third order")

@@ -7,7 +7,8 @@ import numpy as np
 from gpusos.backends.protocol import Array, Csr
 from gpusos.engine import planner
 from gpusos.engine.blocks import Blocks
-from gpusos.engine.rows import Matrix, Rows, Stored, as_dense
+from gpusos.engine.rows import Rows
+from gpusos.engine.stored import Matrix, Stored, as_dense
 from gpusos.engine.workspace import Workspace
 
 

@@ -12,8 +12,9 @@ from gpusos.engine.cosines import Cosines, held_once
 from gpusos.engine.factored import SparseFactored, factors_of_scores, factors_of_vectors
 from gpusos.engine.gram import Gram
 from gpusos.engine.profiles import Rule
-from gpusos.engine.rows import Matrix, Rows, Stored
+from gpusos.engine.rows import Rows
 from gpusos.engine.state import StepState
+from gpusos.engine.stored import Matrix, Stored
 from gpusos.engine.unstored import Unstored
 
 SAMPLED_ROWS = 4, 64  # enough to tell how full the profiles will be

@@ -6,7 +6,7 @@ from scipy.sparse.csgraph import connected_components
 
 from gpusos.backends.protocol import Csr
 from gpusos.engine import sparse
-from gpusos.engine.rows import Stored, sparse_tiles
+from gpusos.engine.stored import Stored, sparse_tiles
 
 
 def components(profiles: Stored) -> int:

@@ -11,8 +11,9 @@ import numpy as np
 from gpusos.base.sizes import TooLargeError
 from gpusos.engine.model import Model
 from gpusos.engine.profiles import kept_per_row
-from gpusos.engine.rows import Rows, Stored
+from gpusos.engine.rows import Rows
 from gpusos.engine.steps import Step, fit_step
+from gpusos.engine.stored import Stored
 from gpusos.evaluation.candidates import Candidate
 from gpusos.evaluation.connectivity import components
 from gpusos.evaluation.labels import Labels

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from gpusos.engine.rows import Matrix
+from gpusos.engine.stored import Matrix
 from gpusos.engine.workspace import Workspace
 from gpusos.intake import arrays, placing
 from gpusos.intake.arrays import array_of
@@ -39,7 +39,8 @@ class Intake:
         array = array_of(queries)
         if array is None:
             if self.vectorizer is None:
-                raise TypeError(f"queries must be a matrix of {self.shape[1]:,} columns, as the fitted data was")
+                wanted = f"a matrix of {self.shape[1]:,} columns, as the fitted data was"
+                raise TypeError(f"queries must be {wanted}; put a single vector in a list")
             array = vectorized(self.vectorizer, "transform", queries)
         elif takes_matrices(self.vectorizer) and self.vectorizer.vectorizer_ is None:  # as the collection was
             array = self.vectorizer.transform(array)

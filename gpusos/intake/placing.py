@@ -8,7 +8,7 @@ import numpy as np
 from gpusos.backends.protocol import Array, Csr
 from gpusos.base.sizes import require_room
 from gpusos.engine import dense, sparse
-from gpusos.engine.rows import Matrix
+from gpusos.engine.stored import Matrix
 from gpusos.engine.workspace import Workspace
 from gpusos.intake.arrays import checked_shape, is_sparse
 

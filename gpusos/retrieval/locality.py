@@ -7,7 +7,8 @@ import numpy as np
 
 from gpusos.backends.protocol import Array
 from gpusos.engine import dense
-from gpusos.engine.rows import Matrix, Rows
+from gpusos.engine.rows import Rows
+from gpusos.engine.stored import Matrix
 from gpusos.retrieval.index import Index, required_texts
 from gpusos.retrieval.query import Query
 from gpusos.retrieval.scores import cosines_of, hits, mean_row, only_row, rocchio, unit

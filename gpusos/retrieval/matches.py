@@ -7,7 +7,7 @@ import scipy.sparse as sp
 
 from gpusos.backends.protocol import Array
 from gpusos.engine import sparse
-from gpusos.engine.rows import as_sparse, take_rows
+from gpusos.engine.stored import as_sparse, take_rows
 from gpusos.retrieval.index import Index, required_texts
 from gpusos.retrieval.query import Query
 from gpusos.retrieval.scores import only_row

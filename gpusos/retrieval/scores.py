@@ -7,7 +7,8 @@ import numpy as np
 from gpusos.backends.protocol import Array, Backend
 from gpusos.engine import dense
 from gpusos.engine.cosines import Cosines, held_once
-from gpusos.engine.rows import Matrix, Rows
+from gpusos.engine.rows import Rows
+from gpusos.engine.stored import Matrix
 from gpusos.engine.workspace import Workspace
 from gpusos.intake import placing
 

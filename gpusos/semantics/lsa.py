@@ -8,7 +8,7 @@ import numpy as np
 from gpusos.backends.protocol import Array, Csr
 from gpusos.base import checks
 from gpusos.engine import dense, sparse
-from gpusos.engine.rows import Matrix
+from gpusos.engine.stored import Matrix
 from gpusos.engine.workspace import Workspace
 from gpusos.intake import arrays, placing
 from gpusos.intake.arrays import array_of

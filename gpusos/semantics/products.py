@@ -4,7 +4,7 @@ import numpy as np
 
 from gpusos.backends.protocol import Array, Csr
 from gpusos.engine import sparse
-from gpusos.engine.rows import Matrix
+from gpusos.engine.stored import Matrix
 from gpusos.engine.workspace import Workspace, slices
 
 _ROW_BYTES = 4096  # generous, so that a CPU has tiles enough for all its threads

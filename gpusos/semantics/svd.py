@@ -10,7 +10,7 @@ import numpy as np
 
 from gpusos.backends.protocol import Array, Csr
 from gpusos.base.sizes import require_room
-from gpusos.engine.rows import Matrix
+from gpusos.engine.stored import Matrix
 from gpusos.engine.workspace import Workspace, slices
 from gpusos.intake import placing
 from gpusos.semantics.products import inner, times, transposed

@@ -1,0 +1,133 @@
+"""Matrices that are held, dense or sparse."""
+
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
+
+import numpy as np
+import scipy.sparse as sp
+
+from gpusos.backends.protocol import Array, Csr, Result, Top
+from gpusos.engine import dense, planner, sparse
+from gpusos.engine.rows import Rows, collect_pairs
+from gpusos.engine.state import HeldRows
+from gpusos.engine.workspace import Workspace, slices
+
+Matrix: TypeAlias = Csr | Array
+
+
+class Stored(Rows):
+    """Row i is `matrix[index[i]]`, so that copies are held once."""
+
+    route = "stored"
+
+    def __init__(self, space: Workspace, matrix: Matrix, index: Array | None = None, whole: bool = False) -> None:
+        super().__init__(space, (len(matrix if index is None else index), matrix.shape[1]), whole)
+        self.matrix, self.index = matrix, index
+
+    def part(self, rows: slice) -> Matrix:
+        """These rows as they are held: not to be changed."""
+        return self.matrix[rows] if self.index is None else take_rows(self.space, self.matrix, self.index[rows])
+
+    def tile(self, rows: slice) -> Array:
+        part = self.part(rows)
+        return sparse.to_dense(self.backend.xp, part) if isinstance(part, Csr) else part.copy()
+
+    def take(self, positions: Array) -> "Stored":
+        return self._with(len(positions), self.own_of(positions), index=self.held_at(positions))
+
+    def top(self, k: int, then: Callable[[slice, Top], Result], stage: str) -> Iterator[Result]:
+        """Sparse scores, whose columns ascend, are ranked without their zeros unless some are negative."""
+        matrix, xp = self.matrix, self.backend.xp
+        if not isinstance(matrix, Csr) or not len(matrix.data) or matrix.data.min() < 0:
+            return super().top(k, then, stage)
+        longest = max(k, int(xp.diff(matrix.indptr).max()))
+
+        def work(rows: slice) -> Result:
+            part = self.part(rows)
+            places = xp.arange(len(part.data)) - part.indptr[sparse.row_of_entries(xp, part.indptr)]
+            best = dense.best_of(self.backend, sparse.to_dense(xp, Csr(part.indptr, places, part.data, longest)), k)
+            entries = xp.where(best.scores > 0, part.indptr[:-1, None] + best.columns, len(part.data))
+            columns = xp.concatenate([part.indices, xp.full(1, -1, np.int32)])[entries]
+            return then(rows, dense.fill_with_zeros(xp, Top(columns, best.scores)))
+
+        return self.space.map(work, self.space.tiles(len(self), 2 * longest + 4 * k), stage)
+
+    def pairs(self, least: float, stage: str) -> sp.csr_array:
+        if not isinstance(self.matrix, Csr):
+            return super().pairs(least, stage)
+
+        def work(rows: slice) -> sp.csr_array:
+            part = self.part(rows)
+            kept = sparse.keep_entries(self.backend.xp, part, (part.data >= np.float32(least)) & (part.data != 0))
+            found = sparse.to_host(self.backend, kept)
+            found.sort_indices()
+            return found
+
+        return collect_pairs(self.space.map(work, sparse_tiles(self.space, self.matrix, len(self)), stage))
+
+    def state(self) -> HeldRows:
+        get = self.backend.get
+        return HeldRows(moved(get, self.matrix), None if self.index is None else get(self.index))
+
+    def rewritten(self, change: Callable[[slice, Csr], Csr]) -> Csr:
+        """A new sparse matrix, from a `change` to each tile of a sparse one that adds no entries."""
+        xp, tiles = self.backend.xp, sparse_tiles(self.space, self.matrix, len(self))
+        entries = int(xp.diff(self.matrix.indptr)[self.held_at(xp.arange(len(self)))].sum())
+        return sparse.stack_into(xp, self.space.map(lambda rows: change(rows, self.part(rows)), tiles), entries)
+
+    def with_copies(self) -> Csr:
+        """A sparse matrix with all the rows."""
+        return self.matrix if self.index is None else self.rewritten(lambda _, part: part)
+
+    def held_at(self, positions: Array) -> Array:
+        return positions if self.index is None else self.index[positions]
+
+    def filled(self) -> Array:
+        """Whether each row has a value that is not zero."""
+        xp, matrix = self.backend.xp, self.matrix
+        if isinstance(matrix, Csr):
+            filled = xp.diff(matrix.indptr) > 0
+        else:
+            filled = xp.concatenate(
+                list(self.space.map(lambda at: matrix[at].any(axis=1), self.space.tiles(*matrix.shape)))
+            )
+        return filled if self.index is None else filled[self.index]
+
+
+def moved(move: Callable[[Array], Array], matrix: Matrix) -> Matrix:
+    """The matrix on the host or the device, by a backend's `get` or `put`."""
+    if isinstance(matrix, Csr):
+        return Csr(move(matrix.indptr), move(matrix.indices), move(matrix.data), matrix.width)
+    return move(matrix)
+
+
+def sparse_tiles(space: Workspace, matrix: Csr, rows: int) -> list[slice]:
+    """Tiles for elementwise work on that many rows of a sparse matrix."""
+    return space.tiles(rows, 2 * len(matrix.data) // len(matrix))
+
+
+def column_counts(space: Workspace, matrix: Csr) -> Array:
+    """In how many rows each column occurs."""
+    xp, entries = space.backend.xp, len(matrix.data)
+    spans = slices(entries, max(matrix.width, space.tile_rows(entries, planner.BYTES_PER_SCORE)))
+    parts = space.map(lambda span: sparse.counts(xp, matrix.indices[span], matrix.width), spans)
+    return sum(parts, xp.zeros(matrix.width, np.int64))
+
+
+def take_rows(space: Workspace, matrix: Matrix, positions: Array) -> Matrix:
+    return sparse.take(space.backend.xp, matrix, positions) if isinstance(matrix, Csr) else matrix[positions]
+
+
+def as_dense(space: Workspace, matrix: Matrix) -> Array:
+    if not isinstance(matrix, Csr):
+        return matrix
+    out = space.backend.xp.empty(matrix.shape, np.float32)
+    Stored(space, matrix).fill(out, "")
+    return out
+
+
+def as_sparse(space: Workspace, matrix: Matrix) -> Csr:
+    if isinstance(matrix, Csr):
+        return matrix
+    parts = space.map(lambda rows: sparse.from_dense(space.backend, matrix[rows]), space.tiles(*matrix.shape))
+    return sparse.stack(space.backend.xp, list(parts))
