@@ -11,6 +11,7 @@ from gpusos.engine import dense, sparse
 
 DIAGONALS = ("nearest", "keep", "zero")
 PROFILES = ("local", "global", "hybrid", "mean", "full", "pearson")
+THRESHOLDED = ("global", "hybrid", "mean")  # the cuts whose rows share a threshold
 CONSTANT = 1e-6  # a row whose spread is below this share of its mean differs by rounding alone
 
 

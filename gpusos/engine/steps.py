@@ -11,7 +11,7 @@ from gpusos.engine import planner, sparse, thresholds
 from gpusos.engine.cosines import Cosines, held_once
 from gpusos.engine.factored import SparseFactored, factors_of_scores, factors_of_vectors
 from gpusos.engine.gram import Gram
-from gpusos.engine.profiles import Rule
+from gpusos.engine.profiles import THRESHOLDED, Rule
 from gpusos.engine.rows import Rows
 from gpusos.engine.state import StepState
 from gpusos.engine.stored import Matrix, Stored
@@ -60,7 +60,7 @@ def fit_step(below: Rows, first: Cosines | None, rule: Rule, seed: int, fast: bo
     if whole and (above := _factored(below, first, rule, fast, stage)):
         return Step(rule, Unstored(below, rule), 1.0, above)
     as_dense = _check_room(below, rule)
-    if rule.profile in ("global", "hybrid", "mean"):
+    if rule.profile in THRESHOLDED:
         if rule.profile != "hybrid":
             below = _held_if_it_pays(below, stage)
         source = thresholds.hybrid_sample(below, seed) if rule.profile == "hybrid" else below
@@ -138,7 +138,7 @@ def _check_room(below: Rows, rule: Rule) -> bool:
     else:
         size = np.clip(SAMPLED_SCORES // count, *SAMPLED_ROWS)
         sample = below.take(backend.put(np.unique(np.linspace(0, count - 1, size).astype(np.int64))))
-        if rule.profile in ("global", "hybrid", "mean"):
+        if rule.profile in THRESHOLDED:
             rule = replace(rule, threshold=thresholds.threshold(sample, rule, ""))
         cut, entries = unit_profiles(sample, rule, False, "")
         frequencies = sparse.counts(backend.xp, cut.indices, count)

@@ -6,7 +6,7 @@ from typing import Any
 
 from gpusos.backends.protocol import Csr
 from gpusos.base import checks
-from gpusos.engine.profiles import DIAGONALS, PROFILES, Rule
+from gpusos.engine.profiles import DIAGONALS, PROFILES, THRESHOLDED, Rule
 from gpusos.engine.state import Method, State, StepState
 from gpusos.intake.intake import Intake
 from gpusos.saving import documents, manifest, matrices, vectorizers
@@ -133,7 +133,7 @@ def _read_step(files: Files, name: str, entry: Entry, rule: Rule, count: int) ->
     threshold, kept = entry["threshold"], entry["kept"]
     require(0 <= kept <= 1, f"{name} cannot keep a share of {kept}")
     require(threshold is None or UNIT[0] <= threshold <= UNIT[1], f"{name} cannot have a threshold of {threshold}")
-    has_cut = rule.profile in ("global", "hybrid", "mean")
+    has_cut = rule.profile in THRESHOLDED
     require(has_cut == (threshold is not None), f"a threshold of {threshold} does not go with {rule.profile} profiles")
     if entry["profiles"] is None:
         require(rule.profile in ("full", "pearson"), f"the profiles of {name} are missing")

@@ -80,7 +80,7 @@ def _scores_rise(left: Csr, right: Postings, k: int) -> bool:
         return False
     scores, beaten = sparse_tile(left[:_PROBED_ROWS], right), 0
     for start in range(step, right.width, step):
-        beaten += np.count_nonzero(scores[:, start : start + step] > kth(scores[:, :start], k)[:, None])
+        beaten += int(np.count_nonzero(scores[:, start : start + step] > kth(scores[:, :start], k)[:, None]))
     return beaten > scores.size / _PARTS
 
 
