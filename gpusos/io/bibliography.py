@@ -6,7 +6,6 @@ from functools import reduce
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpusos.base.phrases import counted
 from gpusos.io.boilerplate import PLACEHOLDER
 from gpusos.io.columns import ID_NAMES, TEXT_NAMES, TITLE_NAMES, as_string_column, as_strings, is_list
 from gpusos.io.references import split_references
@@ -68,7 +67,7 @@ def with_common_columns(table: pa.Table, source: Source) -> pa.Table:
     if pc.not_equal(ids, EMPTY).true_count and not _present(table, ID_NAMES):
         common = {"id": ids, **common}
     if missing := pc.sum(pc.equal(common["abstract"], EMPTY)).as_py():
-        source.notes.append(f"{counted(missing, 'record')} without an abstract")
+        source.remarks.append(f"{missing:,} without an abstract")
 
     # Of two columns with one name the second stays, to be refused if it is needed.
     replaced = {position for name in common for position in _present(table, [name])[:1]}

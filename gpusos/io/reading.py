@@ -53,9 +53,8 @@ def _read_one(source: Source, text: Sequence[str], id: str | None, alone: bool) 
         source.notes.append(f"vectors from {column!r}; to compare texts, choose a column with --text (text=)")
     texts = _texts(records.table, roles, source) if records.vectors is None else None
     ids = _ids(records, roles, source, alone)
-    notes = [f"{source.name}: {note}" for note in source.notes]
-    if not records.whole_files:
-        notes.insert(0, f"{source.name}: {_describe(records, roles)}")
+    account = "; ".join(source.remarks if records.whole_files else [_describe(records, roles), *source.remarks])
+    notes = [f"{source.name}: {note}" for note in (account, *source.notes) if note]
     sources = [source.name] * len(ids)
     return Collection(ids, texts, _titles(records.table, roles), records.vectors, records.table, notes, sources)
 
@@ -82,7 +81,7 @@ def _texts(table: pa.Table, roles: Roles, source: Source) -> pa.Array:
 
     texts = concatenate(in_batches(), most_bytes=columns.nbytes)  # the offsets leave room for the spaces
     if changed:
-        source.notes.append(f"ignored a copyright line or a placeholder in {counted(changed, 'text')}")
+        source.remarks.append(f"ignored boilerplate in {counted(changed, 'text')}")
     return texts
 
 

@@ -58,6 +58,7 @@ class Source:
     path: Path
     sought: frozenset[str] = frozenset()  # the column names that matter, as `plain_name` spells them
     notes: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)  # too usual for a note each, so they share one
     stream_name: str | None = None  # set if the path is only a copy of a stream
 
     @property

@@ -69,7 +69,7 @@ def test_a_table_of_ones_own_keeps_its_ids_and_lists():
     papers = read(save("a.jsonl", '{"id": "007", "title": "Owls", "year": 2020, "references": ["a; b", "c"]}\n'))
     assert papers.ids == ["007"]
     assert papers.columns.select(["year", "references"]).to_pylist() == [{"year": "2020", "references": ["a; b", "c"]}]
-    assert "a.jsonl: 1 record without an abstract" in papers.notes
+    assert len(papers.notes) == 1 and papers.notes[0].endswith("; 1 without an abstract")
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,7 @@ def test_reading_leaves_it_out_of_the_texts_only():
     collection = read(save("a.csv", "title,abstract\nAnts,[No abstract available]\nBees,They fly. © 2020 IEEE.\n"))
     assert collection.texts.to_pylist() == ["Ants ", "Bees They fly."]
     assert collection.columns["abstract"][1].as_py() == "They fly. © 2020 IEEE."
-    assert collection.notes[1] == "a.csv: ignored a copyright line or a placeholder in 2 texts"
+    assert len(collection.notes) == 1 and collection.notes[0].endswith("; ignored boilerplate in 2 texts")
 
 
 @pytest.mark.parametrize(
