@@ -15,9 +15,13 @@ from gpusos.retrieval.methods import method_named, scores_by
 from gpusos.retrieval.query import typed_query
 from gpusos.retrieval.scores import mean_row
 from gpusos.similarity import Similarity
+from gpusos.vectors.counting import batches, count_terms
+from gpusos.vectors.texts import as_texts
+from gpusos.vectors.tfidf import Tfidf
 
 SAME = 0.995  # a cosine at which two documents repeat each other, even in half precision
 JUDGES = 2_000  # documents against which centrality is measured
+AMPLE = 8  # terms with which an answer to a query is no fragment
 
 
 def select(
@@ -25,9 +29,9 @@ def select(
 ) -> pa.Table:
     """Picks up to n documents, each the one with the highest `relevance - novelty * redundancy`, and none twice.
 
-    Relevance is the score of a search for `query` by `method`, or else centrality, as a share of the highest.
-    Redundancy is the model's greatest score with an earlier pick. The table has rank, position, relevance and
-    redundancy, and id, source and text where the model has them.
+    Relevance is the score of a search for `query` by `method`, or else centrality, as a share of the highest; a
+    fragment counts for less. Redundancy is the model's greatest score with an earlier pick. The table has rank,
+    position, relevance and redundancy, and id, source and text where the model has them.
     """
     n, score = checks.whole_number("n", n, least=1), method_named(method)
     if isinstance(novelty, bool) or not isinstance(novelty, Real) or not 0 <= float(novelty) < math.inf:
@@ -41,7 +45,7 @@ def select(
         relevance = scores_by(score, index, asked, index.first_pass(asked))
         if not relevance.any():
             raise ValueError(asked.why_unmatched())
-        return _picks(index, relevance, relevance > 0, n, float(novelty))
+        return _picks(index, relevance * _substance(index, AMPLE), relevance > 0, n, float(novelty))
 
     return _table(index, index.space.retrying(pick))
 
@@ -58,13 +62,26 @@ def _centrality(scores: Rows) -> Array:
     return sum(judges.each_tile(total, "centrality"))
 
 
-def _substance(index: Index) -> Array:
-    """Less than 1 for a document with fewer terms than most. Or else "he said" would be the heart of all news."""
-    xp, data = index.backend.xp, index.engine.data
-    if index.vectorizer is None or not isinstance(data.matrix, Csr):
+def _substance(index: Index, ample: float = math.inf) -> Array:
+    """Less than 1 for a text with fewer terms than most, unless they are `ample`.
+
+    Or else "he said" would be the heart of all news, and "Oil." the best answer to "oil".
+    """
+    xp, terms = index.backend.xp, index.part(_term_counts)
+    if terms is None:
         return 1.0
-    terms = xp.diff(data.matrix.indptr)[data.held_at(xp.arange(index.size))]
-    return xp.minimum(terms / max(float(xp.median(terms)), 1), 1)
+    terms = xp.maximum(terms, 1)
+    return xp.minimum(terms / min(float(xp.median(terms)), ample), 1)
+
+
+def _term_counts(index: Index) -> Array | None:
+    xp, data = index.backend.xp, index.engine.data
+    if isinstance(index.vectorizer, Tfidf) and isinstance(data.matrix, Csr):
+        return xp.diff(data.matrix.indptr)[data.held_at(xp.arange(index.size))]
+    if index.vectorizer is None or index.texts is None:
+        return None
+    counted = map(count_terms, batches(as_texts(index.texts)))
+    return index.backend.put(np.concatenate([np.diff(counts.matrix.indptr) for counts in counted]))
 
 
 def _picks(index: Index, relevance: Array, is_open: Array, n: int, novelty: float) -> list[tuple[int, float, float]]:

@@ -37,6 +37,15 @@ def test_a_scrap_of_common_words_is_not_central():
     assert 0 not in gpusos.select(gpusos.Similarity(device="cpu").fit(texts), 3)["position"].to_pylist()
 
 
+@pytest.mark.parametrize("vectorizer", [None, gpusos.Lsa(6)])
+def test_a_fragment_that_repeats_the_query_is_not_its_best_answer(device, vectorizer):
+    model = gpusos.Similarity(vectorizer=vectorizer, device=device).fit(["Sea1.", *TEXTS])
+    scores = dense(gpusos.search(model, "sea1", 60, "cosine"))
+    assert scores.argmax() == 0
+    picks = gpusos.select(model, 1, "sea1", method="cosine")
+    assert picks["position"].to_pylist() == [1 + scores[1:].argmax()]
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [({"n": 0}, "n must be"), ({"novelty": -1}, "novelty"), ({"query": "zebra"}, "zebra"), ({"query": [1]}, "string")],
