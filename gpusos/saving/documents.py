@@ -6,6 +6,7 @@ import scipy.sparse as sp
 
 from gpusos.backends.protocol import Csr
 from gpusos.collection import Collection
+from gpusos.io.columns import as_strings
 from gpusos.io.strings import string_array
 from gpusos.saving import shapes
 from gpusos.saving.files import Files, strings_in
@@ -25,10 +26,12 @@ def read_texts(files: Files, documents: int) -> pa.ChunkedArray | None:
 
 
 def write_collection(files: Files, collection: Collection) -> Entry:
-    fields = {"id": _as_strings(collection.ids), "source": _as_strings(collection.sources)}
+    fields = {"id": _escaped(collection.ids), "source": _escaped(collection.sources)}
     fields |= {"title": collection.titles, "text": collection.texts}
     files.write_table(_DOCUMENTS, pa.table({name: column for name, column in fields.items() if column is not None}))
     if collection.columns.num_columns:
+        rows = len(collection.columns)
+        require(rows == len(collection), f"the collection's columns have {rows:,} rows for {len(collection):,} ids")
         files.write_table(_COLUMNS, collection.columns)
     vectors = None
     if collection.vectors is not None:
@@ -50,18 +53,19 @@ def read_collection(files: Files, entry: Entry, documents: int, width: int) -> C
     )
 
 
-def _as_strings(names: list[str]) -> pa.Array:
+def _escaped(names: list[str]) -> pa.Array:
     """File names need not be valid Unicode, but Arrow's strings must."""
     return string_array(name.encode(errors="backslashreplace").decode() for name in names)
 
 
 def _texts_in(table: pa.Table, name: str) -> pa.Array | None:
-    """Of whichever type of string the collection had."""
+    """Of whichever type of string the collection had. One that was made by hand may have had numbers for titles."""
     if name not in table.column_names:
         return None
     column = table[name]
     held = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
-    require(held in _TEXT_TYPES, f"{_DOCUMENTS} lacks strings in {name!r}")
+    if held not in _TEXT_TYPES:
+        return as_strings(table, name)
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()  # combining copies even one chunk
 
 

@@ -78,3 +78,15 @@ def test_a_column_that_is_not_utf8_comes_back_as_it_was(tmp_path):
     collection = Collection(["a", "b"], pa.array(["red apple", "green apple"]), columns=pa.table({"drink": column}))
     Similarity(device="cpu").fit(collection).save(tmp_path)
     assert gpusos.load(tmp_path).collection_.columns["drink"].chunk(0).equals(column)
+
+
+def test_titles_that_are_numbers_open_as_text(tmp_path):
+    papers = gpusos.Collection(["a", "b"], pa.array(["big brother", "space odyssey"]), pa.array([1984, 2001]))
+    gpusos.Similarity(device="cpu").fit(papers).save(tmp_path / "model")
+    assert gpusos.load(tmp_path / "model").collection_.titles.to_pylist() == ["1984", "2001"]
+
+
+def test_a_collection_that_could_not_be_opened_is_not_saved(tmp_path):
+    papers = gpusos.Collection(["a", "b"], pa.array(["owls", "auks"]), columns=pa.table({"year": [2020]}))
+    with pytest.raises(ValueError, match="columns have 1 rows for 2 ids"):
+        gpusos.Similarity(device="cpu").fit(papers).save(tmp_path / "model")
