@@ -48,6 +48,12 @@ def test_a_record_without_its_closing_tag_does_not_swallow_the_next():
     assert len(read(save("a.ris", SCOPUS_RIS.replace("ER  -\n", "") + SCOPUS_RIS))) == 2
 
 
+@pytest.mark.parametrize("second", [PUBMED.lstrip(), PUBMED.replace("PMID- 77", "")], ids=["run on", "no PMID"])
+def test_pubmed_records_that_run_together_are_not_read_as_one(second):
+    with pytest.raises(ValueError, match="record after PMID 77 "):
+        read(save("a.nbib", PUBMED.rstrip() + second))
+
+
 def test_bibtex_accents_macros_and_repeated_fields():
     content = r"""% Encoding: UTF-8
         @string{auk = "The Auk"}

@@ -101,6 +101,9 @@ def read_pubmed(source: Source) -> Records:
 
 
 def _pubmed_record(fields: Fields) -> dict[str, str]:
+    if "\n" in fields.get("DP", "").strip():  # two dates, so two records have run together
+        number = fields["PMID"].strip()[:20]
+        raise ValueError(f"the record after PMID {number} does not start a line with 'PMID-'")
     record = _named(_PUBMED.unwrapped(fields), _PUBMED_NAMES)
     doi = re.search(r"(?<!\S)(\S++) +\[doi\]", f"{record.get('AID', '')} {record.get('LID', '')}")
     return {**record, "doi": doi[1] if doi else ""}
