@@ -10,32 +10,30 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from gpusos.backends.protocol import Csr
 from gpusos.base import checks
-from gpusos.base.buffers import pack, to_arrow, to_numpy
+from gpusos.base.buffers import pack, to_arrow
 from gpusos.base.phrases import counted
 from gpusos.bibliography.evidence import Evidence
-from gpusos.bibliography.fields import Items, items, titles_of
+from gpusos.bibliography.fields import items
 from gpusos.bibliography.groups import Groups
 from gpusos.bibliography.merging import merged
-from gpusos.bibliography.strings import is_filled, plain, ranks, row_ranks
+from gpusos.bibliography.strings import is_filled, ranks, row_ranks
 from gpusos.collection import Collection
 from gpusos.engine.sparse import to_scipy
 from gpusos.io.reading import note_repeats
 from gpusos.similarity import Similarity, fitted
 
 _ROUNDING = 1e-5  # so that vectors of one direction reach a min_score of 1
-_TELLING_TITLE = 30  # letters; "Response to letter to the editor" has 27
 
 
 def duplicates(collection: Collection, *, min_score: float = 0.9, **options: Any) -> pa.Table:
     """One line for each record that has a duplicate: group (from 1), position, id, and the reason it is in the group.
 
     `min_score` is the least first-order cosine at which words group records. They never group records that one
-    database numbers differently, and a title without an abstract does not outweigh differing DOIs or years either.
+    database numbers differently, and only the same title with an abstract outweighs differing DOIs or years.
     `options` go to `Similarity`: `device`, `memory`, `threads`, `progress` or `vectorizer`.
     """
     groups = _grouped(collection, min_score, options)
@@ -79,14 +77,23 @@ def _grouped(collection: Collection, min_score: float, options: dict[str, Any]) 
     least = checks.min_score(min_score)
     if least > 1:
         raise ValueError(f"min_score is a cosine, and so at most 1; got {min_score}")
-    evidence = Evidence.of(collection)
-    groups, dois = Groups(evidence), Items(evidence.dois, np.arange(len(collection))).where(is_filled(evidence.dois))
-    for reason, identifiers in (("accession number", evidence.accessions), ("DOI", dois)):
-        for records in groups.sharing(ranks(identifiers.strings), identifiers.records):
-            groups.join(records, reason)
+    groups = Groups(Evidence.of(collection))
+    numbers = groups.evidence.accessions
+    for records in groups.sharing(ranks(numbers.strings), numbers.records):
+        groups.join(records, "accession number")
+    _join_by_doi(groups)
     _join_by_words(groups, collection, least * (1 - _ROUNDING), options)
-    _join_by_title(groups, titles_of(collection))
+    _join_by_title(groups)
     return groups
+
+
+def _join_by_doi(groups: Groups) -> None:
+    """A book's chapters may all carry its DOI. So where a database tells records apart, their titles must agree too."""
+    dois, titles = groups.evidence.dois, groups.evidence.titles
+    with_doi = np.flatnonzero(is_filled(dois))
+    for records in groups.sharing(ranks(dois)[with_doi], with_doi):
+        for copies in groups.sharing(titles[records], records) if groups.are_numbered_apart(records) else [records]:
+            groups.join(copies, "DOI")
 
 
 def _join_by_words(groups: Groups, collection: Collection, least: float, options: dict[str, Any]) -> None:
@@ -128,16 +135,13 @@ def _join_alike(groups: Groups, records: np.ndarray, others: np.ndarray, scores:
             groups.join([record, others[pairs[scores[pairs].argmax()]]], reason)
 
 
-def _join_by_title(groups: Groups, titles: pa.Array) -> None:
+def _join_by_title(groups: Groups) -> None:
     """A record without an abstract has few words in common with its copy that has one, but has its title and year."""
     years, has_abstract = groups.evidence.years, groups.evidence.has_abstract
-    dated = np.flatnonzero(~np.isnan(years))
+    dated = np.flatnonzero(~np.isnan(years) & groups.evidence.has_telling_title)
     if has_abstract[dated].all() or not has_abstract[dated].any():
         return
-    titles = plain(titles.take(to_arrow(dated)))
-    is_telling = to_numpy(pc.utf8_length(titles), np.int64) >= _TELLING_TITLE
-    keys = row_ranks(ranks(titles), years[dated].astype(np.int64))
-    for records in groups.sharing(keys[is_telling], dated[is_telling]):
+    for records in groups.sharing(row_ranks(groups.evidence.titles[dated], years[dated].astype(np.int64)), dated):
         works = set(groups.labels[records[has_abstract[records]]].tolist())
         if len(works) == 1 and groups.can_join_all(records):
             groups.join(records, "title")

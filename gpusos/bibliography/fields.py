@@ -36,6 +36,10 @@ def field(collection: Collection, name: str) -> pa.Array:
     return pa.repeat(EMPTY, len(column))
 
 
+def has_field(collection: Collection, name: str) -> bool:
+    return name in map(str.casefold, collection.columns.column_names)
+
+
 def items(collection: Collection, name: str) -> Items:
     """A column of lists of strings. One of another type is not what the readers put there, and counts as empty."""
     column = _column(collection, name)

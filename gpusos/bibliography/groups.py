@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gpusos.bibliography.evidence import Evidence, differ
+from gpusos.bibliography.evidence import Evidence, differ, numbered_apart
 
 
 class Groups:
@@ -41,11 +41,21 @@ class Groups:
         """For each pair of records, whether they are in two groups that may be one work."""
         mine, theirs, is_bare = self.labels[ones], self.labels[others], self.evidence.is_bare
         shared, apart = self._kinds[mine] & self._kinds[theirs], abs(self._years[mine] - self._years[theirs])
-        return (mine != theirs) & ~differ(shared, apart, is_bare[ones] | is_bare[others])
+        title, other_title = self.evidence.titles[ones], self.evidence.titles[others]
+        titles_differ = (title != other_title) & (title > 0) & (other_title > 0)
+        return (mine != theirs) & ~differ(shared, apart, is_bare[ones] | is_bare[others] | titles_differ)
 
     def can_join_all(self, records: np.ndarray) -> bool:
         """Whether no two of these records are known to be different works."""
-        labels = list(set(self.labels[records].tolist()))
-        kinds, years = self._kinds[labels], self._years[labels]
-        shared = np.bitwise_or.reduce(np.bitwise_or.accumulate(kinds)[:-1] & kinds[1:])
-        return not differ(shared, np.fmax.reduce(years) - np.fmin.reduce(years), self.evidence.is_bare[records].any())
+        years, titles = self._years[self.labels[records]], set(self.evidence.titles[records].tolist()) - {0}
+        is_doubtful = self.evidence.is_bare[records].any() or len(titles) > 1
+        return not differ(self._shared_kinds(records), np.fmax.reduce(years) - np.fmin.reduce(years), is_doubtful)
+
+    def are_numbered_apart(self, records: np.ndarray) -> bool:
+        """Whether one database has different numbers for two of these records."""
+        return numbered_apart(self._shared_kinds(records))
+
+    def _shared_kinds(self, records: np.ndarray) -> int:
+        """The kinds of identifier that several of these records' groups have."""
+        kinds = self._kinds[list(set(self.labels[records].tolist()))]
+        return int(np.bitwise_or.reduce(np.bitwise_or.accumulate(kinds)[:-1] & kinds[1:]))

@@ -48,7 +48,9 @@ def test_each_record_has_the_strongest_reason_that_groups_it(device):
         ({"id": "7"}, {"id": "7"}, False),
         ({"doi": "NA"}, {"doi": "NA"}, False),
         ({"accessions": ["UT:1"]}, {"accessions": ["PMID:1"]}, False),
-        ({"accessions": ["EID:1"], "doi": "10.1/a"}, {"accessions": ["EID:2"], "doi": "10.1/a"}, True),
+        (TITLE | {"accessions": ["EID:1"], "doi": "10.1/a"}, TITLE | {"accessions": ["EID:2"], "doi": "10.1/a"}, True),
+        ({"accessions": ["EID:1"], "doi": "10.1/book"}, {"accessions": ["EID:2"], "doi": "10.1/book"}, False),
+        ({"accessions": ["EID:1"], "doi": "10.1/a"}, {"accessions": ["UT:2"], "doi": "10.1/a"}, True),
         (TITLE, TITLE | {"doi": "10.1/b"}, True),
         (TITLE | {"doi": "10.1/a"}, TITLE | {"doi": "10.1/b"}, False),
         (PAPER | {"doi": "10.1/preprint"}, PAPER | {"doi": "10.1/b"}, True),
@@ -68,6 +70,27 @@ def test_each_record_has_the_strongest_reason_that_groups_it(device):
 )
 def test_what_groups_two_records(one, other, grouped):
     assert groups(one, other, {}) == ([[0, 1]] if grouped else [])
+
+
+@pytest.mark.parametrize(
+    ("rows", "text", "kept"),
+    [
+        ([f"Cancer statistics 2019,{WORDS},,10.1/a", f"Cancer statistics 2020,{WORDS},,10.1/b"], None, 2),
+        ([f"Swifts: part 1,{WORDS},,10.1/a", f"Swifts: part 2,{WORDS},,10.1/b"], None, 2),
+        (["Editorial,Peer reviewed,,10.1/a", "Editorial,Peer reviewed,,10.1/b"], None, 2),
+        (["Editorial,,ecology,10.1/a", "Editorial,,ecology,10.1/b"], "keywords", 2),
+        ([f"Swifts,Copyright 2015 Elsevier Ltd. {WORDS},,10.1/a", f"SWIFTS.,{WORDS},,10.1/b"], None, 1),
+    ],
+)
+def test_only_the_same_title_and_a_real_abstract_outweigh_differing_dois(tmp_path, rows, text, kept):
+    path = tmp_path / "a.csv"
+    path.write_text("\n".join(["title,abstract,keywords,doi", *rows, *(f"other{n},,," for n in range(9))]))
+    assert len(gpusos.dedupe(gpusos.read(path, text=text))) == kept + 9
+
+
+def test_chapters_that_share_a_doi_are_grouped_with_their_own_copies():
+    chapters = [{"title": title, "accessions": [f"EID:{title}"], "doi": "10.1/book"} for title in ("Ants", "Bees")]
+    assert groups(*chapters, {"title": "BEES", "accessions": ["UT:1"], "doi": "10.1/book"}) == [[1, 2]]
 
 
 def test_a_record_does_not_bridge_two_works():
