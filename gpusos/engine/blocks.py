@@ -7,12 +7,14 @@ the same blocks, the matrix is exactly symmetric and the neighbours are exactly 
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
+from threading import Lock
 
 import numpy as np
 import scipy.sparse as sp
 
 from gpusos.backends import host
 from gpusos.backends.protocol import Array, Result, Top
+from gpusos.base.sizes import TooLargeError
 from gpusos.engine import sparse
 from gpusos.engine.planner import BYTES_PER_SCORE, selection_fits
 from gpusos.engine.rows import Rows, collect_pairs
@@ -20,6 +22,8 @@ from gpusos.engine.workspace import slices
 
 FEWEST_ROWS = 64  # of a strip; with fewer, a product waits for memory
 ALWAYS_MIRRORED = 64  # up to this k, a selection of all rows is about the size of the result
+FEWEST_CHUNKS = 4  # with fewer, a sample of one chunk costs too much of what a triangle saves
+SAMPLING_MARGIN = 4
 
 
 class Blocks(Rows):
@@ -107,18 +111,49 @@ class Blocks(Rows):
         self.space.run(work, self._strips(), stage)
 
     def pairs(self, least: float, stage: str) -> sp.csr_array:
+        return self._pairs(least, _Allowance(math.inf), stage)
+
+    def few_pairs(self, least: float, most: int, stage: str) -> sp.csr_array | None:
+        """From one triangle. A sample tells whether to try, and the attempt ends if the sample misled."""
+        chunks = len(self) ** 2 // max(most, 1)
+        if not self.whole or chunks < FEWEST_CHUNKS:
+            return None
+        sample = self.take(self.backend.xp.arange(0, len(self), chunks)).pairs(least, "")
+        if SAMPLING_MARGIN * (sample.nnz + len(sample.indptr)) * chunks > most:
+            return None
+        try:
+            return self._pairs(least, _Allowance(most // 2), stage)
+        except TooLargeError:
+            return None
+
+    def _pairs(self, least: float, allowance: "_Allowance", stage: str) -> sp.csr_array:
         xp = self.backend.xp
 
         def work(rows: slice) -> sp.csr_array:
             found = []
             for span, block in self._strip(rows, self.whole):
                 lower = xp.tril(block) if self.whole and span == rows else block
-                found.append((span, sparse.from_dense(self.backend, self._upright(lower), least)))
+                kept = sparse.from_dense(self.backend, self._upright(lower), least)
+                allowance.spend(len(kept.data))
+                found.append((span, kept))
             indptr = sum(part.indptr for _, part in found)
             return sparse.to_host(self.backend, sparse.side_by_side(xp, found, indptr, self.shape[1]))
 
         found = collect_pairs(self.space.map(work, self._strips(), stage), copies=5 if self.whole else 2)
         return found.maximum(found.T) if self.whole else found
+
+
+class _Allowance:
+    """How many more pairs all threads together may find."""
+
+    def __init__(self, pairs: float) -> None:
+        self._left, self._lock = pairs, Lock()
+
+    def spend(self, pairs: int) -> None:
+        with self._lock:
+            self._left -= pairs
+            if self._left < 0:
+                raise TooLargeError("the pairs outgrow the budget")
 
 
 def _scrambled(tiles: list[slice]) -> list[slice]:

@@ -164,11 +164,24 @@ class Repeated(Rows):
             out[rows] = out[of_row[rows] if self.whole else rows, :width].take(of_row, axis=1)
 
     def pairs(self, least: float, stage: str) -> sp.csr_array:
-        found, groups = self.inner.pairs(least, stage), self.groups.on_host
+        return self._spread_pairs(self.inner.pairs(least, stage))
+
+    def few_pairs(self, least: float, most: int, stage: str) -> sp.csr_array | None:
+        among_copies = np.square(np.diff(self.groups.on_host.starts)).sum()
+        found = self.inner.few_pairs(least, most, stage) if among_copies <= most else None
+        return None if found is None or self._count_spread(found) > most else self._spread_pairs(found)
+
+    def _count_spread(self, found: sp.csr_array) -> int:
+        """How many pairs of documents these pairs of groups stand for."""
+        members = np.diff(self.groups.on_host.starts)
+        by_row = sparse.row_sums(np, found.indptr, members[found.indices])
+        return int(by_row @ members if self.whole else by_row.sum())
+
+    def _spread_pairs(self, found: sp.csr_array) -> sp.csr_array:
+        require_room_for_pairs(3 * self._count_spread(found), host.free_bytes())
+        groups = self.groups.on_host
         sizes = groups.starts[found.indices + 1] - groups.starts[found.indices]
         ends = sparse.offsets(np, sizes)
-        entries = np.diff(ends[found.indptr]) @ np.diff(groups.starts) if self.whole else ends[-1]
-        require_room_for_pairs(3 * int(entries), host.free_bytes())
         columns = groups.members[np.repeat(groups.starts[found.indices] - ends[:-1], sizes) + np.arange(ends[-1])]
         found = sparse.to_scipy(Csr(ends[found.indptr], columns, np.repeat(found.data, sizes), self.shape[1]))
         found.sort_indices()

@@ -18,6 +18,7 @@ ALWAYS_NARROW = 1024  # entries of a row: each rounds by at most 2^-31, so these
 NEVER_NARROW = 65536
 PAIR_ROWS = 256
 BYTES_PER_CANDIDATE = 32  # a pair with its row, and the temporaries of sorting or scoring it
+BYTES_PER_LEFT_ENTRY = 64  # with the temporaries of taking its row, and of finding that row's head
 LONGEST_TILE = 3e8  # nanoseconds: progress and Ctrl-C wait for a tile
 
 
@@ -42,6 +43,15 @@ class SparseProduct(Rows):
     def _of(self, left: Stored, own: Array | None, signed: bool) -> "SparseProduct":
         return self._with(len(left), own, left=left, signed=signed, postings=self.right.postings_for(left))
 
+    def tiles(self) -> list[slice]:
+        return self._tiles_up_to(self.space.tile_rows(len(self), planner.BYTES_PER_SCORE * self.shape[1]))
+
+    def _tiles_up_to(self, height: int) -> list[slice]:
+        """Long rows take more room than their scores do."""
+        left = self.left.matrix
+        row_bytes = BYTES_PER_LEFT_ENTRY * (len(left.data) // max(len(left), 1) + 1)
+        return slices(len(self), min(height, self.space.tile_rows(len(self), row_bytes, height)))
+
     def tile(self, rows: slice) -> Array:
         return self.backend.sparse_tile(self.left.part(rows), self.postings())
 
@@ -50,7 +60,7 @@ class SparseProduct(Rows):
             return super().top(k, then, stage)
         backend = self.backend
         brief = int(LONGEST_TILE / (self.shape[1] * (self.time_per_score + backend.rates.scan))) + 1
-        tiles = slices(len(self), min(self._top_tiles(k)[0].stop, brief))
+        tiles = self._tiles_up_to(min(self._top_tiles(k)[0].stop, brief))
 
         def complete(rows: slice, top: Top) -> Result:
             return then(rows, dense.fill_with_zeros(backend.xp, top))
@@ -82,7 +92,7 @@ class SparseProduct(Rows):
 
         # Few scores are kept as a rule, so tiles may be as tall as the budget allows.
         tall = min(PAIR_ROWS, math.ceil(len(self) / backend.workers))
-        tiles = slices(len(self), self.space.tile_rows(len(self), BYTES_PER_CANDIDATE * self.shape[1], tall))
+        tiles = self._tiles_up_to(self.space.tile_rows(len(self), BYTES_PER_CANDIDATE * self.shape[1], tall))
         return collect_pairs(self.space.map(work, tiles, stage))
 
 

@@ -55,7 +55,7 @@ class Lists:
 
     @cached_property
     def ascend(self) -> bool:
-        """Whether each row's columns do."""
+        """Whether each row's columns ascend, as those of the input do and those of local profiles do not."""
         space, vectors, xp = self.space, self.vectors, self.space.backend.xp
 
         def work(rows: slice) -> bool:

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from copy import copy
 from typing import Any, Self
 
@@ -11,13 +10,11 @@ import scipy.sparse as sp
 
 from gpusos.backends import host
 from gpusos.backends.protocol import Array, Result, Top
-from gpusos.base.sizes import TooLargeError, require_room
+from gpusos.base.sizes import require_room
 from gpusos.engine import dense, planner, sparse
 from gpusos.engine.workspace import Workspace, slices
 
 BYTES_PER_PLACE = 64  # a place in a selection, with the temporaries of a local cut
-MANY_CHUNKS = 4
-SAMPLING_MARGIN = 4
 
 
 class Rows(ABC):
@@ -72,15 +69,16 @@ class Rows(ABC):
             self.each_tile(lambda _, tile: sparse.to_host(backend, sparse.from_dense(backend, tile, least)), stage)
         )
 
+    def few_pairs(self, least: float, most: int, stage: str) -> sp.csr_array | None:
+        """`pairs`, if they are at most `most`, and quicker to find at once than in chunks."""
+        return None
+
     def pair_chunks(self, least: float, stage: str) -> Iterator[tuple[slice, sp.csr_array]]:
-        """`pairs` in chunks of rows, none of which can outgrow the budget; or at once, if a sample finds few."""
+        """`pairs` in chunks of rows, none of which can outgrow the budget."""
         most = min(self.space.tile_memory // BYTES_PER_PLACE, 2**26)
+        if (found := self.few_pairs(least, most, stage)) is not None:
+            return iter([(slice(0, len(self)), found)])
         chunks, positions = slices(len(self), max(1, most // self.shape[1])), self.backend.xp.arange(len(self))
-        if self.whole and self.route in ("dense", "factored") and len(chunks) >= MANY_CHUNKS:  # a triangle would do
-            sample = self.take(positions[:: len(chunks)].copy()).pairs(least, "")
-            if SAMPLING_MARGIN * (sample.nnz + len(sample.indptr)) * len(chunks) <= most:
-                with suppress(TooLargeError):
-                    return iter([(slice(0, len(self)), self.pairs(least, stage))])
         parts = (self.take(positions[rows]) if len(chunks) > 1 else self for rows in chunks)
         return zip(chunks, self.space.reported((part.pairs(least, "") for part in parts), chunks, stage), strict=True)
 

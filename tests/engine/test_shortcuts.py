@@ -84,9 +84,11 @@ def test_sparse_precomputed_scores_rank_as_their_dense_form_does(device, lowest,
     assert_array_equal(held.pairs(2).toarray(), counts * (counts >= 2) * (1 - np.eye(90)))
 
 
+@pytest.mark.parametrize("copies", [0, 20])
 @pytest.mark.parametrize(("least", "at_once"), [(0.95, True), (0.05, False)])
-def test_few_pairs_of_embeddings_come_at_once_and_many_in_batches(device, least, at_once):
+def test_few_pairs_of_embeddings_come_at_once_and_many_in_batches(device, least, at_once, copies):
     vectors = np.random.default_rng(4).normal(size=(600, 8))
+    vectors[100 : 100 + copies] = vectors[3]
     model = Similarity(order=1, memory="2MB", device=device).fit(vectors)
     positions, batches = zip(*model.iter_pairs(least), strict=True)
     unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
