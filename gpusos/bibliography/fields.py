@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from gpusos.base.buffers import pack, to_arrow, to_numpy
 from gpusos.bibliography.strings import extract, flags
 from gpusos.collection import Collection
-from gpusos.io.strings import EMPTY
+from gpusos.io.strings import EMPTY, lines_of
 
 MERGED_IDS = "merged_ids"  # the column in which `dedupe` leaves the ids and DOIs of the copies that it removes
 
@@ -45,8 +45,19 @@ def items(collection: Collection, name: str) -> Items:
     column = _column(collection, name)
     if not isinstance(column.type, pa.ListType | pa.LargeListType) or column.type.value_type not in _STRING_TYPES:
         return Items(pack([]), np.empty(0, np.int64))
-    strings = column.flatten().cast(pa.large_string()).fill_null(EMPTY)
-    return Items(strings, to_numpy(pc.list_parent_indices(column), np.int64))
+    return _flattened(column)
+
+
+def _flattened(lists: pa.Array) -> Items:
+    strings = lists.flatten().cast(pa.large_string()).fill_null(EMPTY)
+    return Items(strings, to_numpy(pc.list_parent_indices(lists), np.int64))
+
+
+def merged_ids_of(collection: Collection) -> Items:
+    """A table without lists, such as CSV, holds them as bulleted lines."""
+    if _column(collection, MERGED_IDS).type not in _STRING_TYPES:
+        return items(collection, MERGED_IDS)
+    return _flattened(lines_of(pc.replace_substring_regex(field(collection, MERGED_IDS), "(?m)^• ", "")))
 
 
 def dois_of(collection: Collection) -> pa.Array:

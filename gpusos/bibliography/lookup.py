@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from gpusos.base.buffers import pack
 from gpusos.base.phrases import first_few
-from gpusos.bibliography.fields import MERGED_IDS, dois_of, find_dois, items, titles_of
+from gpusos.bibliography.fields import dois_of, find_dois, items, merged_ids_of, titles_of
 from gpusos.bibliography.strings import flags, plain
 from gpusos.collection import Collection
 from gpusos.io.strings import EMPTY
@@ -40,7 +40,7 @@ def find(collection: Collection, name: str) -> int:
 
 def _candidates(collection: Collection, name: str) -> Iterator[tuple[str, np.ndarray]]:
     """The documents that have the name, for one kind of name after another."""
-    merged, accessions = items(collection, MERGED_IDS), items(collection, "accessions")
+    merged, accessions = merged_ids_of(collection), items(collection, "accessions")
     typed = pack([name])
     yield "id", _equal(pack(collection.ids), typed)
     yield "id", np.unique(merged.records[_equal(merged.strings, typed)])

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpusos.base.buffers import offsets_of, pack, to_arrow
-from gpusos.bibliography.fields import MERGED_IDS, Items, dois_of, items
+from gpusos.bibliography.fields import MERGED_IDS, Items, dois_of, items, merged_ids_of
 from gpusos.bibliography.strings import flags, is_filled, ranks, row_ranks
 from gpusos.collection import Collection
 from gpusos.io.strings import EMPTY
@@ -49,7 +49,7 @@ def _has_value(column: pa.Array | pa.ChunkedArray) -> np.ndarray:
 
 def _other_names(collection: Collection, unique: Collection, places: np.ndarray) -> Items:
     """The ids and DOIs that the records had, and that their merged records do not."""
-    found, everyone = [items(collection, MERGED_IDS)], np.arange(len(collection))
+    found, everyone = [merged_ids_of(collection)], np.arange(len(collection))
     for before, after in ((pack(collection.ids), pack(unique.ids)), (dois_of(collection), dois_of(unique))):
         is_lost = is_filled(before) & flags(pc.not_equal(before, after.take(to_arrow(places))))
         found.append(Items(before, everyone).where(is_lost))

@@ -13,13 +13,13 @@ from gpusos.reading import read
 
 def gather(args: Namespace, runtime: dict[str, Any]) -> Collection:
     """The inputs, less their duplicates and as citations if that was asked for."""
-    collection = read(args.inputs, text=args.text, id=args.id)
     if "dedupe" in args:
-        from gpusos.bibliography.duplicates import dedupe
-
         # A checkpoint holds the rows of one model, and that is the main job's.
-        collection = dedupe(collection, **{name: runtime[name] for name in runtime if name != "checkpoint"})
-    told = _tell(args, collection.notes)  # not sooner, as dedupe withdraws the note on repeated ids
+        collection = deduplicated(args, {name: runtime[name] for name in runtime if name != "checkpoint"})
+    else:
+        collection = read(args.inputs, text=args.text, id=args.id)
+        _tell(args, collection.notes)
+    told = len(collection.notes)
     if "by" in args:
         from gpusos.bibliography.citations import cocitation, coupling
 
@@ -28,6 +28,14 @@ def gather(args: Namespace, runtime: dict[str, Any]) -> Collection:
     _tell(args, collection.notes[told:])
     if collection.texts is None and (option := _option_for_texts(args)):
         raise ValueError(f"{option} needs texts, and this input holds vectors or citations")
+    return collection
+
+
+def deduplicated(args: Namespace, options: dict[str, Any]) -> Collection:
+    from gpusos.bibliography.duplicates import dedupe
+
+    collection = dedupe(read(args.inputs, text=args.text, id=args.id), **options)
+    _tell(args, collection.notes)  # not sooner, as dedupe withdraws the note on repeated ids
     return collection
 
 
@@ -43,7 +51,6 @@ def _option_for_texts(args: Namespace) -> str | None:
     return next((args.spellings[name] for name in given(args, TERM_OPTIONS)), None)
 
 
-def _tell(args: Namespace, notes: Sequence[str]) -> int:
+def _tell(args: Namespace, notes: Sequence[str]) -> None:
     for message in notes:
         note(in_options(message, args.spellings))
-    return len(notes)

@@ -120,7 +120,9 @@ def _or_else(texts: pa.Array, others: pa.Array) -> pa.Array:
 
 def _references(table: pa.Table, positions: list[int]) -> pa.Array | pa.ChunkedArray:
     if not positions or not is_list(table.field(positions[0]).type):
-        return split_references(_first_values(table, positions).to_pylist())
+        more = (_values(table, at) for at, name in enumerate(table.column_names) if name.startswith("more references"))
+        cells = pc.binary_join_element_wise(_first_values(table, positions), *more, _NEW_LINE)
+        return split_references(cells.to_pylist())
     lists = table[positions[0]]
     if lists.type == pa.large_list(pa.large_string()) and not lists.null_count:
         items = pc.list_flatten(lists)

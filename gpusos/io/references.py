@@ -25,6 +25,8 @@ def split_references(cells: list[str]) -> pa.ChunkedArray:
 
 
 def _split(cell: str, continues: Callable[[str, str], bool]) -> list[str]:
+    if cell.startswith("• "):  # as `gpusos dedupe` lists them
+        return [line.removeprefix("• ") for line in cell.splitlines() if line]
     references: list[str] = []
     for piece in filter(None, _SEPARATOR.split(cell.strip())):
         if references and len(references[-1]) < _LONGEST_REFERENCE and continues(references[-1], piece):

@@ -21,6 +21,7 @@ FUNCTIONS = {
     "matrix": (Similarity.matrix, *FITTING),
     "map": (gpusos.write_map, *FITTING),
     "duplicates": (gpusos.duplicates, gpusos.read, Similarity),
+    "dedupe": (gpusos.dedupe, gpusos.read, Similarity),
     "index": (Similarity.save, *FITTING),
     "search": (gpusos.search, *FITTING),
     "summarize": (gpusos.select, gpusos.sentences, *FITTING),
@@ -28,8 +29,10 @@ FUNCTIONS = {
 }
 AS_FILES = {"self", "model", "data", "documents", "collection", "path", "paths", "out", "options", "common"}
 PYTHON_ONLY = {"progress", "rows", "graph", "sublinear_tf", "smooth_idf"}
+METHOD = {"order", "profile", "keep", "diagonal", "min_keep", "precomputed", "vectorizer", "seed"}
 NOT_FOR = {
-    "duplicates": {"order", "profile", "keep", "diagonal", "min_keep", "precomputed", "vectorizer", "seed"},
+    "duplicates": METHOD,
+    "dedupe": METHOD,
     "compare": {"order", "profile", "keep", "client", "checkpoint"},
 }
 COMMAND_LINE_ONLY = {"help", "output", "quiet", "json"}

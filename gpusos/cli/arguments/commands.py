@@ -8,7 +8,8 @@ from gpusos import __version__
 from gpusos.cli.arguments import groups
 from gpusos.cli.arguments.parser import Parser
 
-_TABLE = "a .csv, .tsv, .jsonl, .parquet or .xlsx file (default: a table on a terminal, CSV in a pipe)"
+_TABLE_FILE = "a .csv, .tsv, .jsonl, .parquet or .xlsx file"
+_TABLE = f"{_TABLE_FILE} (default: a table on a terminal, CSV in a pipe)"
 _SEARCH_METHODS = "bullseye (default), cosine, translation or lpp"
 
 
@@ -67,9 +68,18 @@ def _map(parser: Parser) -> None:
 
 
 def _duplicates(parser: Parser) -> None:
+    _add_output(parser, _TABLE)
+    _add_grouping(parser)
+
+
+def _dedupe(parser: Parser) -> None:
+    _add_output(parser, _TABLE_FILE, required=True)
+    _add_grouping(parser)
+
+
+def _add_grouping(parser: Parser) -> None:
     add = parser.add_argument
     add("--min-score", type=float, default=SUPPRESS, metavar="S", help="the least cosine of two texts (default: 0.9)")
-    _add_output(parser, _TABLE)
     groups.add_input(parser)
     groups.add_machine(parser)
     groups.add_long_runs(parser)
@@ -141,6 +151,7 @@ _COMMANDS = (
     ("matrix", "INPUT... -o FILE.npy [options]", "write the whole similarity matrix", _matrix),
     ("map", "INPUT... -o FILE [options]", "draw the collection as a map with named clusters", _map),
     ("duplicates", "INPUT... [options]", "group the records of one work, by identifier or text", _duplicates),
+    ("dedupe", "INPUT... -o FILE [options]", "merge the inputs into one table without duplicates", _dedupe),
     ("index", "INPUT... -o MODEL [options]", "fit once and save a model, as input for other commands", _index),
     ("search", "INPUT... (--query TEXT | --like ID) [options]", "find documents by words or by examples", _search),
     ("summarize", "INPUT... [options]", "pick relevant sentences or documents that do not repeat", _summarize),
