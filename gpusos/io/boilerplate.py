@@ -26,6 +26,7 @@ _SIGN = f"(?:{'|'.join(_SIGNS)})"
 _CLOSING = rf"(?:([.!?\n][\"'”’)\]]*)\s*{_SIGN}|\s©\s*{_YEAR})[^\n]*\s*$"
 _LONGEST_CLOSING = 400  # characters
 _TAIL_BYTES = 450  # that many characters of English, with a few signs and accents
+_OTHER_SCRIPT = r"[^\x00-\x7f]{4}"  # in bytes; fewer of its characters fit in the tail
 
 # The abstract follows an opening notice, which therefore holds only names, years and the small words between them.
 _SMALL = r"and|authors?|behalf|by|c|exclusive|for|licen[cs]ee?|of|on|part|s|the|to|under|all rights reserved"
@@ -37,7 +38,7 @@ def without_boilerplate(texts: pa.Array) -> tuple[pa.Array, int]:
     """Empty the placeholders and cut copyright notices. Also return the number of texts changed."""
     # Finding a text's last characters takes a pass over all of it, and finding its last bytes does not.
     tails = pc.binary_slice(texts.cast(pa.large_binary()), -_TAIL_BYTES, 2**62)
-    suspect = pc.or_(_matches(tails, _SIGN), _matches(texts, rf"^(?:\s*{_SIGN}|{PLACEHOLDER})"))
+    suspect = pc.or_(_matches(tails, f"{_SIGN}|{_OTHER_SCRIPT}"), _matches(texts, rf"^(?:\s*{_SIGN}|{PLACEHOLDER})"))
     if not suspect.true_count:
         return texts, 0
     before = texts.filter(suspect)
@@ -49,7 +50,9 @@ def _without_closing(texts: pa.Array) -> pa.Array:
     heads = pc.utf8_slice_codeunits(texts, 0, -_LONGEST_CLOSING)
     tails = _cut(pc.utf8_slice_codeunits(texts, -_LONGEST_CLOSING), _CLOSING, keeping=r"\1")
     # In "© Société de chimie. All rights reserved. We measured ...", what looks like a closing notice is the abstract.
-    may_be_abstract = _matches(texts, rf"^\s*{_SIGN}.{{0,200}}\. {_SIGN}")
+    # So it is in a short "Copyright © 2019 Elsevier Ltd We measured ...".
+    is_short_with_opening = pc.and_(pc.equal(heads, EMPTY), _matches(texts, rf"^\s*{_SIGN}"))
+    may_be_abstract = pc.or_(_matches(texts, rf"^\s*{_SIGN}.{{0,200}}\. {_SIGN}"), is_short_with_opening)
     return pc.if_else(may_be_abstract, texts, pc.binary_join_element_wise(heads, tails, EMPTY))
 
 

@@ -22,6 +22,7 @@ def cleaned(*texts):
         "Crown Copyright (C) 2013 Published by Elsevier Ltd.",
         "© The Author(s), under exclusive licence to Springer Nature 2025.",
         "Published by Elsevier Inc.",
+        "© 2019" + " Издательство" * 22,
         "(PsycINFO Database Record (c) 2016 APA, all rights reserved)",
     ],
 )
@@ -43,6 +44,8 @@ def test_a_placeholder_is_empty(text):
         "We analysed it in MATLAB© and found nothing.",
         "© 2017 Elsevier Ltd We measured tides.",
         "© 2020 Société de chimie. All rights reserved. We measured tides.",
+        " © 2017 Elsevier Ltd We measured tides.",
+        "Copyright © 2019 Société de chimie. We measured tides.",
         "Copyright 2003 reforms changed the law.",
         "No abstract algebra is needed.",
     ],
