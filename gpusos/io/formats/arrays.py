@@ -46,6 +46,8 @@ def _read_sparse(data: bytes) -> Records:
         raise ValueError(f"shape {matrix.shape} is not a matrix")
     if matrix.format in ("csr", "csc", "bsr"):
         matrix.check_format(full_check=True)  # compiled loops trust the indices
+        if (matrix.indptr[1:] < matrix.indptr[:-1]).any():  # SciPy looks only if the last of them is positive
+            raise ValueError("its rows are out of order")
     return Records(pa.table({}), sparse.csr_array(matrix))
 
 

@@ -59,7 +59,8 @@ def test_a_file_cut_short(name, write, length):
         read(save(name, Path(name).read_bytes()[:length]))
 
 
-def test_indices_outside_the_matrix():
-    np.savez("a.npz", format="csr", shape=(1, 2), data=[1.0], indices=[9], indptr=[0, 1])
+@pytest.mark.parametrize(("column", "starts"), [(9, [0, 1, 1]), (0, [0, 1, 0])])
+def test_indices_outside_the_matrix(column, starts):
+    np.savez("a.npz", format="csr", shape=(2, 2), data=[1.0], indices=[column], indptr=starts)
     with pytest.raises(ValueError, match="damaged"):
         read("a.npz")
