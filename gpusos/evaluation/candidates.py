@@ -63,7 +63,7 @@ class Candidate:
         if self.rank is not None:
             return start | {"order": 1, "vectors": "lsa", "rank": self.rank}
         if self.vectors:
-            return {"order": 1, "vectors": self.vectors}
+            return (start if self.vectors == "lpp" else {}) | {"order": 1, "vectors": self.vectors}
         values = {name: getattr(self, name) for name in ("order", "profile", "keep")}
         usual = Candidate(DEFAULT)
         # The paper's setting brings a cut of its own, so ours must be named even where it is the usual one.

@@ -26,6 +26,7 @@ from gpusos.intake.intake import Intake
 from gpusos.semantics.kinds import VECTORIZERS
 from gpusos.similarity import Similarity
 from gpusos.vectors.texts import as_texts
+from gpusos.vectors.tfidf import Tfidf
 
 MOST_FOR_CUBIC = {"cpu": 8_000, "cuda": 50_000}  # documents; beyond, ten such methods are a long wait
 MOST_FOR_SQUARE = {"cpu": 50_000, "cuda": 500_000}  # and beyond these, so is every pass over all N² scores
@@ -107,10 +108,8 @@ class Bench:
             return replace(trial, seconds=trial.seconds + seconds, rank=vectors.shape[1])
         start = perf_counter()
         if candidate.vectors:
-            vectorizer = VECTORIZERS[candidate.vectors](
-                device=self.space.backend.name, threads=self.settings.threads, seed=self.settings.seed
-            )
-            return self._judged(candidate, self._fitted(vectorizer.fit_transform(self.data)).orders[0], start, levels)
+            vectors = self._vectorizer(candidate.vectors).fit_transform(self.data)
+            return self._judged(candidate, self._fitted(vectors).orders[0], start, levels)
         if candidate.order == 1:
             return self._judged(candidate, self._first_scores, start, levels)
         steps = self._steps(candidate)
@@ -118,6 +117,17 @@ class Bench:
         profiles = steps[0].profiles
         pieces = components(profiles) if candidate.is_cut and isinstance(profiles, Stored) else None
         return replace(trial, kept=steps[0].kept, components=pieces)
+
+    def _vectorizer(self, name: str) -> Any:
+        """One that takes its terms as the other methods do, as far as it has that choice."""
+        settings, shared = self.settings, self.settings.params["vectorizer"]
+        own = VECTORIZERS[name](device=self.space.backend.name, threads=settings.threads, seed=settings.seed)
+        terms = getattr(shared, "vectorizer", shared)  # that within an `Lsa` or an `Lpp`
+        if name == "glsa" and hasattr(terms, "stop_words"):
+            own.set_params(stop_words=terms.stop_words)
+        if name == "lpp" and isinstance(terms, Tfidf):
+            own.set_params(vectorizer=terms)
+        return own
 
     def _judged(self, candidate: Candidate, scores: Rows, start: float, levels: Sequence[Labels]) -> Trial:
         scores = self._held(scores)
