@@ -5,7 +5,7 @@ import re
 import sys
 from typing import TextIO
 
-_BREAKS = re.compile(r"\s*[\t\n\r\u2028\u2029]\s*")
+_BREAKS = re.compile(r"(?<!\s)\s*[\t\n\r\u2028\u2029]\s*")  # tried once for each run of spaces
 # Control codes start escape sequences; direction overrides reorder the rest of the line.
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 

@@ -42,6 +42,8 @@ class _Notes(logging.Handler):
 @contextmanager
 def checkpoint_notes(args: Namespace) -> Iterator[None]:
     """Says that a run has resumed, what is kept if it is stopped, and what to do with the checkpoint at its end."""
+    if "checkpoint" in args and not _suits_a_checkpoint(args):
+        note("the checkpoint keeps little or none of this fit; it suits --profile local, at --order 2 or 3")
     log, handler = logging.getLogger("gpusos"), _Notes()
     level = log.level
     log.addHandler(handler)
@@ -62,7 +64,17 @@ def _what_remains(args: Namespace) -> str:
     if "checkpoint" not in args.spellings:
         return ""
     if "checkpoint" not in args:
-        return ", and the work so far is lost; with --checkpoint DIR, a long run can go on where it stopped"
+        advice = "; with --checkpoint DIR, a long run can go on where it stopped" if _suits_a_checkpoint(args) else ""
+        return f", and the work so far is lost{advice}"
     if not kept_bytes(args.checkpoint):
         return f" before any rows were kept in the checkpoint {args.checkpoint}"
+    if not _suits_a_checkpoint(args):
+        return f"; the checkpoint {args.checkpoint} keeps some rows, but the same command repeats most of the fit"
     return f"; the checkpoint {args.checkpoint} keeps the finished rows, and the same command goes on from them"
+
+
+def _suits_a_checkpoint(args: Namespace) -> bool:
+    """It keeps rows of results, and of fitting only the local cut. First order has no fit, and `index` no results."""
+    if getattr(args, "order", None) == 1:
+        return args.command not in ("index", "search", "summarize")
+    return getattr(args, "profile", "global" if "paper" in args else "local") == "local"

@@ -64,6 +64,15 @@ def test_a_run_says_what_is_kept_and_that_it_resumed(cli, many_documents, tmp_pa
     assert "resuming" not in cli(*index[:5], "another").err
 
 
+@pytest.mark.parametrize("method", ["--profile global", "--profile pearson", "--paper", "--order 1"])
+def test_no_checkpoint_is_promised_for_a_fit_that_it_would_not_keep(cli, many_documents, tmp_path, monkeypatch, method):
+    index = ["index", many_documents, "-o", tmp_path / "model", *method.split()]
+    assert "keeps little or none of this fit" in cli(*index, "--checkpoint", tmp_path / "run").messages[0]
+    stop_at(monkeypatch, 0)
+    assert cli(*index).messages == ["gpusos: stopped, and the work so far is lost"]
+    assert "goes on" not in cli(*index, "--checkpoint", tmp_path / "run").err
+
+
 def test_a_log_gets_a_line_of_progress_every_half_minute(cli, many_documents, tmp_path, monkeypatch):
     monkeypatch.setattr(progress, "monotonic", partial(next, count(0, 10)))
     told = cli("index", many_documents, "-o", tmp_path / "model", "--checkpoint", tmp_path / "run").messages

@@ -1,6 +1,7 @@
 import pytest
 
 from gpusos.cli.arguments import parse
+from gpusos.cli.messages import inert
 from gpusos.cli.wording import in_options
 
 SPELLINGS = parse(["pairs", "a.csv", "--min-score", "1"]).spellings
@@ -32,3 +33,8 @@ def test_parameters_become_options(message, reworded):
 )
 def test_other_words_and_the_users_own_stay(message):
     assert in_options(message, SPELLINGS) == message
+
+
+def test_a_long_run_of_spaces_is_passed_once():
+    spaces = " " * 1_000_000  # an hour's work, if each were tried as the start of a break
+    assert inert(f"a{spaces}b{spaces}\n \tc") == f"a{spaces}b c"
