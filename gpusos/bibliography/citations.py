@@ -8,13 +8,15 @@ import pyarrow.compute as pc
 import scipy.sparse as sp
 
 from gpusos.base import checks
-from gpusos.base.buffers import to_arrow, to_numpy
-from gpusos.bibliography.fields import items
+from gpusos.base.buffers import offsets_of, to_arrow, to_numpy
+from gpusos.bibliography.fields import CITING_TITLES, items, titles_of
 from gpusos.bibliography.references import parse
 from gpusos.bibliography.strings import null_unless
 from gpusos.bibliography.works import NO_WORK, identify
 from gpusos.collection import Collection
-from gpusos.io.strings import EMPTY
+from gpusos.io.strings import EMPTY, string_scalar
+
+_MOST_CITING_TITLES = 3
 
 
 @dataclass(frozen=True)
@@ -46,13 +48,24 @@ def cocitation(collection: Collection, min_citations: int = 2) -> Collection:
         raise ValueError(f"{found}: lower min_citations (--min-citations)")
     works, titles = cited.works.take(to_arrow(kept)), cited.spellings.take(to_arrow(kept))
     years, dois = (null_unless(pc.not_equal(part, EMPTY), part) for part in (works["year"], works["doi"]))
+    vectors = cited.matrix.T.tocsr()[kept]
+    columns = {"title": titles, "year": years, "doi": dois, "citations": to_arrow(counts[kept])}
     return Collection(
         ids=pc.coalesce(dois, titles).to_pylist(),
         titles=titles,
-        vectors=cited.matrix.T.tocsr()[kept],
-        columns=pa.table({"title": titles, "year": years, "doi": dois, "citations": to_arrow(counts[kept])}),
+        vectors=vectors,
+        columns=pa.table(columns | {CITING_TITLES: _citing_titles(vectors, titles_of(collection))}),
         notes=[*collection.notes, *cited.notes, f"kept the {len(kept):,} works with {least} or more citations"],
     )
+
+
+def _citing_titles(citers: sp.csr_array, titles: pa.Array) -> pa.Array:
+    """For each work, the titles of the first records that cite it. A reference seldom says what a work is about."""
+    counts = np.diff(citers.indptr)
+    is_early = np.arange(citers.nnz) - np.repeat(citers.indptr[:-1], counts) < _MOST_CITING_TITLES
+    offsets = to_arrow(offsets_of(np.minimum(counts, _MOST_CITING_TITLES)))
+    lists = pa.LargeListArray.from_arrays(offsets, titles.take(to_arrow(citers.indices[is_early])))
+    return pc.binary_join(lists, string_scalar("\n"))
 
 
 def _citations(collection: Collection) -> _Citations:

@@ -9,14 +9,13 @@ import pyarrow.compute as pc
 
 from gpusos.base.buffers import to_arrow, to_numpy
 from gpusos.bibliography.fields import Items, dois_of, field, has_field, items, titles_of, years_of
-from gpusos.bibliography.strings import flags, is_filled, plain, ranks
+from gpusos.bibliography.strings import flags, is_filled, is_quoted, plain, ranks
 from gpusos.collection import Collection
 from gpusos.io.strings import EMPTY
 
 # One bit for each kind of identifier. Records with equal ones are joined first, so in two groups they differ.
 _DOI, _DATABASES = 1, {"UT:": 2, "EID:": 4, "PMID:": 8}
 _YEARS_APART = 1  # a paper may be online a year before it is in print
-_END = 20  # characters by which an abstract is known in a text; either end may have lost a copyright line
 _SHORTEST_ABSTRACT = 40  # characters; less is a remark that many papers have, such as "Peer reviewed"
 _TELLING_TITLE = 30  # letters; "Response to letter to the editor" has 27
 _BATCH = 4096  # texts that are Python strings at one time
@@ -85,5 +84,5 @@ def _is_bare(collection: Collection, abstracts: pa.Array) -> np.ndarray:
     for batch in np.split(with_abstract, range(_BATCH, len(with_abstract), _BATCH)):
         rows = to_arrow(batch)
         pairs = zip(abstracts.take(rows).to_pylist(), texts.take(rows).to_pylist(), strict=True)
-        is_bare[batch] = [not text or (own[:_END] not in text and own[-_END:] not in text) for own, text in pairs]
+        is_bare[batch] = [not is_quoted(abstract, text or "") for abstract, text in pairs]
     return is_bare

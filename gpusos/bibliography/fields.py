@@ -13,6 +13,7 @@ from gpusos.collection import Collection
 from gpusos.io.strings import EMPTY, lines_of
 
 MERGED_IDS = "merged_ids"  # the column in which `dedupe` leaves the ids and DOIs of the copies that it removes
+CITING_TITLES = "citing_titles"  # the column in which `cocitation` says what a work is cited for
 
 _DOI = r"(?P<doi>\b10\.\d+(?:\.\d+)*/[^\s\pZ,]+)"
 _STRING_TYPES = (pa.string(), pa.large_string())

@@ -7,6 +7,8 @@ import pyarrow.compute as pc
 from gpusos.base.buffers import to_numpy
 from gpusos.io.strings import EMPTY
 
+_END = 20  # characters by which a value is recognised in a text
+
 
 def plain(strings: pa.Array) -> pa.Array:
     """Lower-case letters and digits alone, without accents."""
@@ -20,6 +22,11 @@ def extract(strings: pa.Array, pattern: str) -> dict[str, pa.Array]:
     matching = pc.match_substring_regex(strings, pattern)  # many times faster than a failed attempt to capture
     found = pc.extract_regex(null_unless(matching, strings), pattern)
     return {group.name: column for group, column in zip(found.type, found.flatten(), strict=True)}
+
+
+def is_quoted(value: str, text: str) -> bool:
+    """By either end, since texts are read without copyright lines."""
+    return value[:_END] in text or value[-_END:] in text
 
 
 def null_unless(chosen: pa.Array, strings: pa.Array) -> pa.Array:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -16,7 +17,7 @@ from gpusos.io.source import plain_name
 _CELL_CHARACTERS = 2**15 - 1  # Excel's limit, which the references of a review exceed
 _MORE_REFERENCES = "more references"
 
-Column = pa.Array | pa.ChunkedArray
+Column: TypeAlias = pa.Array | pa.ChunkedArray
 
 
 def table_of(records: Collection, suffix: str) -> pa.Table:

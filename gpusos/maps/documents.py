@@ -4,14 +4,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpusos.base.buffers import pack
+from gpusos.bibliography.fields import CITING_TITLES
+from gpusos.bibliography.strings import is_quoted
 from gpusos.collection import Collection
 from gpusos.io.columns import TEXT_NAMES
 from gpusos.io.source import plain_name
 
 _OPENING = 80  # characters of a text that stand in for a title
 _LONGEST_MEAN_VALUE = 80  # characters; a column of longer values is prose
-_NOT_ATTRIBUTES = {"id", "title", *TEXT_NAMES, "references", "accessions"}
-_END = 20  # characters by which a value is recognised in a text
+_NOT_ATTRIBUTES = {"id", "title", *TEXT_NAMES, "references", "accessions", plain_name(CITING_TITLES)}
 
 
 def titles_of(collection: Collection, texts: list[str] | None) -> list[str]:
@@ -63,7 +64,7 @@ def _holds_addresses(column: pa.ChunkedArray) -> bool:
 
 
 def _is_quoted(column: pa.ChunkedArray, texts: list[str]) -> bool:
-    """Most values, and by either end, since the texts were read without placeholders and copyright lines."""
+    """Most values are enough, since the texts were read without placeholders."""
     pairs = ((value.strip(), text) for value, text in zip(column.to_pylist(), texts, strict=True) if value and text)
-    found = [value[:_END] in text or value[-_END:] in text for value, text in pairs]
+    found = [is_quoted(value, text) for value, text in pairs]
     return 2 * sum(found) > len(found)

@@ -13,8 +13,8 @@ from gpusos.maps.networks import printable
 _COLORS = ("#332288", "#CC6677", "#44AA99", "#DDCC77", "#882255", "#88CCEE", "#117733", "#AA4499", "#999933")
 _GREY = "#BBBBBB"
 _MOST_LABELS = 40
-_MOST_HIDDEN = 0.4  # the share of a cluster that its own name may cover
-_SHIFTS = ((0, 0), (0, 14), (0, -14), (0, 28), (0, -28), (-48, 0), (48, 0))  # in points
+_MOST_HIDDEN = 0.4  # the share of a cluster that a name may cover
+_SHIFTS = ((0, 0), (0, 14), (0, -14), (0, 28), (0, -28), (-48, 0), (48, 0), (0, 42), (0, -42))  # in points
 _MOST_VECTOR_POINTS = 20_000  # an SVG with more would be slow to open
 
 
@@ -24,6 +24,7 @@ def write_picture(atlas: Atlas, path: Path) -> None:
     from matplotlib.figure import Figure
 
     view = atlas.view
+    is_alone = view.clusters == UNCLUSTERED
     with rc_context({"svg.fonttype": "none", "svg.hashsalt": "gpusos", "text.parse_math": False}):
         figure = Figure(figsize=(10, 7.5), dpi=160)
         FigureCanvasAgg(figure)
@@ -31,12 +32,12 @@ def write_picture(atlas: Atlas, path: Path) -> None:
         axes.set_axis_off()
         axes.set_aspect("equal", "datalim")
         axes.margins(0.08)
-        axes.set_title(printable(f"{atlas.name}: {len(atlas):,} documents, {next(iter(atlas.views))}"), loc="left")
+        axes.set_title(printable(_heading(atlas)), loc="left")
         axes.scatter(
             view.coordinates[:, 0],
             view.coordinates[:, 1],
-            c=np.where(view.clusters == UNCLUSTERED, _GREY, np.take(_COLORS, view.clusters, mode="wrap")),
-            s=np.clip(20_000 / len(atlas), 0.5, 60),
+            c=np.where(is_alone, _GREY, np.take(_COLORS, view.clusters, mode="wrap")),
+            s=np.clip(20_000 / len(atlas), 0.5, 60) * np.where(is_alone, 0.25, 1),
             alpha=0.8,
             linewidths=0,
             rasterized=len(atlas) > _MOST_VECTOR_POINTS,
@@ -46,8 +47,17 @@ def write_picture(atlas: Atlas, path: Path) -> None:
         figure.savefig(path, metadata={"Date": None})
 
 
+def _heading(atlas: Atlas) -> str:
+    alone = np.count_nonzero(atlas.view.clusters == UNCLUSTERED)
+    heading = f"{atlas.name}: {len(atlas):,} documents, {next(iter(atlas.views))}"
+    return f"{heading}; {alone:,} in no cluster (grey)" if alone else heading
+
+
 def _label(axes: Any, view: View) -> None:
     """Names the largest clusters first. A name moves aside, or is left out, if it would cover another."""
+    is_clustered = view.clusters != UNCLUSTERED
+    (x, y), clusters = axes.transData.transform(view.coordinates[is_clustered]).T, view.clusters[is_clustered]
+    sizes = np.bincount(clusters)
     taken: list[Any] = []
     backing = {"boxstyle": "round,pad=0.2", "facecolor": "white", "alpha": 0.75, "linewidth": 0}
     for cluster, name in enumerate(view.cluster_names[:_MOST_LABELS]):
@@ -56,12 +66,17 @@ def _label(axes: Any, view: View) -> None:
         words = fill(printable(name), 18, break_long_words=False)
         label = axes.annotate(words, middle, (0, 0), textcoords="offset points", ha="center", va="center", size=9)
         label.set_bbox(backing)
-        pixels = axes.transData.transform(points)
+        places = []
         for shift in _SHIFTS:
             label.set_position(shift)
             box = label.get_window_extent().padded(4)
-            if not box.count_overlaps(taken) and box.count_contains(pixels) < _MOST_HIDDEN * len(points):
-                taken.append(box)
-                break
+            covered = clusters[(box.x0 < x) & (x < box.x1) & (box.y0 < y) & (y < box.y1)]
+            is_hidden = np.bincount(covered, minlength=len(sizes)) >= _MOST_HIDDEN * sizes
+            if not box.count_overlaps(taken) and not is_hidden[cluster]:
+                places.append((sizes[is_hidden].sum(), shift, box))
+        if places:
+            _, shift, box = min(places, key=lambda place: place[0])  # the first that hides no other cluster
+            label.set_position(shift)
+            taken.append(box)
         else:
             label.remove()

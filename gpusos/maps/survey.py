@@ -5,9 +5,12 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import scipy.sparse as sp
 
 from gpusos.backends.protocol import Csr
+from gpusos.bibliography.fields import CITING_TITLES, field, has_field
+from gpusos.collection import Collection
 from gpusos.fitting.fitted import Fitted
 from gpusos.maps.graph import Graph
 from gpusos.maps.jobs import Crew
@@ -64,7 +67,7 @@ class Survey:
                     weights if state.data.index is None else weights[state.data.index],
                     terms if state.features is None else terms[state.features],
                 )
-        texts = collection.titles if self.model.texts is None and collection is not None else self.model.texts
+        texts = _captions(collection) if self.model.texts is None and collection is not None else self.model.texts
         if texts is not None:
             tfidf = Tfidf(threads=self.model.threads)
             try:
@@ -72,3 +75,8 @@ class Survey:
             except ValueError:  # the texts hold no usable term
                 pass
         return Words(sp.csr_array((len(self), 0), dtype=np.float32), np.array([], object))
+
+
+def _captions(collection: Collection) -> pa.Array | None:
+    """The title of a cited work is a reference, whose terms are initials, abbreviations and pages."""
+    return field(collection, CITING_TITLES) if has_field(collection, CITING_TITLES) else collection.titles

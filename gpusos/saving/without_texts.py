@@ -9,7 +9,7 @@ from gpusos.collection import Collection
 from gpusos.io.columns import TEXT_NAMES, TITLE_NAMES
 from gpusos.io.source import plain_name
 
-_CATALOGUE_FIELDS = (*TITLE_NAMES, "year", "doi", "references", "accessions")
+_CATALOGUE_FIELDS = (*TITLE_NAMES, "year", "doi", "references", "accessions", "merged ids", "citing titles")
 _LABEL = r"^[A-Za-z0-9_.:/+-]{0,40}$"  # ASCII only: other scripts write whole sentences without a space
 
 

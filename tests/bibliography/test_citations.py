@@ -65,3 +65,14 @@ def test_pearson_profiles_of_real_cocitations(shared_data):
     second = gpusos.Similarity(profile="pearson", diagonal="keep").fit(works).matrix()
     np.testing.assert_allclose(second, np.corrcoef(first), atol=1e-4)
     assert works.titles[0].as_py().startswith("KAMADA T, 1989")
+
+
+def test_clusters_of_cited_works_are_named_by_the_titles_that_cite_them(tmp_path):
+    pytest.importorskip("graspologic_native")
+    cited = {"Swifts": ["Ann A, 2001, J ZOOL, V23, P1", "Bob B, 2002, J ZOOL, V23, P2"], "Ships": [ANN, CAI]}
+    records = collection(*[{"title": title, "references": works} for title, works in cited.items()] * 4)
+    works = gpusos.cocitation(records)
+    assert works.columns["citing_titles"][0].as_py() == "Swifts\nSwifts\nSwifts"
+    gpusos.Similarity().fit(works).save(tmp_path / "model", texts=False)
+    model = gpusos.load(tmp_path / "model")
+    assert gpusos.cluster_names(model, gpusos.cluster(model)) == ["swifts", "ships"]

@@ -70,10 +70,14 @@ def test_copies_and_strangers_get_places_of_their_own(vectors, method):
     assert len(np.unique(points, axis=0)) == len(vectors) or method == "isomap"  # where copies may coincide
 
 
-def test_isolated_documents_go_below_a_tall_main_part():
+@pytest.mark.parametrize("isolated", [20, 5000])
+def test_isolated_documents_go_into_a_narrow_band_below(isolated):
     tall = (np.arange(10)[:, None] + 1j * np.arange(40)).ravel()
-    points = packing.shelved([tall, *[packing.disc(1)] * 20])
+    points = packing.packed([tall], isolated)
+    assert len(np.unique(points)) == 400 + isolated
     assert points[400:].imag.max() < points[:400].imag.min()
+    assert np.ptp(points.real) == 9
+    assert np.ptp(points.imag) < 1.12 * 39
 
 
 def test_memberships_add_up_as_the_paper_says():

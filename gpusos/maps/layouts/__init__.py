@@ -65,10 +65,10 @@ class Layout:
             packing.posed(draft, None if like is None else like[members] @ [1, 1j])
             for draft, members in zip(drafts, self._parts, strict=False)
         ]
-        discs = [packing.disc(len(members)) for members in self._parts[len(drafts) :]]
+        discs = [packing.disc(len(members)) for members in self._parts[len(drafts) :] if len(members) > 1]
         order = np.concatenate(self._parts)
         points = np.empty(len(order), np.complex64)
-        points[order] = packing.shelved(posed + discs)
+        points[order] = packing.packed(posed + discs, isolated=len(self._parts) - len(posed + discs))
         return points.view(np.float32).reshape(-1, 2)
 
 

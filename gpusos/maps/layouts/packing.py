@@ -3,7 +3,8 @@
 import numpy as np
 
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
-_GAP = 1.2  # between parts; isolated documents keep half of it
+_GAP = 1.2  # between parts; isolated documents keep half of it at most
+_BAND = 0.06  # of the other parts' area, for all isolated documents
 
 
 def disc(count: int) -> np.ndarray:
@@ -25,9 +26,20 @@ def posed(points: np.ndarray, like: np.ndarray | None) -> np.ndarray:
     return points * np.exp(1j * np.angle(np.vdot(points, like)))
 
 
-def shelved(parts: list[np.ndarray]) -> np.ndarray:
-    """The points of all parts, which run from left to right in rows that go downwards."""
-    boxes = [np.ptp([part.real, part.imag], axis=1) + (_GAP if len(part) > 1 else _GAP / 2) for part in parts]
+def packed(parts: list[np.ndarray], isolated: int) -> np.ndarray:
+    """The points of the parts, and then of the isolated documents. Those show nothing, and so get little room."""
+    if not parts:
+        return disc(isolated)
+    points = _shelved(parts)
+    width, height = np.ptp([points.real, points.imag], axis=1) + _GAP
+    step = min(_GAP / 2, np.sqrt(_BAND * width * height / max(isolated, 1)))
+    rows, columns = np.divmod(np.arange(isolated), int((width - _GAP) / step) + 1)
+    return np.concatenate([points, step * (columns - 1j * rows) + 1j * (points.imag.min() - _GAP)])
+
+
+def _shelved(parts: list[np.ndarray]) -> np.ndarray:
+    """The points of all parts, which run from left to right in rows that go downwards from the origin."""
+    boxes = [np.ptp([part.real, part.imag], axis=1) + _GAP for part in parts]
     areas = [width * height for width, height in boxes]
     are_crumbs = len(parts) > 1 and len(parts[1]) < len(parts[0]) / 10  # they go below the main part, not beside it
     limit = max(boxes[0][0], 1.5 * np.sqrt(sum(areas[1:] if are_crumbs else areas)))
