@@ -48,12 +48,20 @@ def _cells(column: pa.Array, name: str, delimiter: str, inert: bool) -> pa.Array
     if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
         return column.cast(pa.large_string())
     # An id or a title comes once for each of its neighbours: prepare it once.
-    encoded = column.cast(pa.large_string()).dictionary_encode()
+    texts = column.cast(pa.large_string())
+    encoded = texts.dictionary_encode()
+    # But `take` reserves the distinct values' mean size for every row, which one huge value makes gigabytes.
+    if encoded.dictionary.nbytes * len(texts) > _BATCH_BYTES * len(encoded.dictionary):
+        return _text_cells(texts, name, delimiter, inert)
+    return _text_cells(encoded.dictionary, name, delimiter, inert).take(encoded.indices)
+
+
+def _text_cells(texts: pa.Array, name: str, delimiter: str, inert: bool) -> pa.Array:
     formula = _ACTIVE_FORMULA if name == "id" or name.endswith("_id") else _FORMULA
-    values = pc.replace_substring_regex(encoded.dictionary, formula, r"'\0", max_replacements=1)
+    values = pc.replace_substring_regex(texts, formula, r"'\0", max_replacements=1)
     if inert and pc.match_substring_regex(values, _CONTROL).true_count:
-        values = string_array(_spelt_out(value, r"\x{:02x}") for value in values.to_pylist())
-    return _quoted(values, delimiter).take(encoded.indices)
+        values = string_array(_spelt_out(value or "", r"\x{:02x}") for value in values.to_pylist())
+    return _quoted(values, delimiter)
 
 
 def _spelt_out(text: str, escape: str) -> str:

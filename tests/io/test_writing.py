@@ -30,6 +30,13 @@ def test_ids_and_texts_come_back_as_they_went_out(suffix, monkeypatch):
     assert files_here() == [f"out{suffix}"]
 
 
+def test_one_huge_title_is_not_reserved_for_every_row():
+    titles, pool = ["=" + "a" * 10**5, None, *["b"] * 10**4], pa.default_memory_pool()
+    before = pool.max_memory()
+    assert as_csv(pa.table({"title": titles})).split("\n") == ["title", f"'{titles[0]}", "", *titles[2:], ""]
+    assert pool.max_memory() - before < 10**8
+
+
 def test_csv_quotes_only_what_needs_it():
     score = pa.array([0.1, -0.25], pa.float32())
     table = pa.table({"id": ["007", "b"], "rank": [1, 2], "score": score, "title": ["Ants, bees", None]})
