@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from gpusos.base.buffers import to_arrow, to_numpy
 from gpusos.bibliography.fields import Items, dois_of, field, has_field, items, titles_of, years_of
-from gpusos.bibliography.strings import flags, is_filled, is_quoted, plain, ranks
+from gpusos.bibliography.strings import extract, flags, is_filled, is_quoted, plain, ranks, row_ranks
 from gpusos.collection import Collection
 from gpusos.io.strings import EMPTY
 
@@ -28,6 +28,7 @@ class Evidence:
     kinds: np.ndarray  # the bits of the identifiers that each record has
     years: np.ndarray  # of the records with a title, as years only tell equal titles apart; else NaN
     titles: np.ndarray  # a number for each distinct title, and 0 for none
+    numerals: np.ndarray  # a number for each distinct sequence of those in a title, as in "Part 2" or "Part II"
     has_telling_title: np.ndarray
     has_abstract: np.ndarray
     is_bare: np.ndarray  # whether its words are a title, or as little: different papers share those
@@ -49,6 +50,7 @@ class Evidence:
             kinds=kinds,
             years=np.where(is_filled(titles), years_of(collection), np.nan),
             titles=ranks(titles),
+            numerals=_numerals(titles_of(collection), titles),
             has_telling_title=_lengths(titles) >= _TELLING_TITLE,
             has_abstract=is_filled(abstracts) | ~is_bare,
             is_bare=is_bare,
@@ -65,6 +67,11 @@ def differ(shared_kinds: Any, years_apart: Any, is_doubtful: Any) -> Any:
     Words are doubtful if a record is bare, or if the titles differ, as those of a yearly report do.
     """
     return numbered_apart(shared_kinds) | (is_doubtful & ((shared_kinds == _DOI) | (years_apart > _YEARS_APART)))
+
+
+def _numerals(titles: pa.Array, plain_titles: pa.Array) -> np.ndarray:
+    roman = extract(pc.utf8_lower(titles), r"\s(?P<roman>[ivx]{1,4})(?:[\s.:,;)]|$)")["roman"].fill_null(EMPTY)
+    return row_ranks(ranks(pc.replace_substring_regex(plain_titles, r"\D+", "")), ranks(roman))
 
 
 def _lengths(strings: pa.Array) -> np.ndarray:

@@ -43,11 +43,14 @@ class Groups:
         shared, apart = self._kinds[mine] & self._kinds[theirs], abs(self._years[mine] - self._years[theirs])
         title, other_title = self.evidence.titles[ones], self.evidence.titles[others]
         titles_differ = (title != other_title) & (title > 0) & (other_title > 0)
-        return (mine != theirs) & ~differ(shared, apart, is_bare[ones] | is_bare[others] | titles_differ)
+        are_parts = titles_differ & (self.evidence.numerals[ones] != self.evidence.numerals[others])
+        return (mine != theirs) & ~are_parts & ~differ(shared, apart, is_bare[ones] | is_bare[others] | titles_differ)
 
     def can_join_all(self, records: np.ndarray) -> bool:
         """Whether no two of these records are known to be different works."""
         years, titles = self._years[self.labels[records]], set(self.evidence.titles[records].tolist()) - {0}
+        if len(set(self.evidence.numerals[records[self.evidence.titles[records] > 0]].tolist())) > 1:
+            return False
         is_doubtful = self.evidence.is_bare[records].any() or len(titles) > 1
         return not differ(self._shared_kinds(records), np.fmax.reduce(years) - np.fmin.reduce(years), is_doubtful)
 

@@ -93,6 +93,23 @@ def test_chapters_that_share_a_doi_are_grouped_with_their_own_copies():
     assert groups(*chapters, {"title": "BEES", "accessions": ["UT:1"], "doi": "10.1/book"}) == [[1, 2]]
 
 
+@pytest.mark.parametrize(
+    ("one", "other", "grouped"),
+    [
+        ("Part 1", "Part 2", False),
+        ("Part I", "Part II", False),
+        ("V: results", "VI: results", False),
+        ("again", "again, 2", False),
+        ("PART II", "Part ii.", True),
+        ("Part 2", "Part 2 (reprint)", True),
+    ],
+)
+def test_the_numbered_parts_of_a_work_stay_apart(one, other, grouped):
+    abstract = " ".join(f"word{number}" for number in range(200))
+    records = ({"title": f"Tides of the North Sea {part}", "abstract": abstract} for part in (one, other))
+    assert gpusos.duplicates(collection(*records)).num_rows == 2 * grouped
+
+
 def test_a_record_does_not_bridge_two_works():
     one, other = (TITLE | {"abstract": f"{WORDS} {more}"} for more in ("sparrow", "finch wren"))
     assert groups(other | {"accessions": ["UT:2"]}, one | {"accessions": ["UT:1"]}, PAPER, *[{}] * 50) == [[1, 2]]
