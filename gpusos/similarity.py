@@ -53,7 +53,7 @@ class Similarity(Estimator):
 
     _route: Route | None = None  # lets tests and benchmarks compare routes
     _fitted: Fitted | None = None
-    _stored: Snapshot | None = None  # of a model that was loaded, which goes to its device when it is first needed
+    _loaded: Snapshot | None = None  # of a model that was loaded, which goes to its device when it is first needed
 
     def __init__(
         self,
@@ -99,7 +99,7 @@ class Similarity(Estimator):
     def fit(self, data: Any, y: Any = None) -> Self:
         """Fits texts, a `Collection`, or a matrix with one row per document. `y` is ignored."""
         params = self.get_params(deep=False)
-        self._fitted, self._stored = Fitted.fit(Settings(params, self._route), data), None
+        self._fitted, self._loaded = Fitted.fit(Settings(params, self._route), data), None
         saved = {name: value for name, value in params.items() if name not in RUNTIME}
         self._adopt(saved | {"vectorizer": copy(self.vectorizer)}, self._fitted.intake, self._fitted.collection)
         return self
@@ -158,14 +158,14 @@ class Similarity(Estimator):
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds host arrays, as a saved model does, and no connection to a cluster."""
         state = vars(self) | {"client": None}
-        return state if self._fitted is None else state | {"_fitted": None, "_stored": self._snapshot()}
+        return state if self._fitted is None else state | {"_fitted": None, "_loaded": self._snapshot()}
 
     def _adopt(self, params: dict[str, Any], intake: Intake, collection: Collection | None) -> None:
         self._fitted_with = params
         self.vectorizer_, self.collection_, self.n_features_in_ = intake.vectorizer, collection, intake.shape[1]
 
     def _snapshot(self) -> Snapshot:
-        return self._stored or fitted(self).snapshot()
+        return self._loaded or fitted(self).snapshot()
 
 
 def fitted(model: Similarity) -> Fitted:
@@ -173,12 +173,12 @@ def fitted(model: Similarity) -> Fitted:
     if not isinstance(model, Similarity):
         raise TypeError(f"model must be a fitted Similarity; got {type(model).__name__}")
     if model._fitted is None:
-        if model._stored is None:
+        if model._loaded is None:
             raise NotFittedError("this Similarity is not fitted yet: call fit first")
         with _restoring:
             if model._fitted is None:
                 params = model.get_params(deep=False) | model._fitted_with
-                model._fitted = Fitted.restore(Settings(params, model._route), model._stored)
+                model._fitted = Fitted.restore(Settings(params, model._route), model._loaded)
     return model._fitted
 
 
@@ -192,6 +192,6 @@ def load(path: str | PathLike[str], *, device: str = "auto", vectorizer: Any = N
     params, snapshot = saving.read_model(path, vectorizer)
     model = Similarity(**params, device=device, **runtime)
     vectorizer = share_runtime(snapshot.intake.vectorizer, own_device(model.get_params(deep=False)), model.threads)
-    model._stored = replace(snapshot, intake=replace(snapshot.intake, vectorizer=vectorizer))
-    model._adopt(params, model._stored.intake, snapshot.collection)
+    model._loaded = replace(snapshot, intake=replace(snapshot.intake, vectorizer=vectorizer))
+    model._adopt(params, model._loaded.intake, snapshot.collection)
     return model

@@ -19,7 +19,7 @@ from gpusos.backends.cpu.intrinsics import (
     store,
     transpose_square,
 )
-from gpusos.backends.cpu.jit import CACHE_LINE, Rows, aligned_empty, frozen, helper, kernel, rows_of
+from gpusos.backends.cpu.jit import CACHE_LINE, RawCsr, aligned_empty, frozen, helper, kernel, raw_csr
 from gpusos.backends.protocol import Csr
 
 _AHEAD = 24  # entries between a prefetch and its use
@@ -39,14 +39,14 @@ def sparse_times_dense(left: Csr, right: np.ndarray) -> np.ndarray:
         if band > _BANDS[1]:
             break
         reached = part.indptr[:-1].astype(np.uint64)
-        _times_dense_by_bands(rows_of(part), flat, band, reached, out[done : done + len(part)])
+        _times_dense_by_bands(raw_csr(part), flat, band, reached, out[done : done + len(part)])
         done += len(part)
-    _sparse_times_dense(rows_of(left[done:]), flat, out[done:])
+    _sparse_times_dense(raw_csr(left[done:]), flat, out[done:])
     return out
 
 
 @kernel
-def _times_dense_by_bands(left: Rows, right: np.ndarray, band: int, reached: np.ndarray, out: np.ndarray) -> None:
+def _times_dense_by_bands(left: RawCsr, right: np.ndarray, band: int, reached: np.ndarray, out: np.ndarray) -> None:
     """For well-filled rows: all use one band of `right` while it is in the cache. Two sums hide latency."""
     features, weights, one = left.indices, left.data, np.uint64(1)
     for limit in range(band, len(right) // LANES + band, band):
@@ -70,7 +70,7 @@ def _times_dense_by_bands(left: Rows, right: np.ndarray, band: int, reached: np.
 
 
 @kernel
-def _sparse_times_dense(left: Rows, right: np.ndarray, out: np.ndarray) -> None:
+def _sparse_times_dense(left: RawCsr, right: np.ndarray, out: np.ndarray) -> None:
     """A vector of sums stays in registers for a whole row. `right` is flat, so spare lanes just read the next row."""
     height, width = out.shape
     last = np.uint64(len(left.indices) - 1)

@@ -58,7 +58,7 @@ def aligned_zeros(shape: tuple[int, ...], dtype: DTypeLike = np.float32) -> np.n
     return array
 
 
-class Rows(NamedTuple):
+class RawCsr(NamedTuple):
     """A `Csr` as loops take it. Positions are unsigned, which spares each access a test for a negative index."""
 
     indptr: np.ndarray
@@ -66,5 +66,5 @@ class Rows(NamedTuple):
     data: np.ndarray
 
 
-def rows_of(matrix: Csr) -> Rows:
-    return Rows(frozen(matrix.indptr).view(np.uint64), frozen(matrix.indices).view(np.uint32), frozen(matrix.data))
+def raw_csr(matrix: Csr) -> RawCsr:
+    return RawCsr(frozen(matrix.indptr).view(np.uint64), frozen(matrix.indices).view(np.uint32), frozen(matrix.data))

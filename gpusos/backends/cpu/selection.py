@@ -6,7 +6,7 @@ import numpy as np
 
 from gpusos.backends.cpu.dense import kth, transpose_columns
 from gpusos.backends.cpu.intrinsics import LANES
-from gpusos.backends.cpu.jit import Rows, aligned_empty, frozen, helper, kernel, rows_of
+from gpusos.backends.cpu.jit import RawCsr, aligned_empty, frozen, helper, kernel, raw_csr
 from gpusos.backends.cpu.ranking import (
     Ranking,
     Scratch,
@@ -54,7 +54,7 @@ class CpuSelection:
         with self._deciding:
             if self._triangle is None:
                 self._triangle = mirror and right.work >= MIRROR_WORK * k and not _scores_rise(left, right, k)
-        rows, sweep, few = rows_of(left), new_sweep(left, right), np.empty(len(left), bool)
+        rows, sweep, few = raw_csr(left), new_sweep(left, right), np.empty(len(left), bool)
         _offer_product(self._ranking, rows, right, first_row, self._triangle, sweep, few, new_scratch(k))
 
     def finish(self) -> Top:
@@ -91,7 +91,7 @@ def _offer_block(ranking: Ranking, block: np.ndarray, first_row: int, first_colu
 
 
 @helper
-def _has_few_postings(left: Rows, row: int, right: Postings) -> bool:
+def _has_few_postings(left: RawCsr, row: int, right: Postings) -> bool:
     visits = 0
     for entry in range(left.indptr[row], left.indptr[row + 1]):
         feature = left.indices[entry]
@@ -104,7 +104,7 @@ def _has_few_postings(left: Rows, row: int, right: Postings) -> bool:
 @kernel
 def _offer_product(
     ranking: Ranking,
-    left: Rows,
+    left: RawCsr,
     right: Postings,
     first_row: int,
     triangle: bool,
@@ -131,7 +131,7 @@ def _offer_product(
 
 @helper
 def _offer_postings(
-    ranking: Ranking, left: Rows, row: int, right: Postings, own: int, stop: int, triangle: bool, sweep: Sweep
+    ranking: Ranking, left: RawCsr, row: int, right: Postings, own: int, stop: int, triangle: bool, sweep: Sweep
 ) -> None:
     """A whole row at once. Nearly all its sums are zero, and the postings know the others."""
     accumulate(left, row, right, np.int64(0), stop, sweep)

@@ -14,7 +14,7 @@ import numpy as np
 
 from gpusos.backends.cpu.dense import append_kept
 from gpusos.backends.cpu.intrinsics import LANES, add_rounded_products, load_whole, prefetch, rounded, splat
-from gpusos.backends.cpu.jit import CACHE_LINE, Rows, aligned_empty, aligned_zeros, frozen, helper, kernel, rows_of
+from gpusos.backends.cpu.jit import CACHE_LINE, RawCsr, aligned_empty, aligned_zeros, frozen, helper, kernel, raw_csr
 from gpusos.backends.protocol import Csr
 
 DENSE_SHARE = 1 / 8  # of the columns, from which a feature is faster as a vector
@@ -58,7 +58,7 @@ def new_sweep(left: Csr, right: Postings) -> Sweep:
 
 
 def postings(right: Csr, wide: bool) -> Postings:
-    rows, width = rows_of(right), len(right)
+    rows, width = raw_csr(right), len(right)
     counts = np.zeros(right.width, np.int64)
     _count_features(rows.indices, counts)
     work = float(np.square(counts, dtype=np.float64).sum()) / max(width, 1)
@@ -94,7 +94,7 @@ def _count_features(features: np.ndarray, counts: np.ndarray) -> None:
 
 
 @kernel
-def _fill_postings(rows: Rows, out: Postings, places: np.ndarray) -> None:
+def _fill_postings(rows: RawCsr, out: Postings, places: np.ndarray) -> None:
     for row in range(out.width):
         for entry in range(rows.indptr[row], rows.indptr[row + 1]):
             feature = rows.indices[entry]
@@ -107,7 +107,7 @@ def _fill_postings(rows: Rows, out: Postings, places: np.ndarray) -> None:
 
 
 @kernel
-def accumulate(left: Rows, row: int, right: Postings, first: int, stop: int, sweep: Sweep) -> None:
+def accumulate(left: RawCsr, row: int, right: Postings, first: int, stop: int, sweep: Sweep) -> None:
     """Adds a row's products to `sums[first:stop]`. Vectors also spoil the sums from there to the next whole `LANES`."""
     columns, weights, places, sums = right.columns, right.weights, sweep.places, sweep.sums
     one, three, four = np.uint64(1), np.uint64(3), np.uint64(4)
@@ -145,7 +145,7 @@ def score_of(total: int, one: np.float32) -> np.float32:
 
 
 @kernel
-def score_band(left: Rows, row: int, right: Postings, first: int, sweep: Sweep, scores: np.ndarray) -> None:
+def score_band(left: RawCsr, row: int, right: Postings, first: int, sweep: Sweep, scores: np.ndarray) -> None:
     """Fills `scores` with a row of the product, from column `first` on."""
     count, sums = len(scores), sweep.sums[first:]
     accumulate(left, row, right, first, first + count, sweep)
@@ -158,12 +158,12 @@ def score_band(left: Rows, row: int, right: Postings, first: int, sweep: Sweep, 
 
 def sparse_tile(left: Csr, right: Postings) -> np.ndarray:
     tile = aligned_empty((len(left), right.width))
-    _sparse_tile(rows_of(left), right, new_sweep(left, right), tile)
+    _sparse_tile(raw_csr(left), right, new_sweep(left, right), tile)
     return tile
 
 
 @kernel
-def _sparse_tile(left: Rows, right: Postings, sweep: Sweep, tile: np.ndarray) -> None:
+def _sparse_tile(left: RawCsr, right: Postings, sweep: Sweep, tile: np.ndarray) -> None:
     for first in range(0, right.width, right.band):
         for row in range(len(tile)):
             score_band(left, row, right, first, sweep, tile[row][first : first + right.band])
@@ -176,7 +176,7 @@ class _Pairs(NamedTuple):
 
 
 def sparse_pairs(left: Csr, right: Postings, least: float) -> Csr:
-    rows, sweep, room = rows_of(left), new_sweep(left, right), right.band + _PAIRS_PER_PIECE
+    rows, sweep, room = raw_csr(left), new_sweep(left, right), right.band + _PAIRS_PER_PIECE
     piece = _Pairs(np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.float32))
     pieces, done = [[part[:0] for part in piece]], 0
     while done < len(left) * right.bands:
@@ -190,7 +190,7 @@ def sparse_pairs(left: Csr, right: Postings, least: float) -> Csr:
 
 
 @kernel
-def _some_pairs(left: Rows, right: Postings, done: int, least: float, sweep: Sweep, out: _Pairs) -> tuple[int, int]:
+def _some_pairs(left: RawCsr, right: Postings, done: int, least: float, sweep: Sweep, out: _Pairs) -> tuple[int, int]:
     """Goes on while another row would fit. Gives `done`, which counts the rows of each band in turn, and the pairs."""
     height, count = len(left.indptr) - 1, np.int64(0)
     for step in range(done, height * right.bands):
@@ -209,14 +209,14 @@ def _some_pairs(left: Rows, right: Postings, done: int, least: float, sweep: Swe
 def sparse_scores(left: Csr, right: Csr, rows: np.ndarray, columns: np.ndarray, wide: bool) -> np.ndarray:
     scores = np.empty(len(rows), np.float32)
     weights = np.zeros(left.width, np.float32)
-    _sparse_scores(rows_of(left), rows_of(right), frozen(rows), frozen(columns), _one(wide), weights, scores)
+    _sparse_scores(raw_csr(left), raw_csr(right), frozen(rows), frozen(columns), _one(wide), weights, scores)
     return scores
 
 
 @kernel
 def _sparse_scores(
-    left: Rows,
-    right: Rows,
+    left: RawCsr,
+    right: RawCsr,
     rows: np.ndarray,
     columns: np.ndarray,
     one: np.float32,
@@ -241,12 +241,12 @@ def _sparse_scores(
 
 def unit_rows(matrix: Csr) -> Csr:
     data = np.empty(len(matrix.data), np.float32)
-    _unit_rows(rows_of(matrix), data)
+    _unit_rows(raw_csr(matrix), data)
     return Csr(matrix.indptr, matrix.indices, data, matrix.width)
 
 
 @kernel
-def _unit_rows(rows: Rows, out: np.ndarray) -> None:
+def _unit_rows(rows: RawCsr, out: np.ndarray) -> None:
     for row in range(len(rows.indptr) - 1):
         squares = 0.0
         for entry in range(rows.indptr[row], rows.indptr[row + 1]):
