@@ -39,7 +39,7 @@ def tables(times: Times) -> str:
     def table(size: int) -> str:
         rows = ([name, *(times.get(name, {}).get(f"{kind}-{size}") for kind in untuned.KINDS)] for name in names)
         cells = [[name, *(duration(time) if time else "" for time in row)] for name, *row in rows if any(row)]
-        return f"### {size:,} documents\n\n" + markdown.table(["", *map(str.title, untuned.KINDS)], cells)
+        return f"### {size:,} documents\n\n" + markdown.table(["Work", *map(str.title, untuned.KINDS)], cells)
 
     return "\n\n".join(map(table, SIZES))
 

@@ -1,6 +1,6 @@
 """`python -m gpusos` is the `gpusos` command."""
 
-from gpusos.cli import main
+from gpusos.cli import program
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    raise SystemExit(program())

@@ -1,5 +1,6 @@
 """The `gpusos` command. Data goes to standard output or a file; progress, notes and errors to standard error."""
 
+import gc
 import signal
 import sys
 from collections.abc import Sequence
@@ -12,6 +13,13 @@ from gpusos.cli.wording import in_options
 _FAILED = 1
 _INTERRUPTED = 130  # what a shell reports for Ctrl-C
 _TERMINATED = 143
+
+
+def program() -> int:
+    """`main`, in a process that ends with it."""
+    status = main()
+    gc.freeze()  # or Python would search all of Numba for garbage on its way out, a sixth of a small job's time
+    return status
 
 
 def main(argv: Sequence[str] | None = None) -> int:
