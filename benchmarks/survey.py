@@ -6,6 +6,7 @@ import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatch
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -18,8 +19,9 @@ from benchmarks.uses import CALLS, COMMANDS, Subject, Use
 
 PAGE = Path(__file__).parents[1] / "docs" / "timings.md"
 SIZES = (200, 20_000, 200_000)
-STARTS = {"`gpusos --help`": ["-m", "gpusos", "--help"]} | {
-    f"`import {name}`": ["-c", f"import {name}"] for name in ("gpusos", "scipy.sparse")
+STARTS = {
+    **{f"`import {name}`": ["-c", f"import {name}"] for name in ("scipy.sparse", "gpusos")},
+    **{f"`gpusos {word}`": ["-m", "gpusos", word] for word in ("--help", "info", "demo")},
 }
 Times = dict[str, dict[str, float]]  # by the use's name, then by kind and size
 
@@ -46,9 +48,9 @@ def tables(times: Times) -> str:
 
 def starts() -> str:
     def seconds(arguments: list[str]) -> float:
-        return repeated(
-            lambda: subprocess.run([sys.executable, *arguments], capture_output=True, check=True), 1
-        ).seconds
+        with TemporaryDirectory() as folder:  # for the demo's map
+            run = partial(subprocess.run, [sys.executable, *arguments], capture_output=True, check=True, cwd=folder)
+            return repeated(run, patience=1).seconds
 
     return markdown.table(["A new process", "Time"], ([name, duration(seconds(line))] for name, line in STARTS.items()))
 

@@ -89,6 +89,7 @@ def _on_index(name: str, *options: Any, **limits: Any) -> Use:
 CALLS = [
     Use("`read`", attrgetter("records"), "path"),
     Use("`duplicates`", lambda s: gpusos.duplicates(s.records, device=s.device), "records"),
+    Use("`find`, by id", lambda s: gpusos.find(s.records, s.records.ids[-1]), "records"),
     Use("`coupling`", attrgetter("documents"), "records", ("citations",)),
     Use("`cocitation`", lambda s: gpusos.cocitation(s.records), "records", ("citations",)),
     Use("`sentences`", lambda s: gpusos.sentences(s.records), "records", WORDS),
@@ -116,6 +117,7 @@ CALLS = [
     Use("`NeighborsTransformer`", lambda s: gpusos.NeighborsTransformer(device=s.device).fit_transform(s.documents)),
 ]
 COMMANDS = [
+    Use("`gpusos dedupe FILE`", lambda s: s.command("dedupe", s.path, "-o", "out.parquet"), "path"),
     Use("`gpusos duplicates FILE`", lambda s: s.command("duplicates", s.path, "-o", "out.csv"), "path"),
     Use(
         "`gpusos compare FILE`",

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from gpusos.backends.protocol import Array, Csr
-from gpusos.engine import sparse
+from gpusos.backends.protocol import Array, Csr, Top
+from gpusos.engine import dense, sparse
 from gpusos.engine.chunks import Chunked, Runner
 from gpusos.engine.cosines import Cosines, held_once
 from gpusos.engine.fixed_point import SparseProduct
@@ -144,6 +144,19 @@ class Model:
 
         dots = xp.concatenate(list(space.map(dot, space.tiles(len(rows), right.shape[1]))))
         return xp.clip(dots, -1, 1).astype(np.float32)
+
+    def nearest_in_profiles(self, k: int) -> Top | None:
+        """Each document's k first-order neighbours, on the host, if local profiles hold them: no product is needed.
+
+        The scores are right to within rounding, and places beyond a row's positive scores are filler.
+        """
+        backend, profiles = self.space.backend, self.steps[0].profiles if self.steps else None
+        if profiles is None or self.method.rule.profile != "local" or k >= self.method.rule.k:
+            return None
+        xp, own = backend.xp, backend.xp.arange(len(profiles))
+        columns, weights = dense.join(xp, profiles.top(k + 1, lambda rows, top: dense.without(xp, top, own[rows]), ""))
+        lengths = self.first_order_at(own, columns[:, 0].astype(np.int64), None) / xp.maximum(weights[:, 0], 1e-30)
+        return Top(backend.get(columns), backend.get(weights * lengths[:, None]))
 
     def shared(self, i: int, j: int) -> tuple[list[tuple[Any, float]], list[tuple[int, float]]]:
         """What each feature adds to the cosine of two documents, and what each document adds to their score."""

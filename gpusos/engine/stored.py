@@ -36,7 +36,10 @@ class Stored(Rows):
         return self._with(len(positions), self.own_of(positions), index=self.held_at(positions))
 
     def top(self, k: int, then: Callable[[slice, Top], Result], stage: str) -> Iterator[Result]:
-        """Sparse scores, whose columns ascend, are ranked without their zeros unless some are negative."""
+        """Sparse rows without negative values are ranked without their zeros.
+
+        Ties go to the earlier entry: the columns of scores ascend, and local profiles are in the order of their ranks.
+        """
         matrix, xp = self.matrix, self.backend.xp
         if not isinstance(matrix, Csr) or not len(matrix.data) or matrix.data.min() < 0:
             return super().top(k, then, stage)

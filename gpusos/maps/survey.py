@@ -31,6 +31,7 @@ class Survey:
         self.order = len(self.plan.routes)
         # A topic in a small collection has few documents, and more neighbours than that would blur it.
         self.reach = min(math.isqrt(len(self)), MOST_NEIGHBORS)
+        self._links = max(self.reach, FEWEST_NEIGHBORS)
         self.crew = Crew.of(model)
 
     def __len__(self) -> int:
@@ -38,12 +39,17 @@ class Survey:
 
     @cached_property
     def graph(self) -> Graph:
-        found = self.model.ask().neighbors(max(self.reach, FEWEST_NEIGHBORS))
+        found = self.model.ask().neighbors(self._links)
         return Graph.of(found.indices, found.scores)
 
     @cached_property
     def first_order(self) -> "Survey":
-        return self if self.order == 1 else Survey(self.model.first_order())
+        if self.order == 1:
+            return self
+        first, engine = Survey(self.model.first_order()), self.model.engine
+        if known := engine.space.retrying(lambda: engine.nearest_in_profiles(self._links)):
+            first.graph = Graph.of(*known)
+        return first
 
     @cached_property
     def profiles(self) -> sp.csr_array:

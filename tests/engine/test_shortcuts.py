@@ -97,3 +97,20 @@ def test_few_pairs_of_embeddings_come_at_once_and_many_in_batches(device, least,
     assert (len(batches) == 1) == at_once
     assert_array_equal(np.concatenate(positions), np.arange(600))
     assert_allclose(sp.vstack(batches).toarray()[clear], (scores * (scores >= least))[clear], atol=1e-5)
+
+
+@pytest.mark.parametrize("diagonal", ["nearest", "keep", "zero"])
+@pytest.mark.parametrize("layout", ["sparse", "dense", "precomputed"])
+def test_local_profiles_hold_the_first_order_neighbours(device, layout, diagonal):
+    random = np.random.default_rng(5)
+    counts = random.integers(-1, 3, (120, 120)) * (random.random((120, 120)) < 0.04)
+    counts[10:40], counts[7] = counts[3], 0  # more copies than places, and an empty row
+    data = sp.csr_array(counts) if layout == "sparse" else counts / 4
+    settings = {"precomputed": layout == "precomputed", "diagonal": diagonal, "device": device}
+    model, expected = Similarity(keep=16, **settings).fit(data), Similarity(1, **settings).fit(data).neighbors(15)
+    engine, matched = model._fitted.engine, expected.scores > 0
+    with engine.space.backend.active():
+        columns, scores = engine.nearest_in_profiles(15)
+        assert engine.nearest_in_profiles(16) is None
+    assert_array_equal(columns[matched], expected.indices[matched])
+    assert_allclose(scores, expected.scores * matched, atol=1e-6)
