@@ -83,7 +83,9 @@ def _citations(collection: Collection) -> _Citations:
     cited = work_of[spelt]
     named = cited != NO_WORK
     entries = np.ones(named.sum(), bool), (records[named].astype(np.int32), column_of[cited[named]])
-    matrix = sp.csr_array(entries, shape=(len(collection), len(commonest))).astype(np.float32)
+    matrix = sp.csr_array(entries, shape=(len(collection), len(commonest)))
+    matrix.sum_duplicates()  # of booleans, so a work that is cited twice counts once
+    matrix = matrix.astype(np.float32)
 
     citing = np.count_nonzero(np.diff(matrix.indptr))
     notes = [f"{citing:,} of {len(collection):,} records cite references, to {len(commonest):,} different works"]

@@ -36,7 +36,8 @@ def as_vectors(table: pa.Table, name: str) -> Records:
     values = pc.list_flatten(column)
     if values.null_count:
         raise ValueError(f"column {name!r} has missing numbers within its vectors")
-    dtype = values.type.to_pandas_dtype()  # a NumPy type, despite the name
+    kind = "f" if pa.types.is_floating(values.type) else "i" if pa.types.is_signed_integer(values.type) else "u"
+    dtype = np.dtype(f"{kind}{values.type.byte_width}").type
     numbers = np.concatenate([to_numpy(chunk, dtype) for chunk in values.chunks if len(chunk)])
     return Records(table.drop_columns(name), numbers.reshape(len(lengths), width))
 

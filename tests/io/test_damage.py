@@ -26,7 +26,7 @@ def json_lines(records, separators=(", ", ": ")):
 
 
 REFUSED = {
-    "deep.json": ("[" * MANY + "]" * MANY, "nested too deeply"),
+    "deep.json": ("[" * MANY + "]" * MANY, "nested too deeply|not a list of objects"),  # Python 3.15 parses it
     "deep.jsonl": ('{"text": "]]]", "x": ' + "[" * MANY * 5 + "]" * MANY * 5 + "}\n", "nested too deeply"),
     "fields.jsonl": (json_lines({"text": "a", str(number): 1} for number in range(MANY)), "no table"),
     "fields.bib": ("".join(f"@misc{{a{number}, f{number}={{x}}}}\n" for number in range(2000)), "no table"),
