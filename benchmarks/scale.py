@@ -178,6 +178,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, metavar="DIR", help="holds 20newsgroups.jsonl (default: fetch)")
     parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
     options = parser.parse_args()
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it, and so would its children
     lines = ["| Work | Documents | Measured | Target |", "| --- | --- | --- | --- |"]
     with TemporaryDirectory() as folder:
         for what, documents, measured, target in rows(Data(options.data), Path(folder), options.device):
