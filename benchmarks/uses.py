@@ -58,7 +58,7 @@ class Subject:
         return vectorizer.fit_transform(self.documents.texts if self.kind in WORDS else self.documents.vectors)
 
     def command(self, name: str, source: Path, *options: Any) -> None:
-        by = ["--by", "coupling"] if self.kind == "citations" and source == self.path and name != "duplicates" else []
+        by = ["--by", "coupling"] if self.kind == "citations" and name in ("index", "compare") else []
         line = [sys.executable, "-m", "gpusos", name, source, *by, "--device", self.device, *options]
         if (
             run := subprocess.run(list(map(str, line)), capture_output=True, text=True, cwd=self.path.parent)
