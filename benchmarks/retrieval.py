@@ -174,7 +174,7 @@ def timing(folder: Path, size: int = TIMED_DOCUMENTS) -> dict[str, str]:
     return {
         "search-timing": f"On a loaded model of {size:,} documents, on {model.plan.device} ({model.plan.description}), "
         f"a default query takes {median:.1f} ms\nat the median and {slow:.1f} ms at the 95th percentile. "
-        f"The first, which also builds the inverted lists, takes {times[0]:.2f} s."
+        f"The first takes {times[0]:.2f} s, and the slowest, which makes all\nthe inverted lists, {max(times):.2f} s."
     }
 
 
