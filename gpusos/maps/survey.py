@@ -11,6 +11,7 @@ import scipy.sparse as sp
 from gpusos.backends.protocol import Csr
 from gpusos.bibliography.fields import CITING_TITLES, field, has_field
 from gpusos.collection import Collection
+from gpusos.engine.sparse import to_scipy
 from gpusos.fitting.fitted import Fitted
 from gpusos.maps.graph import Graph
 from gpusos.maps.jobs import Crew
@@ -67,7 +68,7 @@ class Survey:
         if hasattr(vectorizer, "get_feature_names_out"):
             state = self.model.engine.state(order=1)
             if isinstance(held := state.data.matrix, Csr):
-                weights = sp.csr_array((held.data, held.indices, held.indptr), shape=held.shape).sorted_indices()
+                weights = to_scipy(held).sorted_indices()
                 terms = np.asarray(vectorizer.get_feature_names_out())
                 return Words(
                     weights if state.data.index is None else weights[state.data.index],
