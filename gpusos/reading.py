@@ -18,6 +18,7 @@ def read(
     *,
     text: str | Sequence[str] | None = None,
     id: str | None = None,
+    encoding: str | None = None,
 ) -> Collection:
     """Read files and folders, in the order given, into one collection.
 

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from gpusos.cli.messages import note
@@ -17,7 +18,7 @@ def gather(args: Namespace, runtime: dict[str, Any]) -> Collection:
         # A checkpoint holds the rows of one model, and that is the main job's.
         collection = deduplicated(args, {name: runtime[name] for name in runtime if name != "checkpoint"})
     else:
-        collection = read(args.inputs, text=args.text, id=args.id)
+        collection = _read(args, args.inputs)
         _tell(args, collection.notes)
     told = len(collection.notes)
     if "by" in args:
@@ -34,15 +35,19 @@ def gather(args: Namespace, runtime: dict[str, Any]) -> Collection:
 def deduplicated(args: Namespace, options: dict[str, Any]) -> Collection:
     from gpusos.bibliography.duplicates import dedupe
 
-    collection = dedupe(read(args.inputs, text=args.text, id=args.id), **options)
+    collection = dedupe(_read(args, args.inputs), **options)
     _tell(args, collection.notes)  # not sooner, as dedupe withdraws the note on repeated ids
     return collection
 
 
 def read_queries(args: Namespace) -> Collection:
-    queries = read(args.queries, text=args.text, id=args.id)
+    queries = _read(args, args.queries)
     _tell(args, queries.notes)
     return queries
+
+
+def _read(args: Namespace, paths: Sequence[Path]) -> Collection:
+    return read(paths, text=args.text, id=args.id, encoding=args.encoding)
 
 
 def _option_for_texts(args: Namespace) -> str | None:

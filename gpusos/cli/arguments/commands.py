@@ -63,6 +63,7 @@ def _map(parser: Parser) -> None:
     )
     add("--resolution", type=float, default=1.0, metavar="R", help="higher gives more clusters (default: 1)")
     add("--titles-only", action="store_true", help="leave the documents' texts out")
+    _add_columns(parser)
     add("--name", metavar="TEXT", help="the heading (default: the names of the inputs)")
     groups.add_fitting(parser)
 
@@ -89,6 +90,7 @@ def _add_grouping(parser: Parser) -> None:
 def _index(parser: Parser) -> None:
     _add_output(parser, "a folder", metavar="MODEL", required=True)
     parser.add_argument("--no-texts", dest="texts", action="store_false", help="leave the documents' texts out")
+    _add_columns(parser)
     groups.add_fitting(parser)
 
 
@@ -136,6 +138,15 @@ def _compare(parser: Parser) -> None:
     groups.add_messages(parser, plan=False)
 
 
+def _info(parser: Parser) -> None:
+    parser.add_argument("--check", action="store_true", help="also compare each GPU's answers with the CPU's")
+
+
+def _add_columns(parser: Parser) -> None:
+    names = "--column", "--columns"
+    parser.add_argument(*names, dest="columns", action="append", metavar="NAME", help="also include this; may repeat")
+
+
 def _add_queries(parser: Parser) -> None:
     parser.add_argument("--queries", action="append", type=Path, metavar="FILE", help="new documents; may repeat")
 
@@ -156,5 +167,5 @@ _COMMANDS = (
     ("search", "INPUT... (--query TEXT | --like ID) [options]", "find documents by words or by examples", _search),
     ("summarize", "INPUT... [options]", "pick relevant sentences or documents that do not repeat", _summarize),
     ("compare", "INPUT... --label COLUMN [options]", "find the method that agrees best with your labels", _compare),
-    ("info", "", "show versions, devices and memory", lambda _: None),
+    ("info", "[--check]", "show versions, devices and memory", _info),
 )

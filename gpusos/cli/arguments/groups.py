@@ -42,6 +42,7 @@ def add_input(parser: ArgumentParser) -> None:
     add("inputs", nargs="+", type=Path, metavar="INPUT", help=_INPUTS)
     add("--text", action="append", metavar="COLUMN", help="the column of text; may repeat (default: title and text)")
     add("--id", metavar="COLUMN", help="the column of ids (default: id)")
+    add("--encoding", metavar="NAME", help="of text files that are not UTF-8 or UTF-16, such as cp1251")
 
 
 def add_records(parser: ArgumentParser) -> None:
