@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+collect_ignore = ["tools"]  # their own tests need their launchers: see `make test-tools`
 
 
 def pytest_configure(config):
