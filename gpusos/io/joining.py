@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from gpusos.collection import Collection
+from gpusos.io.bibliography import exporters, marked
 from gpusos.io.source import plain_name
 from gpusos.io.strings import EMPTY
+
+_TAGGED = re.compile("Web of Science|PubMed|RIS")
+_TAG = re.compile("(?!(?:ID|UT|EID|PMID|URL|ISSN|ISBN)$)[A-Z][A-Z0-9]{1,3}")  # these mean the same everywhere
 
 
 def join(parts: Sequence[Collection]) -> Collection:
@@ -52,22 +58,29 @@ def _stack(matrices: list[Any]) -> Any:
 
 
 def _join_columns(parts: Sequence[Collection]) -> pa.Table:
-    """Line the columns up by name, under its first spelling. An input that lacks one has nulls there."""
+    """Line the columns up by name, under its first spelling. An input that lacks one has nulls there.
+
+    A tag means something else in each database, so one that several use gets a column for each.
+    """
+    described = [list(zip(part.columns.column_names, exporters(part.columns), strict=True)) for part in parts]
+    users = Counter(name for name, _ in {(plain_name(name), database) for name, database in chain(*described)})
     spellings: dict[str, str] = {}
     absent = [pa.chunked_array([pa.nulls(len(part))]) for part in parts]
     pieces: dict[str, list[pa.ChunkedArray]] = {}
+    databases: dict[str, str] = {}
     for position, part in enumerate(parts):
         seen: Counter[str] = Counter()
-        for name, column in zip(part.columns.column_names, part.columns.columns, strict=True):
+        for (name, database), column in zip(described[position], part.columns.columns, strict=True):
+            if users[plain_name(name)] > 1 and _TAGGED.search(database) and _TAG.fullmatch(name):
+                name = f"{name} ({database})"
             name = spellings.setdefault(plain_name(name), name)
             seen[name] += 1
             while seen[name] > 1:
                 name = f"{name} ({seen[name]})"
                 seen[name] += 1
-            if name not in pieces:
-                pieces[name] = list(absent)
-            pieces[name][position] = column
-    return pa.table({name: _concatenate(columns) for name, columns in pieces.items()})
+            pieces.setdefault(name, list(absent))[position] = column
+            databases[name] = databases.get(name) or database
+    return marked(list(map(_concatenate, pieces.values())), list(pieces), list(databases.values()))
 
 
 def _concatenate(columns: list[pa.ChunkedArray]) -> pa.ChunkedArray:

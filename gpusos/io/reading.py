@@ -46,7 +46,7 @@ def _read_one(source: Source, text: Sequence[str], id: str | None, alone: bool) 
         raise ValueError("; ".join(["holds no records", *source.notes]))
     if text and records.vectors is not None:
         raise ValueError("holds vectors, so no text column can be chosen")
-    records.table = with_common_columns(records.table, source)
+    records.table = with_common_columns(records.table, source, records.database)
     roles = choose_roles(records.table.column_names, text, id)
     if records.vectors is None and (column := embedding_column(records.table, roles, text)):
         records = as_vectors(records.table, column)

@@ -7,6 +7,7 @@ import codecs
 import gzip
 import io
 import lzma
+import os
 import re
 import zlib
 from collections.abc import Callable, Iterator
@@ -40,6 +41,7 @@ class Records:
 
     table: pa.Table
     vectors: np.ndarray | sparse.csr_array | None = None
+    database: str = ""  # set by a reader of one database's own format
     whole_files: bool = False  # each record is a file, so the columns are ours and there is no choice to report
 
     def __len__(self) -> int:
@@ -134,6 +136,11 @@ class Source:
         if end < len(data):
             self.notes.append("ends within a character, so it is cut off")
         return data[:end]
+
+
+def printable(name: str | Path) -> str:
+    """File names need not be valid Unicode, but Arrow's strings must."""
+    return os.fsencode(name if isinstance(name, str) else name.as_posix()).decode(errors="backslashreplace")
 
 
 def plain_name(name: str) -> str:

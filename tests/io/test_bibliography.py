@@ -144,9 +144,9 @@ def test_wherever_an_export_is_cut_no_record_is_partial(content):
 def test_records_with_different_fields_line_up_across_batches(monkeypatch):
     monkeypatch.setattr("gpusos.io.strings._BATCH_RECORDS", 2)
     content = "PT J\nTI A\nCR x\n\n   y\nER\nPT J\nER\nPT J\nSO Auk\nER\nPT J\nTI D\nCR z\nER\nPT J\nTI E\nER\nEF"
-    assert read(save("a.txt", content)).columns.select(["title", "SO", "references"]).to_pydict() == {
+    assert read(save("a.txt", content)).columns.select(["title", "journal", "references"]).to_pydict() == {
         "title": ["A", "", "", "D", "E"],
-        "SO": ["", "", "Auk", "", ""],
+        "journal": ["", "", "Auk", "", ""],
         "references": [["x", "y"], [], [], ["z"], []],
     }
 

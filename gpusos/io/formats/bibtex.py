@@ -8,7 +8,8 @@ from typing import Any
 from gpusos.io.source import Records, Source
 from gpusos.io.strings import string_lists, string_table
 
-_PROSE = {"title", "abstract", "keywords", "author keywords", "author", "journal", "booktitle"}
+_PROSE = {"title", "abstract", "keywords", "author keywords", "authors", "journal", "booktitle"}
+_BETWEEN_AUTHORS = re.compile(r"(\{[^{}]*\})|\s+and\s+")  # braces keep a name whole
 
 # The parsers log what they skip; here that becomes a note or an error, or is only markup.
 for _library in ("bibtexparser", "pylatexenc"):
@@ -41,7 +42,7 @@ def read_bibtex(source: Source) -> Records:
     if any(cited):
         references = [[line.strip().removesuffix(".") for line in lines if line.strip()] for lines in cited]
         table = table.append_column("cited references", string_lists(references))
-    return Records(table)
+    return Records(table, database="BibTeX")
 
 
 def _record(entry: Any, macros: dict[str, str]) -> dict[str, str]:
@@ -49,6 +50,11 @@ def _record(entry: Any, macros: dict[str, str]) -> dict[str, str]:
     for field in entry.fields:
         name = re.sub("[-_]", " ", field.key.casefold())
         value = macros.get(field.value.casefold(), field.value)
+        if name == "author":
+            name, value = (
+                "authors",
+                _BETWEEN_AUTHORS.sub(lambda found: found[1] or "; ", value[1:-1] if value[:1] in '{"' else value),
+            )
         values.setdefault(name, []).append(_plain(value, is_prose=name in _PROSE))
     return {name: "; ".join(dict.fromkeys(filter(None, repeats))) for name, repeats in values.items()}
 

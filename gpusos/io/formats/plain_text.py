@@ -1,6 +1,5 @@
 """A document per file."""
 
-import os
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,7 +9,7 @@ import pyarrow as pa
 from gpusos.base.phrases import counted, first_few
 from gpusos.io.formats.delimited import parse_delimited
 from gpusos.io.formats.signatures import export_kind
-from gpusos.io.source import Records, Source
+from gpusos.io.source import Records, Source, printable
 from gpusos.io.strings import string_array, string_table
 
 TEXT_SUFFIXES = (".txt", ".text", ".md", ".rst")
@@ -21,7 +20,7 @@ def read_text_file(source: Source) -> Records:
     header = text.partition("\n")[0].split("\t")
     if len(header) > 1 and any(source.seeks(name.strip('"\r')) for name in header):  # a spreadsheet saved "as text"
         return parse_delimited(text, source)
-    return Records(string_table([{"id": _printable(source.path), "text": text}]), whole_files=True)
+    return Records(string_table([{"id": printable(source.path), "text": text}]), whole_files=True)
 
 
 def read_folder(source: Source) -> Records:
@@ -32,14 +31,14 @@ def read_folder(source: Source) -> Records:
         name, file = path.relative_to(source.path), Source(path)
         try:
             if not is_document(path) or export_kind(file):
-                skipped.append(_printable(name))
+                skipped.append(printable(name))
                 continue
             texts.append(file.read_text())
         except ValueError as error:
-            raise ValueError(f"{_printable(name)} {error}") from error
+            raise ValueError(f"{printable(name)} {error}") from error
         names.append(name)
         for note in file.notes:
-            noted[note].append(_printable(name))
+            noted[note].append(printable(name))
 
     if not names:
         others = f", only {first_few(skipped)}" if skipped else ""
@@ -48,8 +47,8 @@ def read_folder(source: Source) -> Records:
         source.notes.append(f"left out {counted(len(skipped), 'file')} other than text: {first_few(skipped)}")
     source.notes += [f"{note}: {counted(len(files), 'file')}, {first_few(files)}" for note, files in noted.items()]
     columns = {
-        "id": string_array(map(_printable, names)),
-        "folder": string_array(_printable(name.parent) for name in names),
+        "id": string_array(map(printable, names)),
+        "folder": string_array(printable(name.parent) for name in names),
         "text": string_array(texts),
     }
     return Records(pa.table(columns), whole_files=True)
@@ -72,8 +71,3 @@ def visible_files(folder: Path, above: frozenset[Path] = frozenset()) -> Iterato
             yield from visible_files(path, above | {real})
         else:
             yield path
-
-
-def _printable(path: Path) -> str:
-    """File names need not be valid Unicode, but Arrow's strings must."""
-    return os.fsencode(path.as_posix()).decode(errors="backslashreplace")

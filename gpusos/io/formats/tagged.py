@@ -21,7 +21,7 @@ _PUBMED = Dialect(
     separator=" *+.",
     opening="PMID-",
     closing=None,
-    lists=frozenset({"AU", "FAU", "AD", "OT", "MH", "PT", "AID", "GR", "RN", "PHST"}),
+    lists=frozenset({"AU", "FAU", "AD", "OT", "MH", "PT", "AID", "CN", "GR", "RN", "PHST"}),
 )
 _WEB_OF_SCIENCE = Dialect(
     tag=r"[A-Z][A-Z0-9](?!\S)",
@@ -38,15 +38,23 @@ _RIS_NAMES = {
     "keywords": ("KW",),
     "year": ("PY", "Y1", "DA"),
     "doi": ("DO", "DI"),
+    "authors": ("AU", "A1"),
+    "journal": ("JF", "T2", "JO", "JA", "J2", "BT"),
+    "volume": ("VL", "VO"),
+    "issue": ("IS", "CP"),
+    "start page": ("SP",),
+    "end page": ("EP",),
     "url": ("UR",),
     "accession number": ("AN",),
     "key": ("ID",),
 }
 _PUBMED_NAMES = {"title": ("TI", "BTI", "TT"), "abstract": ("AB", "OAB"), "keywords": ("OT", "MH"), "year": ("DP",)}
+_PUBMED_NAMES |= {"authors": ("FAU", "AU", "CN"), "journal": ("JT", "TA", "BTI"), "volume": ("VI",), "issue": ("IP",)}
+_PUBMED_NAMES |= {"pages": ("PG",), "type": ("PT",)}
 
 
 def read_ris(source: Source) -> Records:
-    return Records(string_table(map(_ris_record, _RIS.records(_text(source), source))))
+    return Records(string_table(map(_ris_record, _RIS.records(_text(source), source))), database="RIS")
 
 
 def _ris_record(fields: Fields) -> dict[str, str]:
@@ -54,6 +62,8 @@ def _ris_record(fields: Fields) -> dict[str, str]:
     record["doi"] = record["doi"] or _doi_in(" ".join(record.get(tag, "") for tag in ("M3", "L3", "url")))
     # Scopus lists the cited references as the last of its notes.
     record["N1"], _, record["references"] = record.get("N1", "").partition("References: ")
+    kind = record.get("M3", "")  # Scopus's "Review" says more than "JOUR", but others put a DOI here
+    record["type"] = record.pop("M3") if kind and not re.search(r"10\.\d{4}", kind) else record.get("TY", "")
     record["pmid"] = _pmid_in_ris(record)
     return record
 
@@ -97,7 +107,7 @@ def read_pubmed(source: Source) -> Records:
         """No tag closes a record, but an article's last field is its source."""
         return "SO" in fields or "BTI" in fields or "\nSO  -" not in text
 
-    return Records(string_table(map(_pubmed_record, _PUBMED.records(text, source, is_whole))))
+    return Records(string_table(map(_pubmed_record, _PUBMED.records(text, source, is_whole))), database="PubMed")
 
 
 def _pubmed_record(fields: Fields) -> dict[str, str]:
