@@ -7,11 +7,13 @@ after editing a helper that other files call, delete `__pycache__`.
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numba
 import numpy as np
 from numba import extending
+from numba.core.caching import FunctionCache
 from numpy.typing import DTypeLike
 
 from gpusos.backends.protocol import Csr
@@ -23,9 +25,25 @@ _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wra
 _HELPER_OPTIONS: dict[str, Any] = {**_OPTIONS, "forceinline": True, "no_cpython_wrapper": True}
 
 
+class _OptionalCache(FunctionCache):
+    """A cache only saves time, so a full disk or another user's file in it must not end a job."""
+
+    def load_overload(self, *arguments: Any) -> Any:
+        with suppress(OSError):
+            return super().load_overload(*arguments)
+        return None
+
+    def save_overload(self, *arguments: Any) -> None:
+        with suppress(OSError):
+            super().save_overload(*arguments)
+
+
 def kernel(loop: Callable[..., Any]) -> Callable[..., Any]:
     """A loop that Python calls."""
-    return numba.njit(nogil=True, cache=True, **_OPTIONS)(loop)
+    compiled = numba.njit(nogil=True, **_OPTIONS)(loop)
+    with suppress(RuntimeError):  # neither the package's folder nor the user's home can be written to
+        compiled._cache = _OptionalCache(loop)  # what `cache=True` does with Numba's own class
+    return compiled
 
 
 def helper(loop: Callable[..., Any]) -> Callable[..., Any]:
