@@ -30,8 +30,8 @@ class Index:
         self.engine, self.intake, self.vectorizer = model.engine, model.intake, model.intake.vectorizer
         self.space, self.backend, self.size = self.engine.space, self.engine.space.backend, len(model)
         self.collection, self.texts, seed = model.collection, model.texts, model.engine.method.seed
-        words = self.vectorizer.vectorizer_ if takes_matrices(self.vectorizer) else self.vectorizer
-        self.stop_words = words.stop_words if isinstance(words, Tfidf | Glsa) else "english"
+        self.weighting = self.vectorizer.vectorizer_ if takes_matrices(self.vectorizer) else self.vectorizer
+        self.stop_words = self.weighting.stop_words if isinstance(self.weighting, Tfidf | Glsa) else "english"
         self.settings: dict[str, Any] = {"device": self.backend.name, "threads": model.threads, "seed": seed}
         self._parts: dict[Callable[[Index], Any], Any] = {}
 
@@ -54,12 +54,14 @@ class Index:
         """The first-order score of each document with the query, or its mean score with the seeds."""
         if query.text is None:
             return mean_row(self.engine.orders[0], query.seeds) / (self.intake.scale or 1.0)
-        if self.vectorizer is None or (takes_matrices(self.vectorizer) and self.vectorizer.vectorizer_ is None):
+        if self.weighting is None:
             raise TypeError(
                 "this model was fitted on vectors, so it cannot read a typed query; search by seed documents"
             )
-        asked = self.vectorizer.of_keywords(query.text) if isinstance(self.vectorizer, Multilevel) else [query.text]
-        return only_row(self.engine.first_order(self.intake.queries(self.space, asked)))
+        if not isinstance(self.vectorizer, Multilevel):
+            return only_row(self.engine.first_order(self.intake.queries(self.space, [query.text])))
+        row, known = self.vectorizer.of_keywords(query.text)
+        return only_row(self.engine.first_order(self.intake.queries(self.space, row))) * known[0]
 
 
 def required_texts(texts: pa.ChunkedArray | pa.Array | None, purpose: str) -> pa.ChunkedArray | pa.Array:

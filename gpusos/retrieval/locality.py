@@ -35,14 +35,20 @@ class Locality:
             self.documents, self._against = cosines.rows, cosines.against
 
     def of_query(self, query: Query, feedback: str | None) -> Array:
+        known = 1.0
         if query.text is None:
             scores = mean_row(self.documents, query.seeds)
         else:
-            scores = only_row(self._against(unit(self.space, self.lpp.transform([query.text]))))
+            vector, [known] = self.lpp.transform_queries([query.text])
+            scores = only_row(self._against(unit(self.space, vector))) * known
         relevant = query.relevant if len(query.relevant) else hits(self.backend, scores, ASSUMED_RELEVANT, query.seeds)
         if feedback is None or not len(relevant):
             return scores
-        return rocchio(scores, self.documents, relevant) if feedback == "rocchio" else self._relinked(query, relevant)
+        if feedback == "edges":
+            return self._relinked(query, relevant) * (1.0 if len(query.relevant) else known)
+        if len(query.relevant):
+            return rocchio(scores, self.documents, relevant)
+        return rocchio(scores / known, self.documents, relevant) * known  # the hits are no surer than the query
 
     @cached_property
     def _reduced(self) -> Array:

@@ -1,5 +1,7 @@
 """The words that documents share with a query."""
 
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +13,9 @@ from gpusos.engine.stored import as_sparse, take_rows
 from gpusos.retrieval.index import Index, required_texts
 from gpusos.retrieval.query import Query
 from gpusos.retrieval.scores import only_row
+from gpusos.semantics.glsa import Glsa
 from gpusos.vectors.tfidf import Tfidf
+from gpusos.vectors.tokens import tokenize
 
 SHOWN = 5
 
@@ -35,7 +39,8 @@ class Matches:
         """Of each document's words with those of the text."""
         if self.vectors is None:
             return only_row(self.engine.first_order(self.intake.queries(self.space, [text])))
-        return self.space.backend.put(self.vectors @ self.weights.transform([text]).toarray()[0])
+        row, known = self.weights.transform_queries([text])
+        return self.space.backend.put(self.vectors @ row.toarray()[0] * known[0])
 
     def words(self, query: Query, hits: np.ndarray) -> list[str]:
         """For each hit, the shared words that weigh most."""
@@ -54,3 +59,27 @@ class Matches:
         with backend.active():
             rows = take_rows(space, self.engine.data.matrix, self.engine.data.held_at(backend.put(positions)))
             return sparse.to_host(backend, as_sparse(space, rows))
+
+
+def spelt_out(index: Index, query: Query) -> Query:
+    """The query `with_longer_terms`, if the model compares terms of ours."""
+    if query.text is None or not isinstance(index.weighting, Tfidf | Glsa):
+        return query
+    return replace(query, text=with_longer_terms(query.text, lambda: index.part(_short_terms)))
+
+
+def with_longer_terms(text: str, terms: Callable[[], Iterable[str]]) -> str:
+    """The text with each lone character, such as 猫, as all the terms that hold it.
+
+    Scripts without spaces are indexed by pairs of characters, so a word of one character is rarely a term itself.
+    """
+    tokens = [] if text.isascii() else tokenize([text])[0].to_pylist()
+    if all(len(token) > 1 for token in tokens):
+        return text
+    holders = {token: " ".join(term for term in terms() if token in term) for token in set(tokens) if len(token) == 1}
+    return " ".join(holders.get(token) or token for token in tokens)
+
+
+def _short_terms(index: Index) -> list[str]:
+    weights = index.part(Matches).weights if Matches.are_known(index) else index.weighting
+    return [term for term in weights.terms_ if len(term) <= 2]

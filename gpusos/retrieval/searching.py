@@ -13,6 +13,7 @@ from gpusos.collection import Collection
 from gpusos.engine.workspace import slices
 from gpusos.results import Neighbors
 from gpusos.retrieval.index import index_of
+from gpusos.retrieval.matches import spelt_out
 from gpusos.retrieval.methods import method_named, scores_by
 from gpusos.retrieval.query import queries_of
 from gpusos.retrieval.scores import best
@@ -35,11 +36,32 @@ def search(
 ) -> Neighbors:
     """The k best documents for each query. Seeds and documents judged relevant are left out.
 
-    query     A string; or several, as a list or a `Collection`, with a row for each in the result.
-    method    "bullseye", "cosine", "translation" or "lpp".
-    relevant  Positions of documents that you judged relevant; with several queries, a list of them for each.
-    like      In place of a query: the positions of one or several seed documents.
-    feedback  For "lpp": "rocchio", "edges" or None. Without `relevant`, the best hits are taken to be relevant.
+    Parameters
+    ----------
+    model : Similarity
+        A fitted model.
+    query : str, list of str or Collection
+        With several queries, the result has a row for each.
+    k : int
+        The most hits for a query.
+    method : {"bullseye", "cosine", "translation", "lpp"}
+    relevant : list of int
+        Positions of documents that you judged relevant; with several queries, a list of them for each.
+    like : int or list of int
+        In place of a query: the positions of one or several seed documents.
+    feedback : {"rocchio", "edges", None}
+        For "lpp". Without `relevant`, the best hits are taken to be relevant.
+
+    Returns
+    -------
+    Neighbors
+        Best first. A score of 0 is filler, not a match.
+
+    Examples
+    --------
+    >>> model = Similarity(device="cpu").fit(["a ship left port", "the cat chased a mouse", "mice eat cheese"])
+    >>> search(model, "cat", k=1).indices.tolist()
+    [[1]]
     """
     k, score = checks.whole_number("k", k, least=1), method_named(method, feedback)
     index = index_of(model)
@@ -54,7 +76,7 @@ def search(
 
     def answer(row: int) -> bool:
         """Fills a row. Returns whether the query was understood."""
-        asked = queries[row]
+        asked = spelt_out(index, queries[row])
         first = index.first_pass(asked)
         found = scores_by(score, index, asked, first)
         if shape[1]:

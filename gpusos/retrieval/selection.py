@@ -11,6 +11,7 @@ from gpusos.base import checks
 from gpusos.base.buffers import pack, to_arrow
 from gpusos.engine.rows import Rows
 from gpusos.retrieval.index import Index, index_of
+from gpusos.retrieval.matches import spelt_out
 from gpusos.retrieval.methods import method_named, scores_by
 from gpusos.retrieval.query import typed_query
 from gpusos.retrieval.scores import mean_row
@@ -42,7 +43,8 @@ def select(
         if asked is None:
             central = _centrality(index.engine.orders[0]) * _substance(index)
             return _picks(index, central, index.engine.data.filled(), n, float(novelty))
-        relevance = scores_by(score, index, asked, index.first_pass(asked))
+        spelt = spelt_out(index, asked)
+        relevance = scores_by(score, index, spelt, index.first_pass(spelt))
         if not relevance.any():
             raise ValueError(asked.why_unmatched())
         return _picks(index, relevance * _substance(index, AMPLE), relevance > 0, n, float(novelty))

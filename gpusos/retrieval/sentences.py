@@ -12,6 +12,7 @@ from gpusos.base import checks
 from gpusos.base.buffers import pack
 from gpusos.collection import Collection
 from gpusos.retrieval.index import index_of, required_texts
+from gpusos.retrieval.matches import spelt_out, with_longer_terms
 from gpusos.retrieval.methods import method_named, scores_by
 from gpusos.retrieval.query import Query, typed_query
 from gpusos.retrieval.splitting import split
@@ -41,7 +42,8 @@ def sentences(
 
     def by_words(texts: Any) -> np.ndarray:
         words = Tfidf(threads=threads)
-        return (words.fit_transform(texts) @ words.transform([query]).T).toarray().ravel()
+        rows = words.fit_transform(texts)
+        return (rows @ words.transform([with_longer_terms(query or "", lambda: words.terms_)]).T).toarray().ravel()
 
     def relevance() -> np.ndarray:
         return _by_model(documents, asked) if asked and isinstance(documents, Similarity) else by_words(texts)
@@ -94,6 +96,7 @@ def _chosen(
 
 def _by_model(model: Similarity, query: Query) -> np.ndarray:
     index, cosine = index_of(model), method_named("cosine")
+    query = spelt_out(index, query)
     return index.space.retrying(lambda: index.backend.get(scores_by(cosine, index, query, index.first_pass(query))))
 
 

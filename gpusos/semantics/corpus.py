@@ -26,6 +26,7 @@ class Vocabulary(NamedTuple):
     counts: np.ndarray  # of tokens
     df: np.ndarray
     columns: np.ndarray  # by a term's number in the corpus; -1 for one that is left out
+    pruned: np.ndarray  # the terms that are left out
 
 
 class Tally(NamedTuple):
@@ -99,7 +100,7 @@ class Corpus:
         kept = shared[np.sort(np.argsort(-self._counts[shared], kind="stable")[:most])]
         columns = np.full(len(terms), _DROPPED, np.int32)
         columns[kept] = np.arange(len(kept))
-        return Vocabulary(terms[kept], self._counts[kept], self._df[kept], columns)
+        return Vocabulary(terms[kept], self._counts[kept], self._df[kept], columns, terms[columns == _DROPPED])
 
     def in_columns(self, vocabulary: Vocabulary) -> Iterator[tuple[np.ndarray, np.ndarray]]:
         """Batch by batch: the column of each token that has one, and how many of them each text has."""

@@ -19,7 +19,7 @@ from gpusos.semantics.products import times
 from gpusos.semantics.svd import RESOLUTION, truncated_svd
 from gpusos.semantics.vectorizer import NothingToLearnError, Vectorizer
 from gpusos.vectors.texts import as_texts
-from gpusos.vectors.tfidf import Tfidf, stop_terms_of
+from gpusos.vectors.tfidf import Tfidf, hashes_of, stop_terms_of
 from gpusos.vectors.tokens import tokenize
 
 _COUNTS = ("rank", "window", "max_terms")
@@ -81,9 +81,10 @@ class Glsa(Vectorizer):
             pmi = placing.checked(space, "data", associations(space.backend, corpus, vocabulary, window))
             svd = truncated_svd(space, pmi, rank, seed, symmetric=True, iterations=_ITERATIONS)
             self.term_vectors_, self.term_counts_ = _denoised(space.backend.get(svd.directions)), vocabulary.counts
-            self.vectorizer_ = Tfidf()
+            self.vectorizer_ = self.new_tfidf()
             self.vectorizer_.terms_ = vocabulary.terms
             self.vectorizer_.idf_ = np.log((corpus.documents + 1) / vocabulary.df)
+            self.vectorizer_.pruned_ = np.sort(hashes_of(vocabulary.pruned))
             parts = (self._uncentred(space, self.vectorizer_.weigh(counts)) for counts in corpus.counts(vocabulary))
             vectors, self.mean_ = _first_and_mean(parts, len(texts))
         return self._centred(vectors)
@@ -93,6 +94,10 @@ class Glsa(Vectorizer):
         self._require_fitted()
         weights = share_runtime(self.vectorizer_, self.device, self.threads).transform(texts)
         return self._centred(self._uncentred(self._open(), weights))
+
+    def new_tfidf(self) -> Tfidf:
+        """What `vectorizer_` is before it has the vocabulary."""
+        return Tfidf(stop_words=self.stop_words, min_df=2)
 
     def similar_terms(self, word: str, k: int = 10) -> list[tuple[str, float]]:
         """The k terms nearest to a word, with their cosines, best first."""

@@ -69,13 +69,19 @@ class Multilevel(Vectorizer):
 
     def transform(self, texts: Any) -> sp.csr_array:
         self._require_fitted()
-        return self._rows(*self._parsed(texts))
+        names, words = self._parsed(texts)
+        return _joined(self._weights(), self.entities_.transform(names), self._content().transform(words))
 
-    def of_keywords(self, query: str) -> sp.csr_array:
-        """A few typed words have no subject or object to parse, so each counts as a content word too."""
+    def transform_queries(self, texts: Any) -> tuple[sp.csr_array, np.ndarray]:
+        """As `Tfidf.transform_queries`. Each part of a row is shortened by its own unknown names or words."""
+        self._require_fitted()
+        return self._queries(*self._parsed(texts))
+
+    def of_keywords(self, query: str) -> tuple[sp.csr_array, np.ndarray]:
+        """`transform_queries` for a few typed words. They have no subject or object, so each is a content word too."""
         self._require_fitted()
         names, [lemmas] = self._parsed([query])
-        return self._rows(names, [f"{lemmas} {query}"])
+        return self._queries(names, [f"{lemmas} {query}"])
 
     def new_glsa(self) -> Glsa:
         """What `content_` is before fitting."""
@@ -96,9 +102,19 @@ class Multilevel(Vectorizer):
         }
         return [(names[column], share) for column, share in shared if column < len(names)], parts
 
-    def _rows(self, names: list[str], words: list[str]) -> sp.csr_array:
-        content = copy(self.content_).set_params(device=self.device, threads=self.threads)
-        return _joined(self._weights(), self.entities_.transform(names), content.transform(words))
+    def _content(self) -> Glsa:
+        return copy(self.content_).set_params(device=self.device, threads=self.threads)
+
+    def _queries(self, names: list[str], words: list[str]) -> tuple[sp.csr_array, np.ndarray]:
+        weights, parts = self._weights(), []
+        inside, outside = np.zeros((2, len(names)))  # squared lengths
+        both = self.entities_.transform_queries(names), self._content().transform_queries(words)
+        for weight, (rows, known) in zip(weights, both, strict=True):
+            parts.append(sp.diags_array(known) @ rows)
+            inside += weight * known**2 * (abs(rows).sum(axis=1) > 0)
+            outside += weight * (1 - known**2)
+        shares = np.divide(inside, inside + outside, out=np.ones_like(inside), where=outside > 0)
+        return _joined(weights, *parts), np.sqrt(shares).astype(np.float32)
 
     def _parsed(self, texts: Any) -> tuple[list[str], list[str]]:
         verbs = bool(checks.choice("verbs", self.verbs, (False, True)))

@@ -1,12 +1,13 @@
 """Texts as weighted term counts."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from numbers import Integral, Real
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, vstack
 
 from gpusos.backends import host
@@ -23,22 +24,44 @@ Result = TypeVar("Result")
 _DROPPED = -1  # the column of a term that is not in the vocabulary
 
 
+class _Tally(NamedTuple):
+    """The terms of new texts, beside the vocabulary."""
+
+    counts: list[Counts]  # for each batch
+    places: list[np.ndarray]  # of each batch's terms among `terms`
+    terms: np.ndarray  # distinct
+    columns: np.ndarray  # of each of `terms` in the vocabulary
+
+
 class Tfidf(Estimator):
     """Turns texts into float32 sparse rows of unit length, with the weights `(1 + ln tf) · ln((N + 1) / df)`.
 
     A text without any term of the vocabulary gives an empty row. Columns are in the order of their terms' code points.
 
-    Args:
-        stop_words: "english" drops English function words, None drops nothing, and a list drops its tokens.
-        sublinear_tf: False weighs by `tf` in place of `1 + ln tf`.
-        smooth_idf: False weighs by `ln(N / df)`, and so drops the terms that every document holds.
-        min_df: terms in fewer documents than this are dropped.
-        max_df: terms in more than this share of the documents are dropped.
-        threads: None uses every core. The result is the same for any number.
+    Parameters
+    ----------
+    stop_words : "english", list of str or None
+        "english" drops English function words, None drops nothing, and a list drops its tokens.
+    sublinear_tf : bool
+        False weighs by `tf` in place of `1 + ln tf`.
+    smooth_idf : bool
+        False weighs by `ln(N / df)`, and so drops the terms that every document holds.
+    min_df : int
+        Terms in fewer documents than this are dropped.
+    max_df : float
+        Terms in more than this share of the documents are dropped.
+    threads : int or None
+        None uses every core. The result is the same for any number.
+
+    Examples
+    --------
+    >>> Tfidf().fit(["the red apple", "a green apple"]).terms_.tolist()
+    ['apple', 'green', 'red']
     """
 
     terms_: np.ndarray
     idf_: np.ndarray
+    pruned_: ArrayLike | None  # sorted `hashes_of` the terms that were seen but not kept; None if they were not saved
     _count = staticmethod(count_terms)
 
     def __init__(
@@ -76,20 +99,89 @@ class Tfidf(Estimator):
 
     def transform(self, texts: Any) -> csr_array:
         """Rows for new texts. Terms that the fitted texts lack are ignored."""
-        return self._weigh_all(self._count_known(texts))
+        return self._weigh_all(self._count_known(self._tally(texts)))
+
+    def transform_queries(self, texts: Any) -> tuple[csr_array, np.ndarray]:
+        """Rows for new texts, and how much of each text they stand for.
+
+        A word that no fitted text holds has no column, but it counts in its text's length, at the weight of the
+        rarest term. Stop words and pruned terms do not count.
+
+        Parameters
+        ----------
+        texts : sequence of str or Collection
+
+        Returns
+        -------
+        rows : csr_array of shape (len(texts), terms)
+            As from `transform`.
+        known : float32 array of shape (len(texts),)
+            The share of each text's length that lies in the vocabulary: exactly 1 if no word is unknown. A cosine
+            with a row, times this, is the cosine with the whole text.
+
+        Examples
+        --------
+        >>> tfidf = Tfidf().fit(["Acme Widgets Inc", "Globex Inc", "Initech Inc"])
+        >>> [round(float(share), 2) for share in tfidf.transform_queries(["Globex Inc", "Zzyzx Inc"])[1]]
+        [1.0, 0.2]
+        """
+        texts = as_texts(texts)  # an iterator could not be read twice
+        tally = self._tally(texts)
+        counts = self._count_known(tally)
+        has_own_rows = type(self).transform is not Tfidf.transform  # a subclass may have
+        return self.transform(texts) if has_own_rows else self._weigh_all(counts), self._known_shares(tally, counts)
 
     def count(self, texts: Any) -> csr_array:
         """How often each text holds each term of the vocabulary."""
-        return vstack(self._count_known(texts), format="csr")
+        return vstack(self._count_known(self._tally(texts)), format="csr")
 
-    def _count_known(self, texts: Any) -> list[csr_array]:
+    def dropped_terms(self, texts: Any) -> np.ndarray:
+        """The distinct terms of the texts that are not in the vocabulary."""
+        tally = self._tally(texts)
+        return tally.terms[tally.columns == _DROPPED]
+
+    def _tally(self, texts: Any) -> _Tally:
         self._require_fitted()
         counts = self._map(self._count, batches(as_texts(texts)))
         terms, places = _merge_terms(counts)
         wanted = np.array(terms.to_pylist(), object)
         columns = np.searchsorted(self.terms_[:-1], wanted)
         columns[self.terms_[columns] != wanted] = _DROPPED
-        return self._recount(counts, [columns[place] for place in places], len(self.terms_))
+        return _Tally(counts, places, wanted, columns)
+
+    def _count_known(self, tally: _Tally) -> list[csr_array]:
+        return self._recount(tally.counts, [tally.columns[place] for place in tally.places], len(self.terms_))
+
+    def _known_shares(self, tally: _Tally, counts: list[csr_array]) -> np.ndarray:
+        unknown = self._unknown_terms(tally)
+        shares = np.ones(sum(batch.shape[0] for batch in counts), np.float32)
+        if len(unknown):
+            columns = _columns_of(unknown, len(tally.terms))
+            others = self._recount(tally.counts, [columns[place] for place in tally.places], len(unknown))
+            inside = self._squared_lengths(counts, self.idf_)
+            outside = self._squared_lengths(others, np.full(len(unknown), self.idf_.max()))
+            rows = outside > 0
+            shares[rows] = np.sqrt(inside[rows] / (inside[rows] + outside[rows]))
+        return shares
+
+    def _unknown_terms(self, tally: _Tally) -> np.ndarray:
+        """The places in a tally of the terms that were never seen. None is, if they cannot be told from pruned ones."""
+        places = np.flatnonzero(tally.columns == _DROPPED)
+        if not len(places) or self.pruned_ is None:
+            return places[:0]
+        stop_terms = set(stop_terms_of(self.stop_words).to_pylist())
+        places = places[[term not in stop_terms for term in tally.terms[places]]]
+        if not len(pruned := np.asarray(self.pruned_)):
+            return places
+        hashes = hashes_of(tally.terms[places])
+        return places[pruned[np.searchsorted(pruned[:-1], hashes)] != hashes]
+
+    def _weights(self, counts: csr_array, idf: np.ndarray) -> np.ndarray:
+        return (1 + np.log(counts.data) if self.sublinear_tf else counts.data) * idf.take(counts.indices)
+
+    def _squared_lengths(self, counts: list[csr_array], idf: np.ndarray) -> np.ndarray:
+        squares = (csr_array((self._weights(part, idf) ** 2, part.indices, part.indptr), part.shape) for part in counts)
+        return np.concatenate([part.sum(axis=1) for part in squares])
 
     def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
         """The term of each column."""
@@ -115,6 +207,7 @@ class Tfidf(Estimator):
             raise ValueError(f"empty vocabulary: {self._why_empty(len(texts), len(terms), len(order))}")
         self.terms_ = np.array(terms.take(to_arrow(order[kept])).to_pylist(), object)
         self.idf_ = np.log(total / df[kept])
+        self.pruned_ = np.sort(hashes_of(terms.take(to_arrow(np.delete(order, kept))).to_pylist()))
         return matrices if len(kept) == len(order) else self._map(lambda matrix: matrix[:, kept], matrices)
 
     def _recount(self, counts: list[Counts], columns: list[np.ndarray], width: int) -> list[csr_array]:
@@ -126,7 +219,7 @@ class Tfidf(Estimator):
 
     def weigh(self, counts: csr_array) -> csr_array:
         """The rows for texts that have been counted."""
-        weights = (1 + np.log(counts.data) if self.sublinear_tf else counts.data) * self.idf_.take(counts.indices)
+        weights = self._weights(counts, self.idf_)
         lengths = np.diff(counts.indptr)
         filled = lengths > 0
         norms = np.sqrt(np.add.reduceat(weights**2, counts.indptr[:-1][filled]))
@@ -174,6 +267,13 @@ def stop_terms_of(stop_words: str | Collection[str] | None) -> pa.LargeStringArr
     elif not isinstance(stop_words, Collection) or not all(isinstance(word, str) for word in stop_words):
         raise TypeError('stop_words must be "english", a list of words or None')
     return tokenize(list(stop_words))[0]
+
+
+def hashes_of(terms: Iterable[str]) -> np.ndarray:
+    """The 64-bit XXH3 of each term's UTF-8. A saved model has these in place of the rare words of private texts."""
+    import xxhash
+
+    return np.fromiter((xxhash.xxh3_64_intdigest(term.encode()) for term in terms), np.uint64)
 
 
 def _merge_terms(counts: list[Counts]) -> tuple[pa.LargeStringArray, list[np.ndarray]]:

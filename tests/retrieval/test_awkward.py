@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 import gpusos
@@ -55,3 +56,30 @@ def test_a_word_of_one_lone_document_finds_it(vectorizer, method, device):
 def test_methods_follow_the_stop_words_inside_a_projection():
     model = gpusos.Similarity(vectorizer=gpusos.Lsa(3, vectorizer=gpusos.Tfidf(stop_words=None)), device="cpu")
     assert gpusos.search(model.fit(["the the", *TOPICS]), "the", method="translation").indices[0, 0] == 0
+
+
+CATS = ["黒猫が庭で眠る", "犬が庭で走る", "私の猫は魚が好き", "犬は魚が好き", "船が港を出る"]
+
+
+@pytest.mark.parametrize("method", ["cosine", "bullseye", "translation"])
+@pytest.mark.parametrize("alone", [[], ["猫"]])
+def test_one_character_is_found_within_longer_runs(method, alone):
+    model = gpusos.Similarity(device="cpu").fit(CATS + alone)
+    hits = gpusos.search(model, "猫", k=len(CATS), method=method).to_table()["neighbor"].to_pylist()
+    holders = {0, 2, 5} if alone else {0, 2}
+    assert holders == set(hits) if method == "cosine" else holders <= set(hits)
+
+
+def test_one_character_is_found_by_select_and_in_learnt_vectors():
+    model = gpusos.Similarity(vectorizer=gpusos.Lsa(5), device="cpu").fit(CATS)
+    assert set(gpusos.select(model, 2, "猫", method="cosine")["position"].to_pylist()) == {0, 2}
+    with pytest.raises(ValueError, match=r"no known term.*鳥"):
+        gpusos.search(model, "鳥")
+
+
+@pytest.mark.parametrize("feedback", ["rocchio", "edges", None])
+def test_an_unknown_word_lowers_the_scores_of_lpp_and_keeps_their_order(feedback):
+    model = gpusos.Similarity(device="cpu").fit(["Acme Widgets Inc", "Globex Inc", "Globex Widgets", "Initech Inc"])
+    plain, misspelt = (gpusos.search(model, q, 2, "lpp", feedback=feedback) for q in ("Inc", "Zzyzx Inc"))
+    share = np.log(5 / 3) / np.hypot(np.log(5 / 3), np.log(5))
+    np.testing.assert_allclose(misspelt.scores, share * plain.scores, rtol=1e-4)

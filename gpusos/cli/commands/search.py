@@ -16,7 +16,7 @@ from gpusos.io.trec import RUN_SUFFIXES, check_run_ids, write_run
 from gpusos.io.writing import TABLE_SUFFIXES
 from gpusos.results import Neighbors
 from gpusos.retrieval.index import index_of
-from gpusos.retrieval.matches import Matches
+from gpusos.retrieval.matches import Matches, spelt_out
 from gpusos.retrieval.methods import method_named
 from gpusos.retrieval.query import Query, queries_of
 from gpusos.retrieval.searching import UnknownWordsWarning, search
@@ -69,5 +69,7 @@ def _with_words(table: pa.Table, job: Job, queries: list[Query], found: Neighbor
     if not Matches.are_known(index):
         return table
     matches, rows = index.part(Matches), zip(queries, found.indices, found.scores, strict=True)
-    words = [words for query, hits, scores in rows for words in matches.words(query, hits[scores > 0])]
+    words = [
+        words for query, hits, scores in rows for words in matches.words(spelt_out(index, query), hits[scores > 0])
+    ]
     return table.append_column("words", pack(words))
