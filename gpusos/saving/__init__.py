@@ -1,7 +1,7 @@
 """Saved models: a versioned folder without pickle, which docs/saved-models.md specifies.
 
-Every release must open version 1. So the names in the folder are spelled out here, and never taken from those of
-classes, fields or parameters: renaming one of those must not change what is written.
+Every release must open every earlier version. So the names in the folder are spelled out here, and never taken from
+those of classes, fields or parameters: renaming one of those must not change what is written.
 """
 
 from gpusos.saving.manifest import is_model

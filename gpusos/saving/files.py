@@ -1,5 +1,6 @@
-"""Arrays and tables in a folder, each listed with its size and a checksum."""
+"""Arrays and tables in a folder, each listed with its size and its hash."""
 
+import io
 import math
 import sys
 from collections.abc import Iterator
@@ -12,13 +13,14 @@ import pyarrow as pa
 from numpy.lib import format as npy
 
 from gpusos.saving import shapes
-from gpusos.saving.manifest import Entry, require
+from gpusos.saving.manifest import VERSION, Entry, file_entry, require
 
-FLOAT32, FLOAT64, INT32, INT64 = "<f4", "<f8", "<i4", "<i8"
+FLOAT32, FLOAT64, INT32, INT64, UINT64 = "<f4", "<f8", "<i4", "<i8", "<u8"
 
 Range = tuple[float, float]
 FINITE: Range = (-sys.float_info.max, sys.float_info.max)
 UNIT: Range = (-1.001, 1.001)  # with room for rounding
+_LONGEST_HEADER = 2**14  # bytes; NumPy reads none that is longer
 
 
 @dataclass
@@ -27,6 +29,14 @@ class Files:
 
     folder: Path
     listing: Entry = field(default_factory=dict)
+    version: int = VERSION
+    contents: dict[str, np.ndarray] = field(default_factory=dict)
+
+    @classmethod
+    def opened(cls, folder: Path, listing: Entry, version: int) -> "Files":
+        """Maps every file now. A map outlives its file's name, so a later save over the folder changes nothing."""
+        present = (path for path in folder.iterdir() if path.name in listing and path.is_file())
+        return cls(folder, listing, version, {path.name: _mapped(path) for path in present})
 
     def write_array(self, name: str, array: np.ndarray, dtype: str | None = None) -> None:
         stored = np.ascontiguousarray(array, dtype or array.dtype.newbyteorder("<"))
@@ -36,7 +46,7 @@ class Files:
     def read_array(self, name: str, dtype: str | None, *shape: int | None, within: Range | None = None) -> np.ndarray:
         """None stands for any type of number, for any length, and for any values."""
         content = self._intact(name)
-        with _parsing(name), (self.folder / name).open("rb") as file:
+        with _parsing(name), io.BytesIO(content[:_LONGEST_HEADER].data) as file:
             is_short = npy.read_magic(file) == (1, 0)
             found, by_columns, stored = (npy.read_array_header_1_0 if is_short else npy.read_array_header_2_0)(file)
             content = content[file.tell() :]
@@ -74,18 +84,18 @@ class Files:
         return name in self.listing
 
     def _list(self, name: str) -> None:
-        content = _mapped(self.folder / name)
-        self.listing[name] = {"bytes": len(content), "checksum": checksum(content)}
+        self.listing[name] = file_entry(_mapped(self.folder / name))
 
     def _intact(self, name: str) -> np.ndarray:
         """The file's bytes."""
-        path, listed = self.folder / name, self.listing[name]
+        listed = self.listing[name]
         shapes.require_shape(name, listed, shapes.FILE)
-        require(path.is_file(), f"{name} is missing")
-        size, expected = path.stat().st_size, listed["bytes"]
+        require(name in self.contents, f"{name} is missing")
+        content = self.contents[name]
+        size, expected = len(content), listed["bytes"]
         require(size and size >= expected, f"{name} is cut short, at {size:,} of {expected:,} bytes")
-        content = _mapped(path)
-        require(size == expected and checksum(content) == listed["checksum"], f"{name} has changed since it was saved")
+        is_same = all(listed[key] == value for key, value in file_entry(content, self.version).items())
+        require(is_same, f"{name} has changed since it was saved")
         return content
 
 
@@ -97,13 +107,6 @@ def strings_in(table: pa.Table, name: str, column: str) -> pa.ChunkedArray:
     return strings
 
 
-def checksum(content: np.ndarray) -> str:
-    """The sum of the bytes' 64-bit words. Unlike a CRC, it is as fast as memory, so every opening can afford it."""
-    words, rest = np.split(content, [len(content) // 8 * 8])
-    total = int(words.view("<u8").sum()) + int.from_bytes(rest.tobytes(), "little")
-    return f"{total % 2**64:016x}"
-
-
 def _as_bytes(column: pa.ChunkedArray) -> pa.ChunkedArray:
     for strings, binary in ((pa.string(), pa.binary()), (pa.large_string(), pa.large_binary())):
         if column.type == strings:
@@ -112,7 +115,7 @@ def _as_bytes(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _mapped(path: Path) -> np.ndarray:
-    return np.asarray(np.memmap(path, np.uint8, mode="r"))
+    return np.asarray(np.memmap(path, np.uint8, mode="r")) if path.stat().st_size else np.empty(0, np.uint8)
 
 
 @contextmanager

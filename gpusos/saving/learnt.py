@@ -5,6 +5,8 @@ A reader fills an unfitted vectorizer whose vectors have `width` columns. `weigh
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -12,13 +14,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpusos.io.strings import string_array
-from gpusos.saving.files import FINITE, FLOAT32, FLOAT64, INT64, Files, Range, strings_in
+from gpusos.saving.files import FINITE, FLOAT32, FLOAT64, INT64, UINT64, Files, Range, strings_in
 from gpusos.saving.manifest import require
 from gpusos.semantics.glsa import Glsa
 from gpusos.semantics.lpp import Lpp
 from gpusos.semantics.lsa import Lsa
 from gpusos.semantics.multilevel import Multilevel
-from gpusos.vectors.tfidf import LineTfidf, Tfidf
+from gpusos.vectors.tfidf import LineTfidf, Tfidf, hashes_of
 
 Writer = Callable[[Files, Any], None]
 Reader = Callable[[Files, Any, Tfidf | None, int], None]
@@ -31,6 +33,8 @@ _DEGREES: Range = (1e-30, 2**62)
 def write_tfidf(files: Files, tfidf: Tfidf, name: str = "tfidf") -> None:
     files.write_table(f"{name}.terms.arrow", pa.table({"term": string_array(tfidf.terms_)}))
     files.write_array(f"{name}.weights.npy", tfidf.idf_, FLOAT64)
+    if tfidf.pruned_ is not None:
+        files.write_array(f"{name}.pruned.npy", np.asarray(tfidf.pruned_), UINT64)
 
 
 def read_tfidf(files: Files, tfidf: Tfidf, weighting: Tfidf | None, width: int, name: str = "tfidf") -> None:
@@ -40,6 +44,34 @@ def read_tfidf(files: Files, tfidf: Tfidf, weighting: Tfidf | None, width: int, 
     tfidf.terms_ = np.array(terms.to_pylist(), object)
     tfidf.idf_ = files.read_array(f"{name}.weights.npy", FLOAT64, width, within=_WEIGHTS)
     tfidf.threads = None  # those of the machine that fitted it mean nothing here
+    if (file := f"{name}.pruned.npy") in files:
+        tfidf.pruned_ = hashes = files.read_array(file, UINT64, None)
+        require((hashes[:-1] <= hashes[1:]).all(), f"{file} is out of order")
+    else:
+        keeps_all = (tfidf.min_df, tfidf.max_df, tfidf.smooth_idf) == (1, 1, True)
+        tfidf.pruned_ = np.empty(0, np.uint64) if keeps_all else None
+
+
+@dataclass(eq=False)
+class _PrunedInTexts:
+    """An array that is made when a query first needs it, since counting the texts would slow every opening."""
+
+    tfidf: Tfidf
+    texts: pa.Array | pa.ChunkedArray
+
+    @cached_property
+    def _hashes(self) -> np.ndarray:
+        return np.sort(hashes_of(self.tfidf.dropped_terms(self.texts)))
+
+    def __array__(self, *_: Any, **__: Any) -> np.ndarray:
+        return self._hashes
+
+
+def recover_pruned(vectorizer: Any, texts: pa.Array | pa.ChunkedArray | None) -> None:
+    """A vocabulary that was saved without its pruned terms, as in version 1, finds them in the fitted texts."""
+    weighting = vectorizer.vectorizer_ if type(vectorizer) in (Lsa, Lpp, Glsa) else vectorizer
+    if type(weighting) is Tfidf and weighting.pruned_ is None and texts is not None:
+        weighting.pruned_ = _PrunedInTexts(weighting, texts)
 
 
 def write_lsa(files: Files, lsa: Lsa) -> None:
@@ -69,7 +101,7 @@ def read_glsa(files: Files, glsa: Glsa, weighting: Tfidf | None, width: int | No
     terms, rank = glsa.term_vectors_.shape
     glsa.term_counts_ = files.read_array("glsa.counts.npy", INT64, terms, within=_COUNTS)
     glsa.mean_ = files.read_array("glsa.mean.npy", FLOAT32, rank, within=FINITE)
-    glsa.vectorizer_ = Tfidf()
+    glsa.vectorizer_ = glsa.new_tfidf()
     read_tfidf(files, glsa.vectorizer_, None, terms)
 
 

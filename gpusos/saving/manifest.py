@@ -1,4 +1,8 @@
-"""The JSON file that makes a folder a model, and says what else is in it."""
+"""The JSON file that makes a folder a model, and says what else is in it.
+
+All that differs between the versions of the format is here. Version 1 has a plain sum for each file. Version 2 has a
+hash for each file, and one for the manifest itself.
+"""
 
 import json
 import math
@@ -14,7 +18,7 @@ from gpusos.saving import shapes
 
 NAME = "gpusos-model.json"
 FORMAT = "gpusos model"
-VERSION = 1
+VERSION = 2
 
 Entry: TypeAlias = dict[str, Any]  # a JSON object
 
@@ -30,7 +34,8 @@ def is_model(path: str | PathLike[str]) -> bool:
 
 def write_manifest(folder: Path, entries: Entry) -> None:
     manifest = {"format": FORMAT, "version": VERSION, "written_by": f"gpusos {__version__}", **entries}
-    (folder / NAME).write_text(json.dumps(manifest, indent=2, allow_nan=False, default=_plain) + "\n", "ascii")
+    manifest = json.loads(json.dumps(manifest, allow_nan=False, default=_plain))  # as a reader will see it
+    (folder / NAME).write_text(json.dumps(manifest | {"hash": hash_of_manifest(manifest)}, indent=2) + "\n", "ascii")
 
 
 def read_manifest(folder: Path) -> Entry:
@@ -42,9 +47,34 @@ def read_manifest(folder: Path) -> Entry:
     shapes.require_shape("version", manifest["version"], int)
     if (version := manifest["version"]) > VERSION:
         raise NewerFormatError(f"its format version is {version}, and gpusos {__version__} reads up to {VERSION}")
-    require(version == VERSION, f"there is no format version {version}")
+    require(version >= 1, f"there is no format version {version}")
+    if version > 1 or "hash" in manifest:
+        require(manifest["hash"] == hash_of_manifest(manifest), f"{NAME} has changed since it was saved")
     shapes.require_shape(NAME, manifest, shapes.MANIFEST)
     return manifest
+
+
+def hash_of_manifest(manifest: Entry) -> str:
+    """Of its entries and not its bytes, so that it survives a change of line endings."""
+    others = {name: value for name, value in manifest.items() if name != "hash"}
+    return _hash(json.dumps(others, sort_keys=True, separators=(",", ":")).encode())
+
+
+def file_entry(content: np.ndarray, version: int = VERSION) -> Entry:
+    """What a manifest of this version says of a file with these bytes."""
+    return {"bytes": len(content)} | ({"checksum": _sum(content)} if version == 1 else {"hash": _hash(content.data)})
+
+
+def _hash(content: bytes | memoryview) -> str:
+    import xxhash
+
+    return xxhash.xxh3_128_hexdigest(content)
+
+
+def _sum(content: np.ndarray) -> str:
+    words, rest = np.split(content, [len(content) // 8 * 8])
+    total = int(words.view("<u8").sum()) + int.from_bytes(rest.tobytes(), "little")
+    return f"{total % 2**64:016x}"
 
 
 def require(condition: Any, otherwise: str) -> None:

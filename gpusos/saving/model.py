@@ -9,10 +9,10 @@ from gpusos.base import checks
 from gpusos.engine.profiles import DIAGONALS, PROFILES, THRESHOLDED, Rule
 from gpusos.engine.state import Method, State, StepState
 from gpusos.intake.intake import Intake
-from gpusos.saving import documents, manifest, matrices, vectorizers
+from gpusos.saving import documents, learnt, manifest, matrices, vectorizers
 from gpusos.saving.files import FINITE, INT32, UNIT, Files
 from gpusos.saving.manifest import Entry, require
-from gpusos.saving.replacing import replacing_folder
+from gpusos.saving.replacing import between_saves, replacing_folder
 from gpusos.saving.snapshot import Snapshot
 from gpusos.saving.without_texts import without_texts
 
@@ -50,14 +50,15 @@ def write_model(path: str | PathLike[str], params: dict[str, Any], snapshot: Sna
 def read_model(path: str | PathLike[str], vectorizer: Any) -> tuple[dict[str, Any], Snapshot]:
     """The parameters of `Similarity`, and what fitting left. `vectorizer` stands in for a foreign one."""
     folder = Path(path).expanduser()
-    if not folder.exists():
+    is_there, is_model = between_saves(folder, lambda _: (folder.exists(), manifest.is_model(folder)))
+    if not is_there:
         raise FileNotFoundError(f"there is no saved model at {path}")
-    if not manifest.is_model(folder):
+    if not is_model:
         raise ValueError(f"{path} is not a saved model, or only part of one: it is no folder with a {manifest.NAME}")
     if vectorizer is not None and not hasattr(vectorizer, "transform"):
         raise TypeError(f"vectorizer must have transform; got {vectorizer!r}")
     try:
-        params, snapshot = _read(folder, vectorizer)
+        params, snapshot = _read(*between_saves(folder, _open), vectorizer)
     except manifest.NewerFormatError as error:
         raise ValueError(f"the model {path} needs a newer gpusos: {error}") from error
     except KeyError as error:
@@ -70,9 +71,13 @@ def read_model(path: str | PathLike[str], vectorizer: Any) -> tuple[dict[str, An
     return params, snapshot
 
 
-def _read(folder: Path, foreign: Any) -> tuple[dict[str, Any], Snapshot]:
+def _open(folder: Path) -> tuple[Entry, Files]:
     entries = manifest.read_manifest(folder)
-    files, params = Files(folder, entries["files"]), {name: entries["settings"][name] for name in _SETTINGS}
+    return entries, Files.opened(folder, entries["files"], entries["version"])
+
+
+def _read(entries: Entry, files: Files, foreign: Any) -> tuple[dict[str, Any], Snapshot]:
+    params = {name: entries["settings"][name] for name in _SETTINGS}
     params["vectorizer"] = vectorizers.described(entries["settings"]["vectorizer"], foreign)
     count, width = entries["documents"], entries["width"]
     matrices.require_size(count, width)
@@ -80,10 +85,15 @@ def _read(folder: Path, foreign: Any) -> tuple[dict[str, Any], Snapshot]:
     has_scale = scale is not None and 0 < scale <= FINITE[1]
     require(has_scale if state.method.precomputed else scale is None, f"its scale cannot be {scale!r}")
     require(entries["vectorizer"] is None or not state.method.precomputed, "precomputed scores have no vectorizer")
-    intake = Intake(vectorizers.read_vectorizer(files, entries["vectorizer"], foreign, width), (count, width), scale)
+    vectorizer = vectorizers.read_vectorizer(files, entries["vectorizer"], foreign, width)
+    collection, texts = None, None
     if entries["collection"] is None:
-        return params, Snapshot(state, intake, None, documents.read_texts(files, count))
-    return params, Snapshot(state, intake, documents.read_collection(files, entries["collection"], count, width), None)
+        texts = documents.read_texts(files, count)
+    else:
+        collection = documents.read_collection(files, entries["collection"], count, width)
+    if vectorizer is not foreign:
+        learnt.recover_pruned(vectorizer, texts if collection is None else collection.texts)
+    return params, Snapshot(state, Intake(vectorizer, (count, width), scale), collection, texts)
 
 
 def _read_state(files: Files, entries: Entry, count: int, width: int) -> State:

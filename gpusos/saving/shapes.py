@@ -11,7 +11,7 @@ _NUMBER = (int, float)
 _MATRIX = {"layout": str, "height": int}
 _ROWS = _MATRIX | {"copies": bool}
 
-FILE = {"bytes": int, "checksum": str}
+FILE = {"bytes": int}
 VECTORIZER = (None, {"kind": str})
 MANIFEST = {
     "settings": dict,

@@ -16,7 +16,7 @@ import sys
 import tempfile
 import traceback
 import warnings
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -30,7 +30,7 @@ import gpusos
 from gpusos import Similarity
 from gpusos.collection import Collection
 from tests.saving import mutations
-from tests.saving.samples import QUERIES, TEXTS, inputs_of, relist
+from tests.saving.samples import QUERIES, TEXTS, edit_manifest, inputs_of, relist
 
 SECONDS = 60  # for a case, which may have to compile loops
 BYTES = 3 * 2**30  # of addresses, most of which libraries reserve and never use
@@ -78,6 +78,9 @@ def damaged_model(random, scratch):
             relist(path)
     if not files or random.random() < 0.1:
         listing.write_bytes(mutations.in_json(random, listing.read_bytes()))
+        with suppress(ValueError, TypeError, AttributeError, RecursionError):  # it is no JSON object any more
+            if b'"hash"' in listing.read_bytes():
+                edit_manifest(folder, lambda _: None)
     names = [path.name for path in files] or [listing.name]
     yield f"{original.name} {'+'.join(names)} {'stale' if is_stale else 'fitting'}"
 

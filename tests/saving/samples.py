@@ -7,7 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 import gpusos
-from gpusos.saving.files import checksum
+from gpusos.saving.manifest import file_entry, hash_of_manifest
 
 PAPERS = [
     ("Bees in orchards", "Honey bees pollinate apple blossom in spring orchards"),
@@ -57,15 +57,18 @@ def assert_same_neighbors(model, other, queries=None):
         np.testing.assert_array_equal(found.scores, expected.scores)
 
 
-def edit_manifest(folder, change):
+def edit_manifest(folder, change, *, rehash=True):
+    """With `rehash`, as a faulty writer would: the hash fits."""
     path = folder / "gpusos-model.json"
     manifest = json.loads(path.read_text())
     change(manifest)
+    if rehash and "hash" in manifest:
+        manifest["hash"] = hash_of_manifest(manifest)
     path.write_text(json.dumps(manifest))
 
 
 def edit_array(folder, name, change):
-    """As a faulty writer would: the checksum fits."""
+    """As a faulty writer would: the hash fits."""
     path = folder / name
     np.save(path, change(np.load(path)))
     relist(path)
@@ -73,5 +76,4 @@ def edit_array(folder, name, change):
 
 def relist(path):
     content = np.fromfile(path, np.uint8)
-    listed = {"bytes": len(content), "checksum": checksum(content)}
-    edit_manifest(path.parent, lambda manifest: manifest["files"].update({path.name: listed}))
+    edit_manifest(path.parent, lambda held: held["files"].update({path.name: file_entry(content, held["version"])}))

@@ -1,5 +1,10 @@
+import json
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
+import xxhash
 
 import gpusos
 from gpusos.saving import is_model
@@ -44,7 +49,7 @@ def test_a_manifest_that_is_cut_short_is_named(saved):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"version": 2}, "needs a newer gpusos: its format version is 2"),
+        ({"version": 3}, "needs a newer gpusos: its format version is 3"),
         ({"vectorizer": {"kind": "bm25"}}, "needs a newer gpusos: .* kind 'bm25'"),
         ({"format": "other"}, "does not describe a model"),
         ({"documents": 11}, "does not fit the rest"),
@@ -107,3 +112,46 @@ def test_nothing_is_unpickled(saved, tmp_path):
     with pytest.raises(ValueError, match="wrong type"):
         gpusos.load(saved)
     assert not (tmp_path / "trace").exists()
+
+
+def test_two_blocks_that_change_places_are_noticed(tmp_path):
+    gpusos.Similarity(device="cpu").fit(np.random.default_rng(0).random((200, 30))).save(tmp_path)
+    path = tmp_path / "order1.values.npy"
+    content = path.read_bytes()
+    path.write_bytes(content[:4096] + content[8192:12288] + content[4096:8192] + content[12288:])
+    with pytest.raises(ValueError, match=r"order1\.values\.npy has changed"):
+        gpusos.load(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda manifest: manifest.update(kept_per_row=3),
+        lambda manifest: manifest["files"].pop("columns.arrow"),
+        lambda manifest: manifest.pop("hash"),
+        lambda manifest: manifest.update(version=1),
+        lambda manifest: (manifest.update(version=1, kept_per_row=3), manifest.pop("hash")),
+    ],
+)
+def test_an_edited_manifest_is_refused_whatever_version_it_claims(saved, change):
+    edit_manifest(saved, change, rehash=False)
+    with pytest.raises(ValueError, match="is damaged"):
+        gpusos.load(saved)
+
+
+def test_the_hashes_are_as_documented_and_survive_other_line_endings(saved):
+    path = saved / "gpusos-model.json"
+    manifest = json.loads(path.read_text())
+    stated = manifest.pop("hash")
+    assert stated == xxhash.xxh3_128_hexdigest(json.dumps(manifest, sort_keys=True, separators=(",", ":")).encode())
+    found = {file.name: xxhash.xxh3_128_hexdigest(file.read_bytes()) for file in saved.iterdir() if file != path}
+    assert found == {name: entry["hash"] for name, entry in manifest["files"].items()}
+    path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    assert gpusos.load(saved).keep == 4
+
+
+def test_version_1_keeps_its_checksums(tmp_path):
+    path = shutil.copytree(Path(__file__).parent / "version1" / "papers", tmp_path / "model") / "order2.values.npy"
+    path.write_bytes(path.read_bytes()[:-1] + b"\x3d")
+    with pytest.raises(ValueError, match=r"order2\.values\.npy has changed"):
+        gpusos.load(path.parent)
