@@ -24,7 +24,7 @@ EXPORTED_BY = b"gpusos.exported_by"  # in a column's metadata: its database, or 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
 
 # The columns that may hold each field, as `plain_name` spells them, in order of preference. A dot leads into JSON.
-_NAMES = {
+NAMES = {
     "title": (*TITLE_NAMES, "title primary", "primary title", "display name"),
     "abstract": ("abstract", *TEXT_NAMES, "abstract inverted index"),
     "keywords": (
@@ -35,7 +35,7 @@ _NAMES = {
     "date": ("issued", "publication date", "date published", "date"),
     "doi": ("doi", "item doi"),
     "references": ("references", "cited references", "referenced works"),
-    "accessions": ("accessions",),
+    "accessions": ("accessions", "accession number"),
     "authors": (
         *("authors", "author", "author/s", "author(s)", "author names", "authors, primary", "primary authors"),
         "authorships.author.display name",
@@ -59,7 +59,8 @@ _NAMES = {
     "UT": ("ut", "ut (unique wos id)", "ut (unique id)"),
     "EID": ("eid",),
     "PMID": ("pmid", "pubmed id", "ids.pmid"),
-    "notes": ("url", "link", "accession number", "unique id", "extra", "note", "n1"),
+    "notes": ("url", "link", "accession number", "unique id", "extra", "note"),
+    "remarks": ("extra", "note", "n1"),  # in RIS, these name the PMIDs of comments on a paper
     "key": ("citation key", "key", "publication id", "lens id", "ref id", "record number"),
 }
 # Web of Science's tags, which head its plain text and its tables alike.
@@ -97,6 +98,7 @@ _NUMBERS_IN_NOTES = {
 _CITATIONS_IN_NOTES = r"(?i)\b(?:cited by(?: \(since \d+\))?|times cited[a-z ]*) *:? *(?P<found>\d+)"
 _ANOTHER_PAPERS_PMID = r"\b(?:on|to|of|in|[Ss]ee) PMID"  # "Comment on PMID: 123"
 _PUBMED_CITATION = r"\d{4}[^;.]*;(?P<volume>[^(:.]*)(?:\((?P<issue>[^)]*)\))?(?::(?P<pages>[^ .]*))?"
+_ACCESSION = r"\b(?:UT|EID|PMID):[^\s;]+"
 _YEAR = r"(?:^|\D)(?P<found>[12]\d{3})"
 _DOI_PREFIX = r"(?i)^(?:https?://(?:dx\.)?doi\.org/|doi:\s*)"
 _MISSING, _NEW_LINE = string_scalar("NA"), string_scalar("\n")  # R writes NA in an empty cell
@@ -191,7 +193,7 @@ def with_common_columns(table: pa.Table, source: Source, database: str = "") -> 
 def _says_more(column: Column, name: str, common: Column, database: str) -> bool:
     """Whether a column holds more than the common one that takes its name, as "in press" does under `year`."""
     if name == "accessions":
-        return len(pc.list_flatten(_lists_of(column))) > len(pc.list_flatten(_known_accessions(column)))
+        return pc.not_equal(_replace(rf"{_ACCESSION}|[•;\s]", "", _strings(column)), EMPTY).true_count > 0
     if database or name in ("title", "abstract", "doi", "pages", "references"):  # these are only respelt
         return False
     before = _strings(column)
@@ -209,7 +211,7 @@ class _Fields:
         if self.is_ours:
             return [plain_name(field)] if plain_name(field) in self.names else []
         nested = [name for name, own in zip(self.names, self.table.schema, strict=True) if pa.types.is_nested(own.type)]
-        return [name for name in dict.fromkeys(_NAMES[field]) if name in self.names or name.partition(".")[0] in nested]
+        return [name for name in dict.fromkeys(NAMES[field]) if name in self.names or name.partition(".")[0] in nested]
 
     def _column(self, name: str) -> Column:
         if name == "abstract inverted index":
@@ -217,10 +219,10 @@ class _Fields:
         if name in self.names:
             return self.table[self.names.index(name)]
         outer, *path = name.replace(" ", "_").split(".")
-        return string_array(_spelt(value, path) for value in self._column(plain_name(outer)).to_pylist())
+        return string_array(spelt(value, path) for value in self._column(plain_name(outer)).to_pylist())
 
     def are_publications(self, database: str) -> bool:
-        has = {field for field in _NAMES if self._present(field)}
+        has = {field for field in NAMES if self._present(field)}
         is_cited = has & {"doi", "references", *_NUMBERS} or ("title" in has and "journal" in has)
         is_cited = is_cited or has >= {"title", "authors", "year"} or has >= {"title", "volume", "pages"}
         return bool(has & {"title", "abstract"} and (is_cited or database))
@@ -237,13 +239,13 @@ class _Fields:
         column = as_string_column(pa.table({present[0]: self._column(present[0])}), present[0])
         return column.cast(pa.large_string()).fill_null(EMPTY)
 
-    def _notes(self) -> pa.Array:
-        notes = [_strings(self._column(name)) for name in self._present("notes")]
+    def _joined(self, field: str) -> pa.Array:
+        notes = [_strings(self._column(name)) for name in self._present(field)]
         return pc.binary_join_element_wise(*notes, _NEW_LINE) if notes else pa.repeat(EMPTY, len(self.table))
 
     def accession_numbers(self) -> dict[str, pa.Array]:
         """For each database, the records' numbers in it."""
-        notes = _replace(_ANOTHER_PAPERS_PMID, "", self._notes())
+        notes = _replace(_ANOTHER_PAPERS_PMID, "", self._joined("notes"))
         numbers = {}
         for kind, pattern in _NUMBERS.items():
             found = _or_else(_search(pattern, self.values(kind)), _search(_NUMBERS_IN_NOTES[kind], notes))
@@ -262,7 +264,7 @@ class _Fields:
         found["references"], found["accessions"] = self._references(), self._accessions(numbers)
         found["pages"] = _or_else(_replace(r"\s*[-–—‐]+\s*", "-", self.values("pages")), self._page_range())
         counts = _search(r"^(?P<found>\d+)(?:\.0)?$", _replace(r",(\d{3})", r"\1", self.values("citations")))
-        found["citations"] = _or_else(counts, _search(_CITATIONS_IN_NOTES, self._notes()))
+        found["citations"] = _or_else(counts, _search(_CITATIONS_IN_NOTES, self._joined("remarks")))
         here = pa.repeat(string_scalar(printable(source.name)), len(self.table))
         found["source_file"] = _or_else(self.values("source_file"), here)
         if {"citation", "journal/book"} <= set(self.names) and not self.is_ours:
@@ -292,10 +294,8 @@ class _Fields:
         """For each record, a list of its numbers, each after the name of its database."""
         named = [_replace(r"^.", rf"{kind}:\0", own) for kind, own in numbers.items()]
         found = lines_of(pc.binary_join_element_wise(*named, _NEW_LINE))
-        if not self._present("accessions"):
-            return found
-        listed = _known_accessions(self._column("accessions"))
-        return pc.if_else(pc.list_value_length(listed).cast(pa.bool_()), listed, found)
+        listed = _known_accessions(self.values("accessions"))
+        return pc.if_else(pc.less(pc.list_value_length(listed), pc.list_value_length(found)), found, listed)
 
 
 def _author_lists(authors: pa.Array, database: str) -> pa.Array:
@@ -309,21 +309,21 @@ def _author_lists(authors: pa.Array, database: str) -> pa.Array:
 def _strings(column: Column) -> pa.Array:
     """Any column as strings without space around them."""
     if pa.types.is_nested(column.type):
-        texts = string_array(map(_spelt, column.to_pylist()))
+        texts = string_array(map(spelt, column.to_pylist()))
     else:
         texts = as_strings(pa.table({"": column}), "")
     texts = pc.utf8_trim_whitespace(texts)
     return pc.if_else(pc.equal(texts, _MISSING), EMPTY, texts)
 
 
-def _spelt(value: Any, path: Sequence[str] = ()) -> str:
+def spelt(value: Any, path: Sequence[str] = ()) -> str:
     """A value of JSON, or what the path leads to within it. An object that has a name stands for that name."""
     if isinstance(value, list):
-        return "; ".join(filter(None, (_spelt(item, path) for item in value)))
+        return "; ".join(filter(None, (spelt(item, path) for item in value)))
     if path:
-        return _spelt(value.get(path[0]), path[1:]) if isinstance(value, dict) else ""
+        return spelt(value.get(path[0]), path[1:]) if isinstance(value, dict) else ""
     if isinstance(value, dict):
-        name = value.get("display_name") or value.get("name") or _spelt([value.get("family"), value.get("given")])
+        name = value.get("display_name") or value.get("name") or spelt([value.get("family"), value.get("given")])
         return str(name or value).replace("; ", ", ")
     return "" if value is None else str(value)
 
@@ -338,9 +338,7 @@ def _uninverted(index: Any) -> str:
 
 
 def _lists_of(column: Column) -> Column:
-    """Lists of strings, none of them empty. A table without lists holds them as bulleted lines."""
-    if not is_list(column.type):
-        return lines_of(_replace("(?m)^• ", "", _strings(column)))
+    """Lists of strings, none of them empty."""
     if column.type == pa.large_list(pa.large_string()) and not column.null_count:
         items = pc.list_flatten(column)
         if not items.null_count and not pc.any(pc.equal(items, EMPTY)).as_py():
@@ -348,12 +346,9 @@ def _lists_of(column: Column) -> Column:
     return string_lists([list(map(str, filter(None, items or []))) for items in column.to_pylist()])
 
 
-def _known_accessions(column: Column) -> Column:
+def _known_accessions(texts: pa.Array) -> pa.Array:
     """A user's column of this name may hold anything, such as the numbers of genes."""
-    lists = _lists_of(column)
-    if pc.all(pc.match_substring_regex(pc.list_flatten(lists), "^(?:UT|EID|PMID):"), min_count=0).as_py():
-        return lists
-    return string_lists([[]] * len(lists))
+    return lines_of(_replace(rf"({_ACCESSION})|[^\s;]+|;", "\\1\n", texts))
 
 
 def _or_else(texts: pa.Array, others: pa.Array) -> pa.Array:

@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from gpusos.io.formats.plain_text import is_document
 from gpusos.io.paths import expand, matching
+from gpusos.io.reference_managers import write_bibtex, write_ris
 from gpusos.io.writers import write_csv, write_excel, write_json_lines, write_parquet
 
 _WRITERS: dict[str, Callable[[Iterable[pa.Table], IO[bytes]], None]] = {
@@ -23,6 +24,8 @@ _WRITERS: dict[str, Callable[[Iterable[pa.Table], IO[bytes]], None]] = {
     ".xlsx": write_excel,
 }
 TABLE_SUFFIXES = tuple(_WRITERS)
+_WRITERS |= {".ris": write_ris, ".bib": write_bibtex}
+RECORD_SUFFIXES = (".ris", ".bib")  # for a table with `id` and the common columns
 
 
 def check_output(path: str | os.PathLike[str], inputs: Iterable[str | os.PathLike[str]]) -> None:
@@ -76,7 +79,7 @@ def write_tables(tables: Iterable[pa.Table], path: str | os.PathLike[str]) -> No
     """
     write = _WRITERS.get(Path(path).suffix.lower())
     if write is None:
-        raise ValueError(f"cannot write {path}: its extension must be one of {', '.join(TABLE_SUFFIXES)}")
+        raise ValueError(f"cannot write {path}: its extension must be one of {', '.join(_WRITERS)}")
     with replacing(path) as temporary, temporary.open("wb") as stream:
         write(tables, stream)
 

@@ -58,10 +58,11 @@ def read_ris(source: Source) -> Records:
 
 
 def _ris_record(fields: Fields) -> dict[str, str]:
+    # Scopus lists the cited references as the last of its notes, and so do we, with bullets.
+    fields["N1"], *cited = re.split(r"(?m)(?:^|;) *References: ", fields.get("N1", ""), maxsplit=1)
     record = _named(_RIS.unwrapped(fields), _RIS_NAMES)
+    record["references"] = " ".join("".join(cited).split()).replace(" • ", "\n• ")
     record["doi"] = record["doi"] or _doi_in(" ".join(record.get(tag, "") for tag in ("M3", "L3", "url")))
-    # Scopus lists the cited references as the last of its notes.
-    record["N1"], _, record["references"] = record.get("N1", "").partition("References: ")
     kind = record.get("M3", "")  # Scopus's "Review" says more than "JOUR", but others put a DOI here
     record["type"] = record.pop("M3") if kind and not re.search(r"10\.\d{4}", kind) else record.get("TY", "")
     record["pmid"] = _pmid_in_ris(record)
