@@ -40,17 +40,19 @@ def pool_watcher():
     class PoolWatcher(sys.modules["cupy.cuda.memory_hook"].MemoryHook):
         name = "pretend_gpu"
 
-        def alloc_postprocess(self, device_id, mem_ptr, **_):
-            usable[device_id].pop(mem_ptr, None)
+        # A hook's `device_id` is that of the first card which used a pool, whichever card is meant.
+        def alloc_postprocess(self, mem_ptr, **_):
+            usable[thread.device].pop(mem_ptr, None)
 
         @off_the_clock
-        def malloc_postprocess(self, device_id, size, mem_ptr, **_):
+        def malloc_postprocess(self, size, mem_ptr, **_):
             if mem_ptr:
-                usable[device_id][mem_ptr] = size
+                usable[thread.device][mem_ptr] = size
                 note(allocations=1)
 
-        def free_preprocess(self, device_id, mem_ptr, **_):
-            usable[device_id].pop(mem_ptr, None)
+        def free_preprocess(self, mem_ptr, **_):
+            for table in usable:
+                table.pop(mem_ptr, None)
 
     return PoolWatcher()
 
