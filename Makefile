@@ -53,7 +53,7 @@ test-cuda: $(CUDA_VENV)/.installed
 
 test-cards: $(CUDA_VENV)/.installed
 	for cards in rtx3060 t4 h100,t4; do \
-	  PRETEND_GPU=$$cards $(PRETEND_GPU_RUN) $(CUDA_TESTS) $(PARALLEL) -m cuda tests/backends $(ARGS) || exit; \
+	  PRETEND_GPU=$$cards $(PRETEND_GPU_RUN) $(CUDA_TESTS) $(PARALLEL) -m cuda tests/backends tests/maps/test_layouts.py $(ARGS) || exit; \
 	done
 	$(STAND_IN_RUN) $(CUDA_TESTS) $(PARALLEL) -m cuda tests/backends $(ARGS)
 

@@ -1,6 +1,4 @@
 import sys
-from importlib.machinery import ModuleSpec
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,7 +9,7 @@ import gpusos
 from benchmarks.maps import purity
 from gpusos.maps import layouts
 from gpusos.maps.graph import Graph
-from gpusos.maps.layouts import packing, rapids
+from gpusos.maps.layouts import packing
 from gpusos.maps.layouts.umap import memberships
 from tests.maps.samples import topical
 
@@ -106,23 +104,57 @@ def test_mistakes_are_named(monkeypatch):
         gpusos.layout(model, "tsne")
 
 
-def test_cuml_is_given_distances_with_each_document_first(monkeypatch):
-    """Against a mock: this holds our side of the call, and says nothing of cuML."""
-    calls = []
+MOCK_CUML = """
+import cupy, numpy
 
-    def estimator(**params):
-        calls.append(params)
-        return SimpleNamespace(fit_transform=lambda data: np.random.default_rng(0).random((len(data), 2)))
+calls = []
+cupy.cuda.set_allocator(lambda size: 1 / 0)  # as the real one does, to RMM's
 
-    monkeypatch.setitem(sys.modules, "cuml", SimpleNamespace(__spec__=ModuleSpec("cuml", None)))
-    monkeypatch.setitem(sys.modules, "cuml.manifold", SimpleNamespace(UMAP=estimator, TSNE=estimator))
-    model = fitted(np.random.default_rng(0).random((30, 4)))
-    found = model.neighbors(15)
-    assert gpusos.layout(model, "tsne", seed=5).shape == (30, 2)
-    rapids.umap(Graph.of(found.indices, found.scores), 5)
-    assert len(calls) == 2
-    for call in calls:
-        indices, distances = call["precomputed_knn"]
-        np.testing.assert_array_equal(indices, np.column_stack([range(30), found.indices]))
-        np.testing.assert_allclose(distances, np.column_stack([np.zeros(30), 1 - found.scores]), atol=1e-6)
-        assert (call["n_neighbors"], call["random_state"]) == (16, 5)
+
+class UMAP:
+    def __init__(self, **params):
+        calls.append(params | {"made_on": cupy.cuda.Device().id})
+
+    def fit_transform(self, data):
+        calls[-1] |= {"card": cupy.cuda.Device().id, "allocator": cupy.cuda.get_allocator()}
+        return numpy.random.default_rng(0).random((len(data), 2))
+
+
+TSNE = UMAP
+"""
+
+
+@pytest.fixture
+def cuml(monkeypatch, tmp_path):
+    """A mock: it holds our side of the call, and says nothing of cuML."""
+    (tmp_path / "cuml").mkdir()
+    (tmp_path / "cuml" / "__init__.py").touch()
+    (tmp_path / "cuml" / "manifold.py").write_text(MOCK_CUML)
+    monkeypatch.syspath_prepend(tmp_path)
+    yield
+    for name in ("cuml", "cuml.manifold"):
+        sys.modules.pop(name, None)
+
+
+@pytest.mark.cuda
+@pytest.mark.parametrize(("method", "k"), [("tsne", 15), ("cuml-umap", 8)])
+def test_cuml_gets_our_graph_on_the_models_card_and_leaves_the_allocator(cuml, method, k):
+    import cupy
+
+    card, allocator = cupy.cuda.runtime.getDeviceCount() - 1, cupy.cuda.get_allocator()
+    model = gpusos.Similarity(device=f"cuda:{card}").fit(np.random.default_rng(0).random((30, 4)))
+    assert gpusos.layout(model, method, seed=5).shape == (30, 2)
+    assert cupy.cuda.get_allocator() == allocator
+
+    (call,), found = sys.modules["cuml.manifold"].calls, model.neighbors(k)
+    indices, distances = call["precomputed_knn"]
+    np.testing.assert_array_equal(indices, np.column_stack([range(30), found.indices]))
+    np.testing.assert_allclose(distances, np.column_stack([np.zeros(30), 1 - found.scores]), atol=1e-6)
+    assert (call["n_neighbors"], call["random_state"]) == (k + 1, 5)
+    assert (call["made_on"], call["card"], call["allocator"]) == (card, card, allocator)
+
+
+@pytest.mark.parametrize("method", ["auto", "umap"])
+def test_cuml_is_used_only_when_named(device, cuml, method):
+    assert gpusos.layout(gpusos.Similarity(device=device).fit(topical(20)[0]), method).shape == (60, 2)
+    assert "cuml.manifold" not in sys.modules

@@ -1,11 +1,11 @@
 """Places documents in the plane. Within this package a point is a complex number, x + iy."""
 
-from collections.abc import Callable
 from importlib.util import find_spec
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
+from gpusos.backends.devices import open_backend
 from gpusos.base import checks
 from gpusos.maps.graph import Graph
 from gpusos.maps.layouts import packing, rapids
@@ -14,14 +14,37 @@ from gpusos.maps.layouts.umap import umap
 from gpusos.maps.survey import Survey
 from gpusos.similarity import Similarity, fitted
 
-METHODS = ("auto", "umap", "mds", "isomap", "tsne")
+METHODS = ("auto", "umap", "mds", "isomap", "tsne", "cuml-umap")
+_BY_CUML = {"tsne": rapids.tsne, "cuml-umap": rapids.umap}
 _FEWEST_FOR_UMAP = 50
 _NEIGHBORS = 15
 _HANDFUL = 8  # a part of this size has no inner structure that a graph of neighbours could show
 
 
 def layout(model: Similarity, method: str = "auto", *, seed: int = 0) -> np.ndarray:
-    """(N, 2) coordinates at which similar documents lie close. "auto" is UMAP, or MDS below 50 documents."""
+    """Place the documents in the plane, so that similar ones lie close.
+
+    Parameters
+    ----------
+    model : Similarity
+        A fitted model.
+    method : {"auto", "umap", "mds", "isomap", "tsne", "cuml-umap"}
+        "auto" is UMAP, or MDS below 50 documents. The last two need cuML, and run on the model's GPU.
+    seed : int
+        The same seed gives the same layout.
+
+    Returns
+    -------
+    numpy.ndarray of shape (documents, 2)
+        The coordinates, as float32.
+
+    Examples
+    --------
+    >>> import gpusos
+    >>> model = gpusos.Similarity().fit(["red apple", "green apple", "red wine"])
+    >>> gpusos.layout(model).shape
+    (3, 2)
+    """
     check(method, seed)
     survey = Survey(fitted(model))
     planned = Layout(survey, method, seed)
@@ -30,8 +53,8 @@ def layout(model: Similarity, method: str = "auto", *, seed: int = 0) -> np.ndar
 
 def check(method: str, seed: int) -> None:
     checks.whole_number("seed", seed, least=0)
-    if checks.choice("the layout method", method, METHODS) == "tsne" and find_spec("cuml") is None:
-        raise ImportError('t-SNE needs a GPU and cuML: pip install cuml-cu13, or ".[cuml]" in the clone')
+    if checks.choice("the layout method", method, METHODS) in _BY_CUML and find_spec("cuml") is None:
+        raise ImportError(f'{method} needs a GPU and cuML: pip install cuml-cu13, or ".[cuml]" in the clone')
 
 
 class Layout:
@@ -49,11 +72,12 @@ class Layout:
         if method == "mds":
             scores = survey.model.ask().matrix(None)
             self._draft = lambda members: ordinal_mds(scores[np.ix_(members, members)], seed)
+        elif method in _BY_CUML:
+            gpu, _ = open_backend(device if (device := survey.plan.device).startswith("cuda") else "cuda", None)
+            self._draft = lambda members: _BY_CUML[method](graph.part(members), seed, gpu)
         else:
-            on_gpu = survey.plan.device.startswith("cuda") and find_spec("cuml") is not None
-            methods: dict[str, Callable[[Graph, int], np.ndarray]]
-            methods = {"umap": rapids.umap if on_gpu else umap, "isomap": isomap, "tsne": rapids.tsne}
-            self._draft = lambda members: methods[method](graph.part(members), seed)
+            place = umap if method == "umap" else isomap
+            self._draft = lambda members: place(graph.part(members), seed)
 
     def drafts(self) -> list[np.ndarray]:
         """The points of each part that is large enough to have a shape. Those parts come first."""
