@@ -1,6 +1,6 @@
 """The public class. It checks what it is given and holds the fitted state; the numerics are in `engine`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import replace
 from os import PathLike
@@ -150,10 +150,30 @@ class Similarity(Estimator):
             checks.positions(name, checks.whole_number(name, position, least=0), len(fitted(self)))
         return fitted(self).explain(int(i), int(j))
 
-    def save(self, path: str | PathLike[str], *, texts: bool = True) -> None:
-        """Writes the model to a folder that `gpusos.load` opens. `texts=False` leaves the documents' texts out."""
+    def save(
+        self, path: str | PathLike[str], *, texts: bool = True, columns: str | Sequence[str] | None = None
+    ) -> None:
+        """Writes the model to a folder that `gpusos.load` opens.
+
+        Parameters
+        ----------
+        path : str or path
+            A new name, an empty folder, or an earlier model, which is replaced in one step.
+        texts : bool
+            False leaves out the documents' texts, and all columns but the bibliographic ones.
+        columns : str or list of str, optional
+            More columns to keep when `texts` is False. Otherwise all are kept.
+
+        Examples
+        --------
+        >>> from tempfile import TemporaryDirectory
+        >>> with TemporaryDirectory() as folder:
+        ...     Similarity(device="cpu").fit(["red apple", "green apple"]).save(folder, texts=False)
+        ...     load(folder, device="cpu").neighbors(1).indices.tolist()
+        [[1], [0]]
+        """
         snapshot = self._snapshot()
-        saving.write_model(path, self._fitted_with, snapshot, texts)
+        saving.write_model(path, self._fitted_with, snapshot, texts, columns)
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds host arrays, as a saved model does, and no connection to a cluster."""

@@ -1,6 +1,6 @@
 """Everything that a map shows, as plain arrays. Every kind of output is written from this."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -29,10 +29,12 @@ class Atlas:
     ids: list[str]  # they may repeat
     titles: list[str]  # a document without a title has the opening of its text, or else its id
     texts: list[str] | None  # None for vectors, or when only titles are to be shown
-    columns: pa.Table  # the input's other columns that hold one short value each; it may have none
+    columns: pa.Table  # for the page, with one plain value in each cell; it may have none
     terms: list[str]
     views: dict[str, View]  # by a name in ORDER_NAMES; the model's own order comes first, and may be alone
     name: str = "Map"  # a heading
+    added: pa.Table = field(default_factory=lambda: pa.table({}))  # the `columns` that the user named, for all files
+    has_openings: bool = False  # whether any of the titles is the opening of a text
 
     @property
     def view(self) -> View:

@@ -1,6 +1,6 @@
 """From a fitted model to an `Atlas`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -9,10 +9,11 @@ import numpy as np
 from gpusos.collection import Collection
 from gpusos.maps import clusters, layouts, reasons
 from gpusos.maps.atlas import ORDER_NAMES, Atlas, View
-from gpusos.maps.documents import attributes_of, titles_of
+from gpusos.maps.documents import has_openings, page_columns, titles_of
 from gpusos.maps.jobs import Jobs
 from gpusos.maps.names import names_of
 from gpusos.maps.survey import Survey, Words
+from gpusos.saving.sharing import named_columns
 from gpusos.similarity import Similarity, fitted
 
 _MOST_FOR_TEN_LINKS = 25_000  # documents; links take most of a large page's size
@@ -25,6 +26,7 @@ def build_atlas(
     resolution: float = 1.0,
     seed: int = 0,
     titles_only: bool = False,
+    columns: str | Sequence[str] | None = None,
     first_order: bool = True,
     name: str = "Map",
 ) -> Atlas:
@@ -32,6 +34,7 @@ def build_atlas(
     layouts.check(method, seed)
     clusters.check(resolution, seed)
     survey = Survey(fitted(model))
+    added = named_columns(model.collection_, columns)
     words = survey.words
     # Shared terms would give away private texts, and are no reason where vectors or citations were compared.
     is_silent = titles_only or model.vectorizer_ is None
@@ -64,10 +67,11 @@ def build_atlas(
     terms, views = _only_used(quoted.terms, views)
 
     collection = Collection.numbered(len(survey)) if model.collection_ is None else model.collection_
-    texts = None if survey.model.texts is None else [text or "" for text in survey.model.texts.to_pylist()]
-    shown = None if titles_only else texts
-    columns = attributes_of(collection.columns, texts if titles_only else None)
-    return Atlas(collection.ids, titles_of(collection, shown), shown, columns, terms, views, name)
+    held = None if titles_only else survey.model.texts
+    texts = None if held is None else [text or "" for text in held.to_pylist()]
+    titles, table = titles_of(collection, texts), page_columns(collection, titles_only, added)
+    named = table.select(range(len(added)))
+    return Atlas(collection.ids, titles, texts, table, terms, views, name, named, has_openings(collection, titles))
 
 
 def _only_used(terms: np.ndarray, views: dict[str, View]) -> tuple[list[str], dict[str, View]]:

@@ -3,16 +3,19 @@
 import html
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from gpusos.maps.atlas import UNCLUSTERED, Atlas, View
 from gpusos.maps.graph import Graph
 
 _VOSVIEWER_CLUSTERS = 1_000  # it refuses a file with more
 _GEPHI_UNIT = 10  # Gephi draws a node about this wide
+_OUR_ATTRIBUTES = ("label", "document", "cluster", "cluster_name", "viz")
+_NETWORKX_ATTRIBUTES = ("id", "pid", "key", "start", "end", "parents", "spells", "slices")
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -23,9 +26,10 @@ def printable(text: str) -> str:
 
 def write_vosviewer(atlas: Atlas, path: Path) -> None:
     """Items are numbered from 1, since ids may repeat. Clusters are too, and those past VOSviewer's last are none."""
-    view, items = atlas.view, []
+    view, items, added = atlas.view, [], _added(atlas)
     for position, name, title, (x, y), cluster in _nodes(atlas):
-        item = {"id": position + 1, "label": title, "description": html.escape(f"{title} ({name})"), "x": x, "y": y}
+        facts = [f"{title} ({name})", *(f"{key}: {cells[position]}" for key, cells in added.items() if cells[position])]
+        item = {"id": position + 1, "label": title, "description": html.escape("; ".join(facts)), "x": x, "y": y}
         items.append(item | ({"cluster": cluster + 1} if 0 <= cluster < _VOSVIEWER_CLUSTERS else {}))
     network = {
         "items": items,
@@ -52,8 +56,25 @@ def write_gexf(atlas: Atlas, path: Path) -> None:
             cluster_name="" if cluster == UNCLUSTERED else printable(atlas.view.cluster_names[cluster]),
             viz={"position": {"x": _GEPHI_UNIT * x, "y": _GEPHI_UNIT * y, "z": 0.0}},
         )
+    for name, cells in _added(atlas).items():
+        networkx.set_node_attributes(
+            graph, dict(enumerate(cells)), unused(name, _OUR_ATTRIBUTES + _NETWORKX_ATTRIBUTES)
+        )
     graph.add_weighted_edges_from(_links(atlas.view))
     networkx.write_gexf(graph, path)
+
+
+def unused(name: str, taken: Container[str]) -> str:
+    """An added column's name, apart from those that a format has already."""
+    return f"input_{name}" if name in taken else name
+
+
+def _added(atlas: Atlas) -> dict[str, list[str]]:
+    named = zip(atlas.added.column_names, atlas.added.columns, strict=True)
+    return {
+        printable(name): [printable(cell or "") for cell in column.cast(pa.large_string()).to_pylist()]
+        for name, column in named
+    }
 
 
 def _nodes(atlas: Atlas) -> Iterator[tuple[int, str, str, list[float], int]]:

@@ -1,5 +1,6 @@
 """A fitted model to a folder, and back."""
 
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,18 +14,25 @@ from gpusos.saving import documents, learnt, manifest, matrices, vectorizers
 from gpusos.saving.files import FINITE, INT32, UNIT, Files
 from gpusos.saving.manifest import Entry, require
 from gpusos.saving.replacing import between_saves, replacing_folder
+from gpusos.saving.sharing import named_columns, without_texts
 from gpusos.saving.snapshot import Snapshot
-from gpusos.saving.without_texts import without_texts
 
 _SETTINGS = ("order", "profile", "keep", "diagonal", "min_keep", "precomputed", "precision", "seed")
 _FIRST_ORDER, _FEATURES = "order1", "features.npy"
 
 
-def write_model(path: str | PathLike[str], params: dict[str, Any], snapshot: Snapshot, texts: bool) -> None:
+def write_model(
+    path: str | PathLike[str],
+    params: dict[str, Any],
+    snapshot: Snapshot,
+    texts: bool,
+    columns: str | Sequence[str] | None,
+) -> None:
     """`params` are those of `Similarity` when it was fitted."""
     state, intake, collection = snapshot.state, snapshot.intake, snapshot.collection
+    added = named_columns(collection, columns)
     if collection is not None and not texts:
-        collection = without_texts(collection)
+        collection = without_texts(collection, added)
     with replacing_folder(path) as folder:
         files = Files(folder)
         if snapshot.texts is not None and texts:

@@ -44,21 +44,17 @@ def test_titles_only_keeps_nothing_of_the_texts():
     collection = gpusos.Collection(["a", "b", "c"], pa.array(texts), pa.array(["A", None, ""]), columns=columns)
     atlas = build_atlas(gpusos.Similarity(device="cpu").fit(collection), titles_only=True)
     assert (atlas.titles, atlas.texts, atlas.terms) == (["A", "b", "c"], None, [])
-    assert atlas.columns.to_pydict() == {"year": [1, 2, 3], "tags": ["a; b", "", None]}
+    assert atlas.columns.to_pydict() == {"year": [1, 2, 3]}
 
 
-def test_titles_only_knows_a_column_whose_texts_were_cleaned(tmp_path):
-    lines = ["said,kind", "a secret about green apples. © 2020 Elsevier Ltd.,x", "[No abstract available],y"]
-    (tmp_path / "in.csv").write_text("\n".join(lines), encoding="utf-8")
-    model = gpusos.Similarity(device="cpu").fit(gpusos.read(tmp_path / "in.csv", text="said"))
-    assert build_atlas(model, titles_only=True).columns.column_names == ["kind"]
-
-
-def test_categories_are_shown_and_prose_is_not_however_rare():
-    kinds = pa.array(["x", "y", "x"]).dictionary_encode()
-    columns = pa.table({"kind": kinds, "memo": ["private " * 20, "", ""], "Body": ["unread"] * 3})
-    collection = gpusos.Collection(["a", "b", "c"], vectors=np.ones((3, 2)), columns=columns)
-    assert build_atlas(gpusos.Similarity(device="cpu").fit(collection)).columns.to_pydict() == {"kind": ["x", "y", "x"]}
+def test_own_columns_are_shown_whatever_they_hold_if_they_can_be():
+    texts, memos = ["red apple", "red pear", "red plum"], ["long " * 99, "", ""]
+    columns = {"kind": pa.array("xyx").dictionary_encode(), "memo": memos, "tags": [["a", "b"], [], None]}
+    others = {"said": texts, "blank": ["", "", None], "vector": [[0.5]] * 3, "record": [{"a": 1}] * 3}
+    collection = gpusos.Collection(["a", "b", "c"], pa.array(texts), columns=pa.table(columns | others))
+    model = gpusos.Similarity(device="cpu").fit(collection)
+    assert build_atlas(model).columns.to_pydict() == {"kind": list("xyx"), "memo": memos, "tags": ["a; b", "", None]}
+    assert build_atlas(model, titles_only=True, columns="Record").columns.to_pydict() == {"record": ["{'a': 1}"] * 3}
 
 
 def test_a_model_saved_without_texts_is_still_named(tmp_path):
@@ -67,9 +63,3 @@ def test_a_model_saved_without_texts_is_still_named(tmp_path):
     atlas = build_atlas(gpusos.load(tmp_path / "model", device="cpu"))
     assert atlas.texts is None
     assert atlas.view.cluster_names == build_atlas(model).view.cluster_names
-
-
-def test_email_addresses_stay_out_of_the_page():
-    columns = pa.table({"EM": ["a@example.org; b@example.org", "", None], "handle": ["@a", "@b", "@c"]})
-    collection = gpusos.Collection(["a", "b", "c"], pa.array(["red apple", "red pear", "red plum"]), columns=columns)
-    assert build_atlas(gpusos.Similarity(device="cpu").fit(collection)).columns.column_names == ["handle"]

@@ -69,8 +69,9 @@ def test_without_texts_none_remains_under_any_name(tmp_path, name):
     )
     assert [text for text in abstracts if text.encode() in content_of(tmp_path / "model")] == []
     assert (found.texts, found.ids, found.titles) == (None, collection.ids, collection.titles)
-    assert {"title", "doi", "label", "stars"} <= set(found.columns.column_names)
-    assert f"{name!r}" in found.notes[-1]
+    assert {"title", "doi"} <= set(found.columns.column_names)
+    assert not {name, "label", "stars"} & set(found.columns.column_names)
+    assert "'doi'" in found.notes[-1]
 
 
 def test_a_column_that_is_not_utf8_comes_back_as_it_was(tmp_path):

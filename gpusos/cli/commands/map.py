@@ -10,6 +10,7 @@ from gpusos.io.writing import check_output
 from gpusos.maps import writing
 from gpusos.maps.atlas import UNCLUSTERED
 from gpusos.saving import is_model
+from gpusos.saving.sharing import named_columns
 
 
 def run(args: Namespace) -> None:
@@ -21,11 +22,16 @@ def run(args: Namespace) -> None:
         del args.seed  # it is the map's alone: a saved model keeps the seed that it was fitted with
     with started(args) as job:
         name = args.name or ", ".join(path.name for path in args.inputs if path.name not in ("", "-")) or "Map"
-        atlas = writing.write_map(job.model, *args.outputs, titles_only=args.titles_only, name=name, **options)
+        named_columns(job.documents, args.columns)  # a mistake must not wait for the fit
+        atlas = writing.write_map(
+            job.model, *args.outputs, titles_only=args.titles_only, columns=args.columns, name=name, **options
+        )
     if not args.quiet:
         alone = int((atlas.view.clusters == UNCLUSTERED).sum())
         note(
             counted(len(atlas.view.cluster_names), "cluster") + f"; {counted(alone, 'document')} in none" * (alone > 0)
         )
-    if atlas.texts is not None and any(file.suffix.lower() == ".html" for file in args.outputs):
-        note("the page holds the documents' texts; --titles-only leaves them out")
+    for file in args.outputs:
+        if held := writing.contents(atlas, file):
+            advice = "; --titles-only keeps to titles and bibliographic columns" * (not args.titles_only)
+            note(f"{file} holds {held}{advice}")
