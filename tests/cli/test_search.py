@@ -1,6 +1,9 @@
+import bibtexparser
 import numpy as np
 import pytest
+import rispy
 
+import gpusos
 from tests.cli.conftest import DOCUMENTS, write_documents
 
 
@@ -62,3 +65,31 @@ def test_mistakes_are_named(cli, queries, tmp_path, monkeypatch, options, status
     outcome = cli("search", write_documents(tmp_path / "d.csv", [*DOCUMENTS, *[("a b", "", "milk")] * 2]), *options)
     assert (outcome.status, outcome.out) == (status, "")
     assert message in outcome.err
+
+
+def test_a_note_counts_the_documents_that_did_not_match(cli, documents, queries):
+    assert "2 hits; 2 documents did not match" in cli("search", documents, "--like", "007", "-k", 50).err
+    assert "did not match" not in cli("search", documents, "--like", "007", "-k", 2).err
+    several = cli("search", documents, "--queries", queries, "-k", 3).err
+    assert "fewer than 3 hits for 2 of 3 queries; up to 5 documents did not match" in several
+
+
+def test_hits_are_written_as_records_best_first_and_each_once(cli, documents, tmp_path):
+    asked = write_documents(tmp_path / "q.csv", [("q1", "cheese"), ("q2", "cat chased mouse")], ("id", "text"))
+    command = ["search", documents, "--queries", asked, "--method", "cosine"]
+    rows = sorted(cli(*command).rows, key=lambda row: -float(row["score"]))
+    expected = list(dict.fromkeys((row["id"], row["title"]) for row in rows))
+    assert len(rows) > len(expected) == 3
+    for name in ("hits.ris", "hits.bib"):
+        assert cli(*command, "-o", tmp_path / name).status == 0
+    records = rispy.loads((tmp_path / "hits.ris").read_text())
+    assert [(record["id"], record["title"]) for record in records] == expected
+    assert records[0]["abstract"] == "a cat chased the mouse"
+    entries = bibtexparser.parse_file(str(tmp_path / "hits.bib")).entries
+    assert [(entry.key, entry["title"]) for entry in entries] == expected
+
+
+def test_a_model_of_bare_texts_gives_records_too(cli, tmp_path):
+    gpusos.Similarity().fit(["red apple", "blue sky"]).save(tmp_path / "model")
+    assert cli("search", tmp_path / "model", "--query", "sky", "-o", tmp_path / "hits.ris").status == 0
+    assert [record["abstract"] for record in rispy.loads((tmp_path / "hits.ris").read_text())] == ["blue sky"]

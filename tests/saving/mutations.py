@@ -42,7 +42,7 @@ def in_json(random, content):
     if random.random() < 0.1:
         return random.choice([*[in_bytes(random, content)] * 9, b"[" * 100_000])
     tree = json.loads(content)
-    places = [place for place in _places(tree) if not {"checksum", "hash"} & set(place[0]) or random.random() < 0.1]
+    places = [place for place in _places(tree) if "bytes" not in place[0] or random.random() < 0.1]
     (parent, key), (donor, donated) = random.choice(places), random.choice(places)
     old = parent[key]
     if isinstance(old, bool):

@@ -2,18 +2,22 @@
 
 import warnings
 from argparse import Namespace
+from dataclasses import replace
 
+import numpy as np
 import pyarrow as pa
 
 from gpusos.base.buffers import pack
+from gpusos.base.phrases import counted
 from gpusos.bibliography.lookup import find
+from gpusos.bibliography.tables import table_of
 from gpusos.cli.job import Job, started
 from gpusos.cli.messages import note
 from gpusos.cli.options import given
 from gpusos.cli.output import check_destination, with_ids
 from gpusos.collection import Collection
 from gpusos.io.trec import RUN_SUFFIXES, check_run_ids, write_run
-from gpusos.io.writing import TABLE_SUFFIXES
+from gpusos.io.writing import RECORD_SUFFIXES, TABLE_SUFFIXES
 from gpusos.results import Neighbors
 from gpusos.retrieval.index import index_of
 from gpusos.retrieval.matches import Matches, spelt_out
@@ -26,8 +30,9 @@ _HITS, _HITS_IN_A_RUN = 10, 1000
 
 
 def run(args: Namespace) -> None:
-    check_destination(args, (*TABLE_SUFFIXES, *RUN_SUFFIXES))
-    is_run = args.output is not None and args.output.suffix.lower() in RUN_SUFFIXES
+    check_destination(args, (*TABLE_SUFFIXES, *RECORD_SUFFIXES, *RUN_SUFFIXES))
+    suffix = "" if args.output is None else args.output.suffix.lower()
+    is_run = suffix in RUN_SUFFIXES
     if is_run and not args.queries:
         raise ValueError("a TREC run needs --queries, whose ids it lists")
     feedback = None if args.feedback == "none" else args.feedback
@@ -42,11 +47,15 @@ def run(args: Namespace) -> None:
         with warnings.catch_warnings(action="always", category=UnknownWordsWarning):
             warnings.showwarning = lambda message, *_, **__: note(str(message))
             found = search(job.model, query, k, args.method, relevant, like=like, feedback=feedback)
-        table = _table(job, found)
         if is_run:
-            write_run(table, args.output, f"gpusos-{args.method}")
+            write_run(_table(job, found), args.output, f"gpusos-{args.method}")
+        elif suffix in RECORD_SUFFIXES:
+            job.deliver([table_of(_records(job, found), suffix)])
         else:
-            job.deliver([_with_words(table, job, queries_of(query, like, None, len(job.documents)), found)])
+            queries = queries_of(query, like, None, len(job.documents))
+            job.deliver([_with_words(_table(job, found), job, queries, found)])
+        if not args.quiet:
+            _note_unmatched(found, k, len(job.documents) - len({*(like or ()), *(relevant or ())}))
 
 
 def _positions(documents: Collection, args: Namespace, option: str) -> list[int] | None:
@@ -62,6 +71,27 @@ def _table(job: Job, found: Neighbors) -> pa.Table:
     if job.queries is None:
         return next(with_ids([table.drop_columns("query_id")], id=job.documents))
     return next(with_ids([table], query_id=Collection(job.queries.ids), id=job.documents))
+
+
+def _records(job: Job, found: Neighbors) -> Collection:
+    """The hits of all queries, each once, in the order of their best scores."""
+    is_hit = found.scores > 0
+    hits = found.indices[is_hit][np.argsort(-found.scores[is_hit], kind="stable")]
+    documents = replace(job.documents, texts=index_of(job.model).texts, vectors=None)
+    return documents.take(list(dict.fromkeys(hits.tolist())))
+
+
+def _note_unmatched(found: Neighbors, k: int, candidates: int) -> None:
+    """Whoever asks for the whole collection, ranked, must learn that some of it is not there."""
+    hits = (found.scores > 0).sum(axis=1)
+    unmatched = candidates - hits[hits < min(k, candidates)]
+    if not len(unmatched):
+        return
+    most = counted(int(unmatched.max()), "document")
+    if len(hits) == 1:
+        note(f"{counted(int(hits[0]), 'hit')}; {most} did not match")
+    else:
+        note(f"fewer than {k:,} hits for {len(unmatched):,} of {len(hits):,} queries; up to {most} did not match")
 
 
 def _with_words(table: pa.Table, job: Job, queries: list[Query], found: Neighbors) -> pa.Table:
