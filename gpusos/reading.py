@@ -22,18 +22,43 @@ def read(
 ) -> Collection:
     """Read files and folders, in the order given, into one collection.
 
-    Args:
-        paths: Files, folders, patterns such as `*.ris`, or `-` for standard input. They hold tables (CSV, TSV,
-            xlsx, JSON, JSON lines, Parquet), database exports or plain texts; or else `.npy` and `.npz` arrays.
-            A saved model stands for the documents that it holds.
-        text: The column or columns to compare, or one column of embeddings. By default a column named
-            `embedding`, or else the title with the text or abstract.
-        id: The column that names the documents. By default `id`, or else they are numbered.
+    Parameters
+    ----------
+    paths : path or iterable of paths
+        Files, folders, patterns such as `*.ris`, or `-` for standard input. They hold tables (CSV, TSV, xlsx, JSON,
+        JSON lines, Parquet), database exports or plain texts; or else `.npy` and `.npz` arrays. A saved model stands
+        for the documents that it holds.
+    text : str or sequence of str, optional
+        The column or columns to compare, or one column of embeddings. By default a column named `embedding`, or else
+        the title with the text or abstract.
+    id : str, optional
+        The column that names the documents. By default `id`, or else they are numbered.
+    encoding : str, optional
+        Of the text files that are not in UTF-8 or UTF-16, such as "cp1251". By default Windows-1252.
 
-    Raises:
-        FileNotFoundError: A path does not exist.
-        ValueError: An input cannot be read. The message names it, and the line or the columns.
+    Returns
+    -------
+    Collection
+
+    Raises
+    ------
+    FileNotFoundError
+        A path does not exist.
+    ValueError
+        An input cannot be read. The message names it, and the line or the columns.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     _ = Path(folder, "papers.csv").write_text("id,title\\n007,Owls at night\\n")
+    ...     read(Path(folder, "papers.csv")).ids
+    ['007']
     """
+    try:
+        b"a".decode("utf-8" if encoding is None else encoding, "ignore")
+    except LookupError:
+        raise ValueError(f"encoding must be a name such as 'cp1251', 'shift_jis' or 'gbk'; got {encoding!r}") from None
     given = [paths] if isinstance(paths, str | os.PathLike) else paths
     inputs = [path for pattern in given for path in matching(pattern)]
     if not inputs:
@@ -41,7 +66,7 @@ def read(
     parts: list[Collection] = []
     for are_models, run in groupby(inputs, saving.is_model):
         alike = list(run)
-        parts += map(_documents_of_model, alike) if are_models else [read_files(alike, text, id)]
+        parts += map(_documents_of_model, alike) if are_models else [read_files(alike, text, id, encoding)]
     collection = join(parts)
     return replace(collection, notes=[*collection.notes, *note_repeats(collection.ids)])
 

@@ -13,6 +13,7 @@ from gpusos.base.buffers import pack
 from gpusos.cli.messages import note
 from gpusos.cli.options import files_read
 from gpusos.collection import Collection
+from gpusos.io.paths import naming
 from gpusos.io.writers import write_csv
 from gpusos.io.writing import check_output, write_tables
 
@@ -57,8 +58,9 @@ def deliver(tables: Iterable[pa.Table], output: Path | None, clear_screen: Calla
         first = next(remaining)
         if not sys.stdout.seekable():  # a pipe, whose reader may print
             clear_screen()
-        write_csv(chain([first], remaining), sys.stdout.buffer, inert=not sys.stdout.seekable())
-        sys.stdout.flush()  # a failure must come before the summary
+        with naming("standard output"):
+            write_csv(chain([first], remaining), sys.stdout.buffer, inert=not sys.stdout.seekable())
+            sys.stdout.flush()  # a failure must come before the summary
 
 
 def _head(tables: Iterable[pa.Table]) -> tuple[pa.Table, int]:

@@ -22,6 +22,8 @@ class Labels:
         if not isinstance(separator, str | None):
             raise TypeError(f"separator must be a string or None; got {separator!r}")
         entries = _as_list(_column_of(collection, given) if isinstance(given, str) else given)
+        if separator is None:
+            separator = _separator_of(given, entries)
         if separator:
             entries = [[*map(str.strip, own.split(separator))] if isinstance(own, str) else own for own in entries]
         if len(entries) != count:
@@ -80,6 +82,18 @@ def _column_of(collection: Collection | None, name: str) -> list[Any]:
         fault = "several columns" if name in names else "no column"
         raise ValueError(f"the collection has {fault} {name!r} to take the labels from; {list_columns(names)}")
     return collection.columns[name].to_pylist()
+
+
+def _separator_of(given: Any, entries: list[Any]) -> str:
+    """The readers' own lists are known to be lists. In any other string, a semicolon may be part of a label."""
+    if isinstance(given, str) and given in ("keywords", "authors", "type"):
+        return ";"
+    if example := next((own for own in entries if isinstance(own, str) and ";" in own), None):
+        raise ValueError(
+            f"a label such as {example[:40]!r} may be several; "
+            'give --separator (separator=) ";" to part them, or "" to keep them whole'
+        )
+    return ""
 
 
 def _are_names(given: Any, count: int, collection: Collection) -> bool:

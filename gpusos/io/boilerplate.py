@@ -1,9 +1,14 @@
 """What databases and publishers add to abstracts. Left in, it makes unrelated papers alike."""
 
+import html
+import re
+
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpusos.io.strings import EMPTY
+from gpusos.base.buffers import to_arrow, unpack
+from gpusos.io.strings import string_array
 
 PLACEHOLDER = (
     r"(?i)^\s*[\[(]?(no abstract( is)?( available| provided)?|abstract (not |un)available|n/a)\.?[\])]?\.?\s*$"
@@ -21,44 +26,60 @@ _SIGNS = [
     r"All [rR]ights [rR]eserved",
 ]
 _SIGN = f"(?:{'|'.join(_SIGNS)})"
+_TAIL_BYTES = 600  # within which a closing notice starts
 
-# A closing notice opens a sentence (a © with a year may stand anywhere) and runs to the end of the text, on one line.
-_CLOSING = rf"(?:([.!?\n][\"'”’)\]]*)\s*{_SIGN}|\s©\s*{_YEAR})[^\n]*\s*$"
-_LONGEST_CLOSING = 400  # characters
-_TAIL_BYTES = 450  # that many characters of English, with a few signs and accents
-_OTHER_SCRIPT = r"[^\x00-\x7f]{4}"  # in bytes; fewer of its characters fit in the tail
-
-# The abstract follows an opening notice, which therefore holds only names, years and the small words between them.
+# A notice holds only names, numbers, addresses and the words of these lists. With any other word it may be prose.
 _SMALL = r"and|authors?|behalf|by|c|exclusive|for|licen[cs]ee?|of|on|part|s|the|to|under|all rights reserved"
+_LEGAL = """a access al all an any are article as author's available be cited co commercial company copyright copyrights
+    creative de del der des di distributed distribution division do du e-mail email employees employer employers et
+    expressly für granted government has imprint in is its journal la le licensed licensor mail may medium not open or
+    original otherwise outside owner owners permission permissions permits permitted please properly protected
+    protection provided public published publisher publishers re-use reproduction reserved respective reuse rights see
+    society source stated subject terms text their this trading und unless unrestricted use van was which with work y"""
 _NAME = rf"(?:[ ,.&()/-]|[A-Z0-9][A-Za-z0-9]*\b|(?:{_SMALL})\b)"
 _OPENING = rf"^\s*(?:{_SIGN}{_NAME}*)*{_SIGN}{_NAME}*?(?:\.\s+|\s*\n\s*|\s*$)"
+_GAP = r"[ -/:-@\[\]_©®–—’\xa0]"
+_CAPITALISED = r"[a-z]?[A-Z0-9À-ÞΑ-ΩЀ-Я][A-Za-z0-9À-ԯ]*"
+_WORD = rf"(?:{_CAPITALISED}|{_SMALL}|{'|'.join(_LEGAL.split())}|(?:https?:|www\.|[\w.]+@)\S+)"
+_CLOSING = rf"(?:([.!?\n][\"'”’)\]]*)\s*{_SIGN}|\s©\s*{_YEAR}){_WORD}?(?:{_GAP}+{_WORD})*{_GAP}*\s*$"
+
+# Only the tags of JATS, MathML and HTML, so that "p<0.05 and n>3" and "<LOD>" stay.
+_WITHIN_WORDS = "i|b|u|em|strong|italic|bold|underline|sub|sup|inf|sc|scp|span"
+_BETWEEN_WORDS = r"p|br|div|h[1-6]|sec|title|abstract|abstracttext|list|list-item|ul|ol|li|a|ext-link|xref|\w+:[\w-]+"
+_ATTRIBUTES = r"""(?:\s+[\w:-]+=(?:"[^"<>]*"|'[^'<>]*'))*\s*/?>"""
+_TAG = re.compile(rf"(?i)</?(?:((?:jats:)?(?:{_WITHIN_WORDS}))|{_BETWEEN_WORDS}){_ATTRIBUTES}")
+_HEADING = re.compile(r"(?i)<((?:\w+:)?title|h\d)>\s*(?:abstract|summary)\W?\s*</\1>")
+_ENTITY = re.compile(r"&(?:amp;)*(#?\w+;)")
 
 
 def without_boilerplate(texts: pa.Array) -> tuple[pa.Array, int]:
     """Empty the placeholders and cut copyright notices. Also return the number of texts changed."""
     # Finding a text's last characters takes a pass over all of it, and finding its last bytes does not.
     tails = pc.binary_slice(texts.cast(pa.large_binary()), -_TAIL_BYTES, 2**62)
-    suspect = pc.or_(_matches(tails, f"{_SIGN}|{_OTHER_SCRIPT}"), _matches(texts, rf"^(?:\s*{_SIGN}|{PLACEHOLDER})"))
+    opens = pc.match_substring_regex(texts, rf"^(?:\s*{_SIGN}|{PLACEHOLDER})")
+    suspect = pc.or_(pc.match_substring_regex(tails, _SIGN), opens)
     if not suspect.true_count:
         return texts, 0
-    before = texts.filter(suspect)
-    after = _without_closing(_cut(_cut(before, PLACEHOLDER), _OPENING))
+    after = before = texts.filter(suspect)
+    for pattern, kept in ((PLACEHOLDER, ""), (_OPENING, ""), (_CLOSING, r"\1")):
+        after = pc.replace_substring_regex(after, pattern, kept)
     return pc.replace_with_mask(texts, suspect, after), pc.not_equal(before, after).true_count
 
 
-def _without_closing(texts: pa.Array) -> pa.Array:
-    heads = pc.utf8_slice_codeunits(texts, 0, -_LONGEST_CLOSING)
-    tails = _cut(pc.utf8_slice_codeunits(texts, -_LONGEST_CLOSING), _CLOSING, keeping=r"\1")
-    # In "© Société de chimie. All rights reserved. We measured ...", what looks like a closing notice is the abstract.
-    # So it is in a short "Copyright © 2019 Elsevier Ltd We measured ...".
-    is_short_with_opening = pc.and_(pc.equal(heads, EMPTY), _matches(texts, rf"^\s*{_SIGN}"))
-    may_be_abstract = pc.or_(_matches(texts, rf"^\s*{_SIGN}.{{0,200}}\. {_SIGN}"), is_short_with_opening)
-    return pc.if_else(may_be_abstract, texts, pc.binary_join_element_wise(heads, tails, EMPTY))
+def without_markup(texts: pa.Array) -> pa.Array:
+    """The words of titles or abstracts, without tags such as <jats:p> and with the signs that &amp; stands for."""
+    utf8, offsets = unpack(texts)
+    signs = np.flatnonzero((utf8[:-1] == ord("<")) | (utf8[:-1] == ord("&")))
+    after = utf8[signs + 1]
+    suspect = np.zeros(len(texts), np.int8)
+    suspect[offsets.searchsorted(signs[(after >= ord("A")) | (after == ord("#"))], "right") - 1] = 1
+    if not suspect.any():
+        return texts
+    mask = to_arrow(suspect).cast(pa.bool_())
+    return pc.replace_with_mask(texts, mask, string_array(map(_words, texts.filter(mask).to_pylist())))
 
 
-def _matches(texts: pa.Array, pattern: str) -> pa.Array:
-    return pc.match_substring_regex(texts, pattern)
-
-
-def _cut(texts: pa.Array, pattern: str, keeping: str = "") -> pa.Array:
-    return pc.replace_substring_regex(texts, pattern, keeping, max_replacements=1)
+def _words(text: str) -> str:
+    text = _ENTITY.sub(lambda entity: html.unescape(f"&{entity[1]}"), text)
+    words, tags = _TAG.subn(lambda tag: "" if tag[1] else " ", _HEADING.sub(" ", text))
+    return re.sub("  +", " ", words).strip() if tags else text

@@ -1,19 +1,23 @@
-"""Which columns hold the id, the title and the text."""
+"""Which columns hold the id, the title, and the text or the vectors."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpusos.base.buffers import to_numpy
 from gpusos.base.phrases import first_few
-from gpusos.io.source import plain_name
-from gpusos.io.strings import EMPTY, SPACE
+from gpusos.io.source import Records, plain_name
+from gpusos.io.strings import EMPTY, SPACE, lines_of
 
 # In order of preference, as `plain_name` spells them.
 ID_NAMES = ("id", "ids", "doc id", "document id")
 TITLE_NAMES = ("title", "titles", "article title", "document title", "item title")
 TEXT_NAMES = ("text", "abstract", "abstract note", "full text", "body", "content", "description")
+VECTOR_NAMES = ("embedding", "embeddings", "vector", "vectors", "emb")
+_NUMBERS = r"(?:[-+\d.eE]+|nan|-?inf)(?:[\s,;]+(?:[-+\d.eE]+|nan|-?inf))+"
 
 
 @dataclass(frozen=True)
@@ -86,3 +90,54 @@ def _first_present(names: Sequence[str], candidates: Sequence[str]) -> str | Non
         if matches:
             return matches[0]
     return None
+
+
+def embedding_column(table: pa.Table, roles: Roles, asked: Sequence[str]) -> str | None:
+    """The one that the user asked for; else one that is named as such, or that has no text to compete with."""
+    named = zip(table.column_names, table.columns, strict=True)
+    numeric = [name for name, column in named if _holds_numbers(name, column, bool(asked) and name in roles.text)]
+    if asked:
+        return roles.text[0] if len(roles.text) == 1 and roles.text[0] in numeric else None
+    candidates = [name for name in numeric if plain_name(name) in VECTOR_NAMES] or ([] if roles.text else numeric)
+    if len(candidates) > 1:
+        names = [name[:40] for name in candidates]
+        raise ValueError(f"has several columns of vectors, {names}; choose one with --text (text=)")
+    return candidates[0] if candidates else None
+
+
+def as_vectors(table: pa.Table, name: str) -> Records:
+    column = table[name] if is_list(table[name].type) else _parsed(table[name], name)
+    counts = pc.list_value_length(column).cast(pa.int64()).combine_chunks()
+    lengths = to_numpy(counts.fill_null(0) if counts.null_count else counts, np.int64)
+    width = lengths.max()
+    if not width or lengths.min() < width:
+        row = lengths.argmin()
+        raise ValueError(f"column {name!r} has {lengths[row]} numbers in row {row}, and up to {width} in others")
+    values = pc.list_flatten(column)
+    if values.null_count:
+        raise ValueError(f"column {name!r} has missing numbers within its vectors")
+    kind = "f" if pa.types.is_floating(values.type) else "i" if pa.types.is_signed_integer(values.type) else "u"
+    dtype = np.dtype(f"{kind}{values.type.byte_width}").type
+    numbers = np.concatenate([to_numpy(chunk, dtype) for chunk in values.chunks if len(chunk)])
+    return Records(table.drop_columns(name), numbers.reshape(len(lengths), width))
+
+
+def _holds_numbers(name: str, column: pa.ChunkedArray, is_asked: bool) -> bool:
+    """A table without lists, such as CSV, spells a vector out. Only under a vector's name may it lack brackets."""
+    kind, is_named = column.type, plain_name(name) in VECTOR_NAMES
+    if kind in (pa.string(), pa.large_string()) and (is_asked or is_named):
+        pattern = rf"^\s*[\[({{]{'?' * is_named}\s*{_NUMBERS}\s*[\])}}]?\s*$"
+        first = column.slice(0, 100)
+        filled = first.filter(pc.not_equal(first, EMPTY))
+        return bool(pc.all(pc.match_substring_regex(filled, pattern)).as_py())
+    return is_list(kind) and (pa.types.is_floating(kind.value_type) or pa.types.is_integer(kind.value_type))
+
+
+def _parsed(column: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
+    chunks = (pc.utf8_trim(chunk.cast(pa.large_string()).fill_null(EMPTY), "[](){} \r\n") for chunk in column.chunks)
+    try:
+        lists = (lines_of(pc.replace_substring_regex(chunk, r"[\s,;]+", "\n")) for chunk in chunks if len(chunk))
+        return pa.chunked_array([own.cast(pa.large_list(pa.float64())) for own in lists])
+    except pa.ArrowInvalid as error:
+        cause = str(error)[:100]
+        raise ValueError(f"column {name!r} holds more than numbers ({cause}); choose another with --text") from error

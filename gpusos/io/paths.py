@@ -12,7 +12,6 @@ from tempfile import TemporaryDirectory
 from gpusos.base.phrases import counted, first_few
 from gpusos.io.formats import READERS
 from gpusos.io.formats.plain_text import TEXT_SUFFIXES, is_document, visible_files
-from gpusos.io.formats.signatures import export_kind
 from gpusos.io.source import Source
 
 STANDARD_INPUT = Path("-")
@@ -47,7 +46,7 @@ def _files_of_records(folder: Path, notes: list[str]) -> list[Path]:
     for path in visible_files(folder):
         source = Source(path)
         try:
-            holds_records = path.is_file() and (source.suffix in READERS.keys() - TEXT_SUFFIXES or export_kind(source))
+            holds_records = path.is_file() and (source.suffix in READERS.keys() - TEXT_SUFFIXES or source.export_kind())
         except ValueError as error:
             raise ValueError(f"{path}: {error}") from error
         if holds_records:
@@ -62,17 +61,29 @@ def _files_of_records(folder: Path, notes: list[str]) -> list[Path]:
 
 
 @contextmanager
-def opened(path: Path, sought: frozenset[str]) -> Iterator[Source]:
+def naming(name: str) -> Iterator[None]:
+    """A write that fails, as on a full disk, does not say to which file."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno and not error.filename:
+            error.filename = name
+        raise
+
+
+@contextmanager
+def opened(path: Path, sought: frozenset[str], encoding: str | None) -> Iterator[Source]:
     """Standard input and pipes can be read only once, so they are copied to a temporary file."""
     if path != STANDARD_INPUT and (path.is_file() or path.is_dir()):
-        yield Source(path, sought)
+        yield Source(path, sought, encoding)
         return
     with ExitStack() as stack:
         stream = sys.stdin.buffer if path == STANDARD_INPUT else stack.enter_context(path.open("rb"))
         start = stream.read(8)
         suffix = next((suffix for magic, suffix in _COMPRESSED.items() if start.startswith(magic)), "")
         copy = Path(stack.enter_context(TemporaryDirectory(prefix="gpusos-")), f"input{suffix}")
-        with copy.open("wb") as file:
+        name = "stdin" if path == STANDARD_INPUT else str(path)
+        with naming(f"the temporary copy of {name}"), copy.open("wb") as file:
             file.write(start)
             shutil.copyfileobj(stream, file)
-        yield Source(copy, sought, stream_name="stdin" if path == STANDARD_INPUT else str(path))
+        yield Source(copy, sought, encoding, stream_name=name)

@@ -13,17 +13,27 @@ import pyarrow.compute as pc
 from gpusos.base.phrases import counted, first_few
 from gpusos.collection import Collection
 from gpusos.io.bibliography import with_common_columns
-from gpusos.io.boilerplate import without_boilerplate
-from gpusos.io.columns import Roles, as_string_column, as_strings, choose_roles, list_columns, sought_names
-from gpusos.io.embeddings import as_vectors, embedding_column
+from gpusos.io.boilerplate import without_boilerplate, without_markup
+from gpusos.io.columns import (
+    Roles,
+    as_string_column,
+    as_strings,
+    as_vectors,
+    choose_roles,
+    embedding_column,
+    list_columns,
+    sought_names,
+)
 from gpusos.io.formats import read_records
 from gpusos.io.joining import join
 from gpusos.io.paths import expand, opened
-from gpusos.io.source import BLOCK_BYTES, Records, Source
+from gpusos.io.source import BLOCK_BYTES, Records, Source, plain_name
 from gpusos.io.strings import EMPTY, SPACE, concatenate
 
 
-def read_files(paths: Sequence[Path], text: str | Sequence[str] | None = None, id: str | None = None) -> Collection:
+def read_files(
+    paths: Sequence[Path], text: str | Sequence[str] | None = None, id: str | None = None, encoding: str | None = None
+) -> Collection:
     """The arguments are those of `gpusos.read`, with its patterns expanded."""
     notes: list[str] = []
     inputs = [file for path in paths for file in expand(path, notes)]
@@ -31,11 +41,13 @@ def read_files(paths: Sequence[Path], text: str | Sequence[str] | None = None, i
 
     parts = []
     for path in inputs:
-        with opened(path, sought_names(text_names, id)) as source:
+        with opened(path, sought_names(text_names, id), encoding) as source:
             try:
                 parts.append(_read_one(source, text_names, id, alone=len(inputs) == 1))
             except ValueError as error:
                 raise ValueError(f"{source.name}: {error}") from error
+            except MemoryError as error:
+                raise MemoryError(f"{source.name}: there is too little memory to read it") from error
     collection = join(parts)
     return replace(collection, notes=[*notes, *collection.notes])
 
@@ -73,6 +85,8 @@ def _texts(table: pa.Table, roles: Roles, source: Source) -> pa.Array:
             parts = []
             for name in columns.column_names:
                 part = batch[name].cast(pa.large_string()).fill_null(EMPTY)
+                if name == roles.title or plain_name(name) in ("abstract", "abstract note"):
+                    part = without_markup(part)
                 if name != roles.title:
                     part, number = without_boilerplate(part)
                     changed += number
@@ -97,10 +111,11 @@ def _ids(records: Records, roles: Roles, source: Source, alone: bool) -> list[st
     if roles.id is None:
         prefix = "" if alone else f"{source.name}:"
         return [f"{prefix}{records.first_number + position}" for position in range(len(records))]
-    ids = as_strings(records.table, roles.id).to_pylist()
+    column = as_strings(records.table, roles.id)
+    ids = (column if records.whole_files else pc.utf8_trim_whitespace(column)).to_pylist()
     if records.whole_files and not alone and source.path.is_dir():
         return [f"{source.path.as_posix()}/{name}" for name in ids]
-    if missing := [position for position, name in enumerate(ids) if not name.strip()]:
+    if missing := [position for position, name in enumerate(ids) if not name]:
         for position in missing:
             ids[position] = f"{source.name}:{records.first_number + position}"
         source.notes.append(f"named {counted(len(missing), 'record')} without an id by number, as in {ids[missing[0]]}")

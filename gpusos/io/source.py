@@ -1,4 +1,4 @@
-"""What a reader is given, and what it hands back."""
+"""What a reader is given: a file's kind, bytes and text. And what it hands back."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import os
 import re
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -33,6 +33,19 @@ BLOCK_BYTES = 2**21  # of a large file, read at a time
 _HEAD_BYTES = 2**13
 _CUT_CHARACTER = re.compile(rb"(?:[\xc2-\xdf]|[\xe0-\xef][\x80-\xbf]?|[\xf0-\xf4][\x80-\xbf]{0,2})\Z")
 _LONG_CHARACTER = re.compile(rb"[\xc2-\xf4][\x80-\xbf]")
+_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_NAME_IT = "save it as UTF-8, or name its encoding with --encoding (encoding=)"
+
+# What exporters write above the first record: comments, a count, lines such as "Provider: Wiley".
+_PREAMBLE = rb"(?:\s*+(?:%|Scopus\b|Record #|\d+\.\s*$|[\w -]{1,30}:).*+)*+\s*+"
+_EXPORTS = {
+    "wos": rb"\s*(?:FN .*\s+VR |PT [A-Z]\s*$)",
+    "wos tabs": rb"PT\t(?:\w\w\t)*TI\t",
+    "pubmed": rb"\s*PMID- *\d",
+    "ris": _PREAMBLE + rb"TY  - ",
+    "bibtex": _PREAMBLE + rb"@[A-Za-z]+\s*\{",
+}
+_OTHERS = {".parquet": rb"PAR1", ".npy": rb"\x93NUMPY", ".json": rb"\s*\[", ".jsonl": rb"\s*\{"}
 
 
 @dataclass
@@ -59,6 +72,7 @@ class Source:
 
     path: Path
     sought: frozenset[str] = frozenset()  # the column names that matter, as `plain_name` spells them
+    encoding: str | None = None  # of text that is not in UTF-8 or UTF-16
     notes: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)  # too usual for a note each, so they share one
     stream_name: str | None = None  # set if the path is only a copy of a stream
@@ -107,35 +121,59 @@ class Source:
             return file.read()
 
     def read_text(self) -> str:
-        import charset_normalizer
+        """Text that is not in Unicode, nor in the encoding that the user named, must look right as Windows-1252."""
+        data = self._whole_characters()
+        is_wide = data.startswith(_WIDE_MARKS)
+        if is_wide or not (self.encoding and data.isascii()):  # some encodings use no other bytes than ASCII's
+            with suppress(UnicodeError):
+                text = data.decode("utf-16" if is_wide else "utf-8-sig")
+                self.notes += ["read as utf-16"] if is_wide else []
+                return text
+        if self.encoding:
+            try:
+                return data.decode(self.encoding)
+            except UnicodeError as error:
+                raise ValueError(f"is not text in {self.encoding} ({error}); {_NAME_IT}") from None
+        from charset_normalizer import from_bytes
 
-        # With next to no sample, the library goes by which encoding is valid, UTF-8 first. Left to judge by looks,
-        # it takes a UTF-8 "€3" for cp1252, and refuses tables and code as noise.
-        match = charset_normalizer.from_bytes(
-            self._whole_characters(),
-            cp_isolation=["utf_8", "utf_16", "cp1252"],
-            steps=1,
-            chunk_size=1,
-            threshold=float("inf"),
-            preemptive_behaviour=False,
-        ).best()
-        if match is None:
-            raise ValueError("is not text in UTF-8, UTF-16 or Windows-1252; save it as UTF-8")
-        if match.encoding != "utf_8":
-            self.notes.append(f"read as {match.encoding.replace('_', '-')}")
+        match = from_bytes(data, cp_isolation=["cp1252"], preemptive_behaviour=False).best()
+        if match is None or _is_partly_utf8(data):
+            raise ValueError(f"is not text in UTF-8, UTF-16 or Windows-1252, or mixes them; {_NAME_IT}")
+        self.notes.append("read as cp1252")
         return str(match)
 
     def _whole_characters(self) -> bytes:
         """Half a character, where a file was cut off, would make all of the file invalid."""
         data = self.read_bytes()
         end = len(data)
-        if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        if data.startswith(_WIDE_MARKS):
             end -= end % 2
-        elif (cut := _CUT_CHARACTER.search(data, max(0, end - 3))) and _LONG_CHARACTER.search(data, 0, cut.start()):
-            end = cut.start()
+        elif not self.encoding and (cut := _CUT_CHARACTER.search(data, max(0, end - 3))):
+            end = cut.start() if _LONG_CHARACTER.search(data, 0, cut.start()) else end
         if end < len(data):
             self.notes.append("ends within a character, so it is cut off")
         return data[:end]
+
+    def export_kind(self) -> str | None:
+        """Databases name their exports anything, so these are told by how they start."""
+        return self._first_match(_EXPORTS)
+
+    def likely_suffix(self) -> str:
+        """For a stream, which has no name to go by."""
+        if (head := self.head()).startswith(b"PK\x03\x04"):
+            return ".npz" if b".npy" in head[:200] else ".xlsx"
+        return self._first_match(_OTHERS) or ".csv"
+
+    def _first_match(self, signatures: dict[str, bytes]) -> str | None:
+        # Without its zeros and its byte-order mark, ASCII is the same in every encoding that is read.
+        head = self.head().replace(b"\0", b"").replace("\xa0".encode(), b" ").lstrip(b"\xef\xbb\xbf\xff\xfe")
+        return next((kind for kind, signature in signatures.items() if re.match(signature, head, re.MULTILINE)), None)
+
+
+def _is_partly_utf8(data: bytes) -> bool:
+    """The library looks at samples only. A few such accents and quotes are no sign: databases have garbled them."""
+    found = len(re.findall(rb"\xc3[\x9f-\xbf]", data)) + data.count(b"\xe2\x80")
+    return found > 0 and 10 * found > len(data) - len(data.translate(None, bytes(range(128, 256))))
 
 
 def printable(name: str | Path) -> str:

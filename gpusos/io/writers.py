@@ -15,8 +15,9 @@ import pyarrow.compute as pc
 from gpusos.io.strings import EMPTY, string_array, string_scalar
 
 _BATCH_ROWS, _BATCH_BYTES = 2**16, 2**25
-_FORMULA = r"^\s*[=+\-@]"
-_ACTIVE_FORMULA = r"(?s)^\s*(?:=|[+\-@].*[(|!])"  # without "=", it takes a call or a link to do anything
+_FORMULA = r"^'*\s*[=+\-@]"  # reading takes one apostrophe off, so text that has one already gets another
+_NUMBER = r"^'([+\-](?:\d+[.,]?\d*|\.\d+)(?:[eE][+\-]?\d+)?%?)$"
+_ACTIVE_FORMULA = r"(?s)^(?:'+\s*[=+\-@]|\s*(?:=|[+\-@].*[(|!]))"  # without "=", it takes a call or a link
 _CONTROL = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]"  # what can steer a terminal
 _SHEET_ROWS, _CELL_CHARACTERS = 2**20, 2**15 - 1  # Excel's limits
 
@@ -26,14 +27,14 @@ def write_csv(
 ) -> None:
     """Write UTF-8, with quotes only around cells that need them.
 
-    Text that a spreadsheet would run as a formula gets a leading apostrophe. `id` and `*_id` columns should still match
-    the input, so there `-3` and `@me`, which can do nothing, stay as they are.
+    Text that a spreadsheet would run as a formula gets a leading apostrophe, which reading takes off again. Numbers
+    get none. `id` and `*_id` columns should still match the input, so there `-3` and `@me` stay as they are too.
 
     `inert` spells control codes out, for a stream that may end on a terminal.
     """
     schema, batches = _in_batches([tables] if isinstance(tables, pa.Table) else tables)
     between = string_scalar(delimiter)
-    header = _quoted(string_array(schema.names), delimiter)
+    header = _text_cells(string_array(schema.names), "", delimiter, inert)
     stream.write(f"{delimiter.join(header.to_pylist())}\n".encode())
     for batch in batches:
         named = zip(batch.schema.names, batch.columns, strict=True)
@@ -59,6 +60,8 @@ def _cells(column: pa.Array, name: str, delimiter: str, inert: bool) -> pa.Array
 def _text_cells(texts: pa.Array, name: str, delimiter: str, inert: bool) -> pa.Array:
     formula = _ACTIVE_FORMULA if name == "id" or name.endswith("_id") else _FORMULA
     values = pc.replace_substring_regex(texts, formula, r"'\0", max_replacements=1)
+    if pc.starts_with(values, "'").true_count:
+        values = pc.replace_substring_regex(values, _NUMBER, r"\1")
     if inert and pc.match_substring_regex(values, _CONTROL).true_count:
         values = string_array(_spelt_out(value or "", r"\x{:02x}") for value in values.to_pylist())
     return _quoted(values, delimiter)

@@ -3,6 +3,7 @@
 import os
 import secrets
 import shutil
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -12,7 +13,7 @@ from typing import IO
 import pyarrow as pa
 
 from gpusos.io.formats.plain_text import is_document
-from gpusos.io.paths import expand, matching
+from gpusos.io.paths import STANDARD_INPUT, expand, matching, naming
 from gpusos.io.reference_managers import write_bibtex, write_ris
 from gpusos.io.writers import write_csv, write_excel, write_json_lines, write_parquet
 
@@ -36,18 +37,21 @@ def check_output(path: str | os.PathLike[str], inputs: Iterable[str | os.PathLik
     if target.exists():
         if not target.is_file():
             raise ValueError(f"cannot write {path}: it is a folder or a device, not a file")
-        for given in _existing(inputs):
-            if target.samefile(given) or (given in target.parents and is_document(target)):
-                raise ValueError(f"cannot write {path}: it is one of the inputs; choose another name")
+        if any(_is_read(target, pattern) for pattern in inputs if pattern):
+            raise ValueError(f"cannot write {path}: it is one of the inputs; choose another name")
     if not all(os.access(place, os.W_OK) for place in (target.parent, target) if place.exists()):
         raise ValueError(f"cannot write {path}: permission denied")
 
 
-def _existing(inputs: Iterable[str | os.PathLike[str]]) -> Iterator[Path]:
-    for pattern in inputs:
-        with suppress(FileNotFoundError):  # reading reports it
-            files = (file for path in matching(pattern) for file in expand(path, notes=[]))
-            yield from filter(Path.exists, map(_target, files))
+def _is_read(target: Path, pattern: str | os.PathLike[str]) -> bool:
+    with suppress(OSError):  # reading reports a missing file, and standard input need not be a file at all
+        if Path(pattern) == STANDARD_INPUT:
+            return os.path.samestat(os.fstat(sys.stdin.fileno()), target.stat())
+        files = (_target(file) for path in matching(pattern) for file in expand(path, notes=[]))
+        return any(
+            target.samefile(file) or (file in target.parents and is_document(target)) for file in files if file.exists()
+        )
+    return False
 
 
 @contextmanager
@@ -60,9 +64,10 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
         temporary.touch(exist_ok=False)
         if target.exists():
             shutil.copymode(target, temporary)
-        yield temporary
-        with temporary.open("rb+") as file:
-            os.fsync(file.fileno())  # a full disk may show only now
+        with naming(str(path)):
+            yield temporary
+            with temporary.open("rb+") as file:
+                os.fsync(file.fileno())  # a full disk may show only now
         temporary.replace(target)
     finally:
         temporary.unlink(missing_ok=True)

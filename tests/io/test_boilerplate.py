@@ -22,6 +22,7 @@ def cleaned(*texts):
         "Crown Copyright (C) 2013 Published by Elsevier Ltd.",
         "© The Author(s), under exclusive licence to Springer Nature 2025.",
         "Published by Elsevier Inc.",
+        "© 2020 Li et al. This is an open access article under the CC BY license (http://example.org/by/4.0/).",
         "© 2019" + " Издательство" * 22,
         "(PsycINFO Database Record (c) 2016 APA, all rights reserved)",
     ],
@@ -48,6 +49,10 @@ def test_a_placeholder_is_empty(text):
         "Copyright © 2019 Société de chimie. We measured tides.",
         "Copyright 2003 reforms changed the law.",
         "No abstract algebra is needed.",
+        "(a) 2010 pupils wrote. (b) 2015 pupils typed. (c) 2020 pupils spoke, and did worse.",
+        "We read footers. All rights reserved appears in most.",
+        "Sleep was rated with the Example Scale ©2004 in ninety nurses.",
+        "Hooke wrote. Published by Oxford University Press in 1931, the edition omits his diagrams.",
     ],
 )
 def test_prose_stays(text):
@@ -87,3 +92,22 @@ def test_boilerplate_makes_no_papers_alike():
     rows = "".join(f"Paper{number},{abstract}\n" for number, abstract in enumerate(abstracts))
     scores = Similarity(order=1, device="cpu").fit(read(save("a.csv", f"title,abstract\n{rows}"))).matrix()
     assert scores == pytest.approx(np.eye(4), abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("abstract", "words"),
+    [
+        ("<jats:title>Abstract</jats:title><jats:p>Owls <jats:italic>hunt</jats:italic>.</jats:p>", "Owls hunt."),
+        ("<p class='x'>CO<sub>2</sub> &amp; air</p><p>rise. © 2020 IEEE.</p>", "CO2 & air rise."),
+        ("&lt;i&gt;Owls&lt;/i&gt;", "Owls"),
+        ("At p<0.05, a<b and c>d; <LOD> in R&D", "At p<0.05, a<b and c>d; <LOD> in R&D"),
+    ],
+)
+def test_markup_in_a_title_or_an_abstract_is_not_words(abstract, words):
+    papers = read(save("a.csv", f'title,abstract\n<i>Strix</i>,"{abstract}"\nBees,Hum\n'))
+    assert papers.texts.to_pylist() == [f"Strix {words}", "Bees Hum"]
+    assert papers.columns["abstract"][0].as_py() == abstract
+
+
+def test_markup_in_any_other_text_stays():
+    assert read(save("a.csv", "text\nUse <br> or <p>\n")).texts.to_pylist() == ["Use <br> or <p>"]

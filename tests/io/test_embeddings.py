@@ -3,6 +3,7 @@ import pytest
 from pyarrow import parquet
 
 from gpusos import read
+from tests.io.files import save
 
 ROWS = [[1.0, 2.0], [3.0, 4.0]]
 
@@ -38,3 +39,16 @@ def test_other_lists_do_not_displace_the_text_unless_asked():
 def test_unusable_vectors(columns, message):
     with pytest.raises(ValueError, match=message):
         read(saved(**columns))
+
+
+@pytest.mark.parametrize("cells", [("[1, 2.0]", "[3e0, +4]"), ("[1. 2.]", "[ 3.\n 4.]"), ("1,2", "3,4")])
+@pytest.mark.parametrize("text", [None, "embedding"])
+def test_vectors_that_a_csv_spells_out(cells, text):
+    path = save("a.csv", "text,embedding\n" + "".join(f'car,"{cell}"\n' for cell in cells))
+    assert read(path, text=text).vectors.tolist() == ROWS
+
+
+def test_a_vector_that_numpy_shortened_is_refused_and_words_are_no_vector():
+    with pytest.raises(ValueError, match="holds more than numbers"):
+        read(save("a.csv", "x\n[1. ... 2.]\n"), text="x")
+    assert read(save("a.csv", "text,vector\nMalaria,mosquito\n")).vectors is None

@@ -26,6 +26,8 @@ def path(request):
 def test_the_file_is_never_held_whole_and_the_block_size_changes_nothing(path, size, monkeypatch):
     monkeypatch.setattr("gpusos.io.source.BLOCK_BYTES", size)
     monkeypatch.setattr("gpusos.io.reading.BLOCK_BYTES", size)
+    monkeypatch.setattr("gpusos.io.formats.delimited.BLOCK_BYTES", size)
+    monkeypatch.setattr("gpusos.io.formats.delimited._SAMPLE_BYTES", size)
     monkeypatch.delattr(Source, "read_bytes")
     papers = read(path)
     assert documents(papers) == [(record["id"], record["text"]) for record in RECORDS]
@@ -33,7 +35,8 @@ def test_the_file_is_never_held_whole_and_the_block_size_changes_nothing(path, s
 
 
 def test_a_stray_quote_in_a_late_block_is_found(monkeypatch):
-    monkeypatch.setattr("gpusos.io.source.BLOCK_BYTES", 16)
+    monkeypatch.setattr("gpusos.io.formats.delimited.BLOCK_BYTES", 16)
+    monkeypatch.setattr("gpusos.io.formats.delimited._SAMPLE_BYTES", 16)
     with pytest.raises(ValueError, match="line 12 has a stray quote"):
         read(save("a.csv", "id,text\n" + "1,one\n" * 10 + '2,"two\n3,three\n4,"four"\n'))
 

@@ -31,7 +31,9 @@ def test_a_compressed_file_cut_short(compression):
         read(save(f"a.csv.{compression}", COMPRESSORS[compression](CONTENTS["csv"])[:-5]))
 
 
-@pytest.mark.parametrize("text", ["½", "€3 naïve µm", "©", "### ==== \x0c |-|-| é", "charset=windows-1252 é"])
+@pytest.mark.parametrize(
+    "text", ["Add ½ cup", "€3 naïve µm", "© 2020 IEEE", "### ==== \x0c |-|-| é", "charset=windows-1252 é"]
+)
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_short_or_noisy_text_is_not_taken_for_another_encoding(text, encoding):
     assert Source(save("a.txt", text, encoding)).read_text() == text
@@ -57,3 +59,38 @@ def test_a_file_cut_within_a_character_keeps_its_accents(last, encoding, lost):
 
 def test_a_last_accent_in_windows_1252_is_no_cut():
     assert Source(save("a.txt", "naïve café", "cp1252")).read_text() == "naïve café"
+
+
+RUSSIAN = "id,text\na,Погода в Москве зимой\nb,Цены на нефть\n"
+
+
+@pytest.mark.parametrize(
+    "data",
+    [RUSSIAN.encode("cp1251"), b"text\n" + b"plain words\n" * 3000 + "Müller\n".encode() + "Größe\n".encode("cp1252")],
+    ids=["cp1251", "mixed"],
+)
+def test_text_that_would_be_garbled_is_refused(data):
+    with pytest.raises(ValueError, match=r"a\.csv: .*--encoding"):
+        read(save("a.csv", data))
+
+
+def test_a_named_encoding_is_for_the_files_that_are_not_unicode():
+    paths = [save(f"{name}.csv", RUSSIAN, name) for name in ("cp1251", "utf-8", "utf-16")]
+    save("texts/a.txt", "Цены на нефть", "cp1251")
+    assert read([*paths, "texts"], encoding="cp1251").texts.to_pylist()[1::2] == ["Цены на нефть"] * 3
+    assert read("texts", encoding="cp1251").texts.to_pylist() == ["Цены на нефть"]
+
+
+@pytest.mark.parametrize(("encoding", "message"), [("ascii", "not text in ascii"), ("hex", "encoding must be")])
+def test_a_wrong_encoding(encoding, message):
+    with pytest.raises(ValueError, match=message):
+        read(save("a.csv", RUSSIAN, "cp1251"), encoding=encoding)
+
+
+def test_a_file_too_large_for_memory_is_named(monkeypatch):
+    def exhausted(source):
+        raise MemoryError
+
+    monkeypatch.setattr(Source, "read_bytes", exhausted)
+    with pytest.raises(MemoryError, match=r"a\.txt\.zst: there is too little memory"):
+        read(save("a.txt.zst", COMPRESSORS["zst"](b"text")))

@@ -44,7 +44,7 @@ def test_csv_quotes_only_what_needs_it():
     assert as_csv(table.slice(0, 0)) == "id,rank,score,title\n"
 
 
-@pytest.mark.parametrize("title", ["=1+1", "+44", "-ve ions", "@home", " =1+1"])
+@pytest.mark.parametrize("title", ["=1+1", "+44 20", "-ve ions", "@home", " =1+1"])
 @pytest.mark.parametrize("kind", [pa.string(), pa.dictionary(pa.int32(), pa.string())])
 def test_titles_stay_text_in_a_spreadsheet(title, kind):
     table = pa.table({"neighbor_id": ["-3", "@me"], "neighbor_title": pa.array([title, "a=b"], kind)})
@@ -161,8 +161,25 @@ def test_a_disk_that_fills_while_writing_leaves_what_was_there(suffix):
     write_table(table, "first" + suffix)  # imports, which may write files too
     resource.setrlimit(resource.RLIMIT_FSIZE, (40, limits[1]))
     try:
-        with pytest.raises(OSError, match="too large"):
+        with pytest.raises(OSError, match=f"too large: '{path}'"):
             write_table(table, path)
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert (path.read_text(), sorted(files_here())) == ("before", [f"first{suffix}", path.name])
+
+
+@pytest.mark.parametrize("suffix", [".csv", ".tsv"])
+def test_what_is_guarded_against_spreadsheets_reads_back_as_it_was(suffix):
+    values = ["=x1", "- Background", "@home", "'=x", "''+x", "'-5", "'tis", "-5", "+3.5e2"]
+    table = pa.table({"id": values, "text": values, "=note": values})
+    write_table(table, f"out{suffix}")
+    assert read(f"out{suffix}").columns.to_pydict() == table.to_pydict()
+    assert as_csv(table.select(["=note"])).split("\n") == ["'=note", *(f"'{v}" for v in values[:6]), *values[6:], ""]
+
+
+def test_the_file_behind_standard_input_is_refused(monkeypatch):
+    with save("a.csv", "text\none\n").open() as stream:
+        monkeypatch.setattr("sys.stdin", stream)
+        assert check_output(save("b.csv", "old"), ["-"]) is None
+        with pytest.raises(ValueError, match="one of the inputs"):
+            check_output("a.csv", ["-"])

@@ -2,20 +2,16 @@
 
 from collections.abc import Callable
 
-from gpusos.io.formats.arrays import read_npy, read_npz
 from gpusos.io.formats.bibtex import read_bibtex
-from gpusos.io.formats.delimited import read_delimited
-from gpusos.io.formats.excel import read_excel
+from gpusos.io.formats.binary import read_npy, read_npz, read_parquet
+from gpusos.io.formats.delimited import read_delimited, read_excel
 from gpusos.io.formats.json_lines import read_json, read_json_lines
-from gpusos.io.formats.parquet import read_parquet
 from gpusos.io.formats.plain_text import TEXT_SUFFIXES, read_folder, read_text_file
-from gpusos.io.formats.signatures import export_kind, likely_suffix
 from gpusos.io.formats.tagged import read_pubmed, read_ris, read_web_of_science, read_web_of_science_tabs
 from gpusos.io.source import Records, Source
 
 Reader = Callable[[Source], Records]
 
-# Databases name their exports anything, so what a file holds counts before its extension.
 EXPORT_READERS: dict[str, Reader] = {
     "wos": read_web_of_science,
     "wos tabs": read_web_of_science_tabs,
@@ -41,9 +37,9 @@ READERS: dict[str, Reader] = {
 def read_records(source: Source) -> Records:
     if source.path.is_dir():
         return read_folder(source)
-    if kind := export_kind(source):
+    if kind := source.export_kind():
         return EXPORT_READERS[kind](source)
-    suffix = likely_suffix(source) if source.stream_name else source.suffix
+    suffix = source.likely_suffix() if source.stream_name else source.suffix
     if suffix not in READERS:
         raise ValueError(
             f"is not of a kind that can be read; give a folder, a database export, or one of {', '.join(READERS)}"

@@ -1,173 +1,253 @@
-"""CSV and TSV. Every cell is a string, so that ids such as 007, 1e5 and NA stay as they are."""
+"""CSV, TSV and spreadsheets. Every cell is a string, so that ids such as 007, 1e5 and NA stay as they are.
+
+Arrow parses a regular file, a block at a time. One with uneven rows or stray quotes goes through Python's parser,
+which can say on what line they are.
+"""
 
 import codecs
 import csv
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import reduce
-from itertools import chain
+from itertools import islice, zip_longest
+from statistics import fmean, mode
+from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
 from gpusos.base.phrases import counted, first_few
-from gpusos.io.formats.layout import FENCE, SAMPLE_CHARACTERS, Layout, best_layout, filled_width
-from gpusos.io.source import Records, Source
+from gpusos.io.columns import TEXT_NAMES, sought_names
+from gpusos.io.source import BLOCK_BYTES, Records, Source, plain_name
 from gpusos.io.strings import require_table, string_array, string_scalar
 
-DELIMITERS = ",;\t|"
-_LONGEST_RECORD = 2**24  # bytes: Arrow fails on a record longer than the block that it is told to parse
+_SAMPLE_BYTES, _SAMPLE_ROWS = 2**16, 50  # in which the header is sought
+_FENCE = "(?:```|~~~)[a-z]*"  # Markdown's, round a table that was copied from a page or a chat
 _QUOTED_CELL = r'"[^"]*+(?:""[^"]*+)*+"'
+_GUARD = r"^'('*\s*[=+\-@])"  # the apostrophe that keeps a spreadsheet from running a cell
+_IRREGULAR = (UnicodeDecodeError, pa.ArrowInvalid, csv.Error)
+
+Rows = list[tuple[int, list[str]]]  # each with the number of its first line
+
+
+@dataclass(frozen=True)
+class _Layout:
+    delimiter: str
+    names: list[str]
+    above: list[list[str]]  # the rows above the header that are not blank
+    header_start: int  # offsets of characters
+    body_start: int
+    is_spaced: bool  # as people type: "id, title, text"
+    fit: tuple[int, float, int]  # the sought names in the header; the share of rows as wide as it; its width
 
 
 def read_delimited(source: Source) -> Records:
-    """A well-formed UTF-8 file is read a block at a time. Any other needs all of its text to be put right."""
-    with suppress(UnicodeDecodeError, pa.ArrowInvalid, csv.Error):
-        return _read_in_blocks(source)
+    if source.encoding is None:
+        with suppress(*_IRREGULAR), source.open() as file:
+            return _read_blocks(file, source)
     return parse_delimited(source.read_text(), source)
 
 
-def parse_delimited(text: str, source: Source, delimiters: str = DELIMITERS) -> Records:
-    layout = best_layout(text, source, delimiters)
+def parse_delimited(text: str, source: Source) -> Records:
+    with suppress(*_IRREGULAR):
+        return _read_blocks(io.BytesIO(text.encode()), source)
+    layout = _best_layout(text[: text.find("\n", _SAMPLE_BYTES) + 1 or None], source)
     if layout is None:
         return Records(pa.table({}))
-    end, quoting = _check_quotes(text, layout, source)
+    return _tidied(_unguarded(_table(_read_rows(text, layout, source), source)), layout.above, source)
+
+
+def read_excel(source: Source) -> Records:
+    """The sheet with the most known columns. Later sheets are not opened once one has all that is needed."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    asked = source.sought - sought_names([], None)
+    chosen, most, failure = "", -1, None
+    rows: Rows = []
     try:
-        table = _parse_even_rows(text[layout.body_start : end].encode(), layout, quoting)
-    except pa.ArrowInvalid:
-        table = _parse_uneven_rows(text, end, layout, quoting, source)
-    return _tidied(table, layout, source)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(source.read_bytes()))
+        for name in book.sheet_names:
+            try:
+                own = _sheet_rows(book.get_sheet_by_name(name, load_merged_cells=False))
+            except CalamineError as error:
+                if "limit" not in str(error):
+                    raise
+                failure = f"sheet {name!r} has a cell far outside its table; delete that cell (Ctrl+End finds it)"
+                continue
+            headers = (set(filter(source.seeks, map(plain_name, cells))) for _, cells in own[:_SAMPLE_ROWS])
+            known = max(headers, key=len, default=set())
+            if own and len(known) > most:
+                chosen, most, rows = name, len(known), own
+            if len(known) > 1 and known >= asked and (asked or known & set(TEXT_NAMES)):
+                break
+    except CalamineError as error:
+        raise ValueError(f"is damaged, locked or not a spreadsheet ({error})") from error
+    if failure and most < 1:
+        raise ValueError(failure)
+    if not rows:
+        return Records(pa.table({}))
+    if others := [repr(name) for name in book.sheet_names if name != chosen]:
+        source.notes.append(f"read sheet {chosen!r}; left out {counted(len(others), 'sheet')}: {first_few(others)}")
+    source.notes += [failure] if failure else []
+    header = _header_position([cells for _, cells in rows[:_SAMPLE_ROWS]], source)
+    return _tidied(_table(rows[header:], source), [cells for _, cells in rows[:header]], source)
 
 
-def _read_in_blocks(source: Source) -> Records:
-    blocks = source.blocks()
-    first = next(blocks, b"").removeprefix(codecs.BOM_UTF8)
-    start = first[: first.find(b"\n", SAMPLE_CHARACTERS) + 1 or None].decode()
-    layout = best_layout(start, source, DELIMITERS)
-    if layout is None or start.count('"', 0, layout.body_start) % 2:
-        raise csv.Error("no header")
-    body = chain([first[len(start[: layout.body_start].encode()) :]], blocks)
-    tables = [_parse_even_rows(rows, layout, quoting=True) for rows in _whole_rows(body, layout.delimiter)]
-    return _tidied(pa.concat_tables(tables), layout, source)
+def _sheet_rows(sheet: Any) -> Rows:
+    """Without the empty rows and columns, of which one far cell makes millions."""
+    rows = [row for row in sheet.iter_rows() if row.count("") < len(row)] if sheet.height else []
+    columns = [column for column in zip(*rows, strict=True) if column.count("") < len(column)]
+    # Spreadsheets keep every number as a float, but the id 7 is not 7.0.
+    shown = ([str(int(cell) if type(cell) is float and cell.is_integer() else cell) for cell in own] for own in columns)
+    return list(enumerate(map(list, zip(*shown, strict=True)), 1))
 
 
-def _whole_rows(blocks: Iterator[bytes], delimiter: str) -> Iterator[bytes]:
-    """Cut the blocks anew between records. Raise csv.Error unless every quote encloses a cell or is doubled."""
-    may_touch_quote = np.zeros(256, bool)
-    may_touch_quote[list(f'{delimiter}"\r\n'.encode())] = True
-    rest = b""
-    for block in blocks:
-        block = rest + block
-        codes = np.frombuffer(block, np.uint8)
-        quotes = np.flatnonzero(codes == ord('"'))
-        outside = np.concatenate([quotes[0::2] - 1, quotes[1::2] + 1])
-        if not may_touch_quote[codes.take(outside, mode="clip")].all():
-            raise csv.Error("a stray quote")
-        end = len(block)
-        while end and (before := quotes.searchsorted(end)) % 2:  # within quotes
-            end = block.rfind(b"\n", 0, quotes[before - 1]) + 1
-        rest = block[end:]
-        if len(rest) > _LONGEST_RECORD:
-            raise csv.Error("an open quote")
-        yield block[:end] or b"\n"
-    if rest:
-        raise csv.Error("an open quote")
+def _best_layout(start: str, source: Source) -> _Layout | None:
+    csv.field_size_limit(2**31 - 1)  # the module's default refuses a long article
+    delimiters = ",;\t|" if source.suffix == ".csv" else "\t,;|"
+    layouts = [layout for delimiter in delimiters if (layout := _layout(start, delimiter, source))]
+    return max(layouts, key=lambda layout: layout.fit, default=None)
 
 
-def _tidied(table: pa.Table, layout: Layout, source: Source) -> Records:
-    if layout.preamble:
-        above = counted(len(layout.preamble), "row")
-        source.notes.append(f"left out {above} above the header, from {layout.preamble[0][:40]!r}")
-    return Records(_without_filler(table.rename_columns(layout.names), source))
+def _layout(start: str, delimiter: str, source: Source) -> _Layout | None:
+    """How the file starts if this is its delimiter, or None if it is blank."""
+    sample = io.StringIO(start, newline="")
+    reader = csv.reader(sample, delimiter=delimiter, skipinitialspace=True)
+    found = list(islice(((cells, sample.tell()) for cells in reader if _filled_width(cells)), _SAMPLE_ROWS))
+    if not found:
+        return None
+    rows, ends = [cells for cells, _ in found], [0, *(end for _, end in found)]
+    header = _header_position(rows, source)
+    names, sought = rows[header], sum(map(source.seeks, rows[header]))
+    even = fmean(len(cells) == len(names) for cells in rows[header:])
+    # Under a wrong delimiter too the rows are even, at one cell each.
+    fit = (sought, even if sought or len(names) > 1 else 0, len(names))
+    is_spaced = start.count(f"{delimiter} ", ends[header], ends[header + 1]) >= len(names) - 1 > 0
+    return _Layout(delimiter, names, rows[:header], ends[header], ends[header + 1], is_spaced, fit)
 
 
-def _check_quotes(text: str, layout: Layout, source: Source) -> tuple[int, bool]:
-    """Return where the whole records end, and whether `"` encloses cells.
-
-    Parsers let an unmatched quote swallow the records after it, without an error.
-    """
-    if '"' not in text:
-        return len(text), True
-    delimiter = re.escape(layout.delimiter)
-    cell = rf'(?:{_QUOTED_CELL} *+|(?!")[^{delimiter}\r\n]*+)'
-    whole_rows = re.compile(rf"(?:{cell}(?:{delimiter}{cell})*+(?:[\r\n]|\Z))*+")
-    end = _match_end(whole_rows, text, layout.header_start)
-    if end == len(text):
-        return end, True
-
-    quote = _match_end(re.compile(rf"(?:{cell}{delimiter})*+"), text, end)
-    never_closed = not re.compile(_QUOTED_CELL).match(text, quote)
-    later_lines = [line for line in text[quote:].splitlines()[1:] if line]
-    records_follow = bool(later_lines) and later_lines[0].count(layout.delimiter) == len(layout.names) - 1
-    line = text.count("\n", 0, end) + 1
-    in_body = end >= layout.body_start
-    if in_body and never_closed and not records_follow:
-        source.notes.append(f"left out line {line} and all after it: the record there is cut off within quotes")
-        return end, True
-    if in_body and layout.delimiter == "\t":  # many programs write tabs with no quoting at all
-        source.notes.append(f"quotes are read as plain text, since one on line {line} does not enclose a cell")
-        return len(text), False
-    raise ValueError(
-        f"line {line} has a stray quote, at {text[quote : quote + 40]!r}; "
-        "put the whole cell in quotes and double the quotes within it"
-    )
+def _header_position(rows: list[list[str]], source: Source) -> int:
+    """A spreadsheet may have a title and remarks above its header, but they are narrower than the table."""
+    widths = [_filled_width(cells) for cells in rows]
+    candidates = [position for position, width in enumerate(widths) if width > max(widths[:position], default=-1)]
+    sought, position = max((sum(map(source.seeks, rows[position])), position) for position in candidates)
+    return position if sought else next(position for position in candidates if widths[position] >= mode(widths))
 
 
-def _match_end(pattern: re.Pattern[str], text: str, start: int) -> int:
-    match = pattern.match(text, start)
-    return match.end() if match else start
+def _filled_width(cells: Sequence[str]) -> int:
+    """The number of cells up to the last that holds something."""
+    if len(cells) == 1 and re.fullmatch(_FENCE, cells[0].strip()):
+        return 0
+    return next((number for number in range(len(cells), 0, -1) if cells[number - 1].strip()), 0)
 
 
-def _parse_even_rows(body: bytes, layout: Layout, quoting: bool) -> pa.Table:
-    names = [str(position) for position in range(len(layout.names))]
-    return pa.csv.read_csv(
-        pa.BufferReader(body),
-        pa.csv.ReadOptions(column_names=names, block_size=_LONGEST_RECORD, use_threads=False),
-        pa.csv.ParseOptions(delimiter=layout.delimiter, quote_char='"' if quoting else False, newlines_in_values=True),
-        pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
-    )
+def _read_blocks(file: io.BufferedIOBase, source: Source) -> Records:
+    """Raises one of `_IRREGULAR` unless the file is UTF-8, with even rows and no stray quote."""
+    first = (file.read(_SAMPLE_BYTES) + file.readline()).removeprefix(codecs.BOM_UTF8)
+    layout = _best_layout(start := first.decode(), source)
+    if layout is None or layout.is_spaced:
+        raise csv.Error
+    header, body = (len(start[:offset].encode()) for offset in (layout.header_start, layout.body_start))
+    numbers = [str(position) for position in range(len(layout.names))]
+    parsing = pa.csv.ParseOptions(delimiter=layout.delimiter, newlines_in_values=True)
+    converting = pa.csv.ConvertOptions(column_types=dict.fromkeys(numbers, pa.large_string()))
+    tables = []
+    for rows in _whole_rows(first[header:], file, layout.delimiter):
+        rows = (rows if tables else rows[body - header :]) or b"\n"
+        reading = pa.csv.ReadOptions(column_names=numbers, block_size=len(rows) + 1, use_threads=False)
+        tables.append(pa.csv.read_csv(pa.BufferReader(rows), reading, parsing, converting))
+    return _tidied(_unguarded(pa.concat_tables(tables).rename_columns(layout.names)), layout.above, source)
 
 
-def _parse_uneven_rows(text: str, end: int, layout: Layout, quoting: bool, source: Source) -> pa.Table:
-    """The slower way, for rows that differ in length from the header."""
-    width = len(layout.names)
-    rows = list(_numbered_rows(text[layout.body_start : end], layout, quoting))
-    for line, cells in rows:
-        if filled_width(cells) > width:
-            raise ValueError(
-                f"line {line} has {filled_width(cells)} cells under a header of {width}; "
-                f"put quotes around a cell that holds {layout.delimiter!r}"
-            )
-    whole = min(width, len(rows[-2][1])) if len(rows) > 1 else width
-    if rows and len(rows[-1][1]) < whole and text[end - 1] not in "\r\n":
+def _whole_rows(block: bytes, file: io.BufferedIOBase, delimiter: str) -> Iterator[bytes]:
+    """Blocks that end between records. Arrow would let a stray quote swallow records, so each is checked."""
+    within = rf"[^{re.escape(delimiter)}\r\n]"
+    sound = re.compile(rf'(?:[^"]*+(?:(?<!{within}){_QUOTED_CELL} *+(?!{within})|(?<={within})"))*+[^"]*+'.encode())
+    while block:
+        end = 0
+        while (checked := sound.match(block, end)) and (end := checked.end()) < len(block):
+            if re.compile(_QUOTED_CELL.encode()).match(block, end):
+                raise csv.Error
+            lines = [block]  # it ends within a cell, which runs on to the next line with an odd number of quotes
+            while len(lines) == 1 or not lines[-1].count(b'"') % 2:
+                lines.append(file.readline())
+                if not lines[-1]:
+                    raise csv.Error
+            block = b"".join(lines)
+        yield block
+        block = file.read(BLOCK_BYTES) + file.readline()
+
+
+def _read_rows(text: str, layout: _Layout, source: Source, quoting: bool = True) -> Rows:
+    """The header and the rows under it. A last row is left out only if the file ends within it."""
+    body, delimiter = text[layout.header_start :], layout.delimiter
+    if layout.is_spaced:
+        body = re.sub(rf'" +(?={re.escape(delimiter)}|\r?\n)', '"', body)
+    lines = io.StringIO(body, newline="").readlines()
+    quote = '"' if quoting else None
+    reader = csv.reader(lines, delimiter=delimiter, quotechar=quote, skipinitialspace=True, strict=True)
+    above, done, is_ended = text.count("\n", 0, layout.header_start), 0, text.endswith(("\n", "\r"))
+    rows: Rows = []
+    try:
+        for cells in reader:
+            if _filled_width(cells) or (rows and len(cells) == len(layout.names) > 1):
+                rows.append((above + done + 1, [cell.rstrip(" ") for cell in cells] if layout.is_spaced else cells))
+            done = reader.line_num
+    except csv.Error as error:
+        line = above + done + 1
+        may_be_records = any(delimiter in later or len(layout.names) == 1 for later in lines[done + 1 :])
+        if rows and "end of data" in str(error) and not is_ended and not may_be_records:
+            source.note_cut(line)
+            return rows
+        if rows and delimiter == "\t":  # many programs write tabs with no quoting at all
+            source.notes.append(f"quotes are read as plain text, since one on line {line} does not enclose a cell")
+            return _read_rows(text, layout, source, quoting=False)
+        raise ValueError(
+            f"line {line} has a stray quote, or is cut off within quotes: {lines[done].strip()[:60]!r}; "
+            "put the whole cell in quotes and double the quotes within it"
+        ) from None
+    if len(rows) > 1 and not is_ended and len(rows[-1][1]) < min(len(layout.names), len(rows[-2][1])):
         source.note_cut(rows.pop()[0])
-    if short := [line for line, cells in rows if len(cells) < width]:
+    return rows
+
+
+def _table(rows: Rows, source: Source) -> pa.Table:
+    (_, names), *body = rows
+    width = len(names)
+    for line, cells in body:
+        if len(cells) > width and _filled_width(cells) > width:
+            count = f"{_filled_width(cells)} cells under a header of {width}"
+            raise ValueError(f"line {line} has {count}; put quotes around a cell that holds the delimiter")
+    if short := [line for line, cells in body if len(cells) < width]:
         source.notes.append(f"missing cells are read as empty in {counted(len(short), 'row')}: line {first_few(short)}")
-    require_table(len(rows), width, sum(len(cells) for _, cells in rows))
-    columns = [[cells[position] if position < len(cells) else "" for _, cells in rows] for position in range(width)]
-    return pa.table([string_array(column) for column in columns], names=layout.names)
+    require_table(len(body), width, sum(len(cells) for _, cells in body))
+    columns = islice(zip_longest(*(cells for _, cells in rows), fillvalue=""), width)
+    return pa.table([string_array(column[1:]) for column in columns], names=names)
 
 
-def _numbered_rows(body: str, layout: Layout, quoting: bool) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader(
-        io.StringIO(body, newline=""),
-        delimiter=layout.delimiter,
-        quoting=csv.QUOTE_MINIMAL if quoting else csv.QUOTE_NONE,
-        skipinitialspace=True,
-    )
-    return ((layout.header_line + reader.line_num, cells) for cells in reader if filled_width(cells))
+def _unguarded(table: pa.Table) -> pa.Table:
+    """Undo what `write_csv` does to text that looks like a formula."""
+    columns = [
+        pc.replace_substring_regex(column, _GUARD, r"\1") if pc.any(pc.starts_with(column, "'")).as_py() else column
+        for column in table.columns
+    ]
+    return pa.table(columns, names=[re.sub(_GUARD, r"\1", name) for name in table.column_names])
 
 
-def _without_filler(table: pa.Table, source: Source) -> pa.Table:
+def _tidied(table: pa.Table, above: list[list[str]], source: Source) -> Records:
     """Drop blank rows, and the headers that joining several files leaves behind."""
-    is_blank = reduce(pc.and_, (pc.match_substring_regex(column, rf"^\s*(?:{FENCE}\s*)?$") for column in table.columns))
+    if above:
+        first = next((cell for cell in above[0] if cell.strip()), "")
+        source.notes.append(f"left out {counted(len(above), 'row')} above the header, from {first[:40]!r}")
+    blank = rf"^\s*(?:{_FENCE}\s*)?$"
+    is_blank = reduce(pc.and_, (pc.match_substring_regex(column, blank) for column in table.columns))
     is_header = reduce(pc.and_, map(pc.equal, table.columns, map(string_scalar, table.column_names)))
     for filler, noun in ((is_blank, "blank row"), (is_header, "repeated header")):
         if number := pc.sum(filler).as_py():
             source.notes.append(f"left out {counted(number, noun)}")
     is_filler = pc.or_(is_blank, is_header)
-    return table.filter(pc.invert(is_filler)) if pc.any(is_filler).as_py() else table
+    return Records(table.filter(pc.invert(is_filler)) if pc.any(is_filler).as_py() else table)

@@ -8,7 +8,6 @@ import pyarrow as pa
 
 from gpusos.base.phrases import counted, first_few
 from gpusos.io.formats.delimited import parse_delimited
-from gpusos.io.formats.signatures import export_kind
 from gpusos.io.source import Records, Source, printable
 from gpusos.io.strings import string_array, string_table
 
@@ -28,9 +27,9 @@ def read_folder(source: Source) -> Records:
     names, texts, skipped = [], [], []
     noted: defaultdict[str, list[str]] = defaultdict(list)
     for path in sorted(visible_files(source.path)):
-        name, file = path.relative_to(source.path), Source(path)
+        name, file = path.relative_to(source.path), Source(path, encoding=source.encoding)
         try:
-            if not is_document(path) or export_kind(file):
+            if not is_document(path) or file.export_kind():
                 skipped.append(printable(name))
                 continue
             texts.append(file.read_text())

@@ -115,7 +115,7 @@ def test_tabs_without_quoting_keep_their_quotes():
 
 
 def test_a_record_longer_than_a_block(monkeypatch):
-    monkeypatch.setattr("gpusos.io.formats.delimited._LONGEST_RECORD", 1024)
+    monkeypatch.setattr("gpusos.io.formats.delimited.BLOCK_BYTES", 1024)
     text = "word, " * 50_000
     assert documents(read(save("a.csv", f'id,text\n1,"{text}"\n2,small\n'))) == [("1", text), ("2", "small")]
 
@@ -131,5 +131,18 @@ def test_a_markdown_fence_round_one_column():
 
 
 def test_a_header_longer_than_the_sample(monkeypatch):
-    monkeypatch.setattr("gpusos.io.formats.layout.SAMPLE_CHARACTERS", 5)
+    monkeypatch.setattr("gpusos.io.formats.delimited._SAMPLE_BYTES", 5)
     assert documents(read(save("a.csv", table()))) == EXPECTED
+
+
+@pytest.mark.parametrize("end", ["", "\n"])
+def test_an_open_quote_drops_no_later_record(end):
+    with pytest.raises(ValueError, match="line 3 has a stray quote"):
+        read(save("a.csv", f'id,title,text\n1,Bees,Hum\n2,Ships,"Ahoy\nand sailed\n3,Tides,Rise{end}'))
+
+
+@pytest.mark.parametrize(
+    "content", ['title, id, text\nBees, p1 , "hum, fly" \n', 'title,id,text\nBees, p1 ,"hum, fly"']
+)
+def test_spaces_after_delimiters_are_no_part_of_an_id(content):
+    assert documents(read(save("a.csv", content))) == [("p1", "Bees hum, fly")]

@@ -29,3 +29,22 @@ def test_every_kind_of_workbook_gives_the_same_cells(name):
     content = samples().get(name) or Path(__file__).with_name("papers.xls").read_bytes()  # PAPERS, written by xlwt
     expected = [{column: str(value) for column, value in paper.items()} for paper in PAPERS]
     assert read(save(name, content)).columns.to_pylist() == expected
+
+
+@pytest.mark.parametrize("names", [["Papers", "Far"], ["Far", "Papers"]])
+def test_a_far_cell_on_another_sheet_does_no_harm(names):
+    with xlsxwriter.Workbook("a.xlsx") as book:
+        sheets = {name: book.add_worksheet(name) for name in names}
+        sheets["Papers"].write_column("A1", ["id", "a"])
+        sheets["Papers"].write_column("B1", ["text", "'=x"])
+        sheets["Far"].write("A1", "x")
+        sheets["Far"].write("XFD1048576", "x")
+    assert documents(read("a.xlsx")) == [("a", "'=x")]
+
+
+def test_a_far_cell_beside_the_table_is_named():
+    with xlsxwriter.Workbook("a.xlsx") as book:
+        book.add_worksheet("Papers").write_column("A1", ["text", "one"])
+        book.worksheets()[0].write("XFD1048576", "x")
+    with pytest.raises(ValueError, match="sheet 'Papers' has a cell far outside"):
+        read("a.xlsx")
