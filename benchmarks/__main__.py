@@ -9,11 +9,13 @@ from pathlib import Path
 import joblib
 from threadpoolctl import threadpool_limits
 
-from benchmarks import catalog, machine, page, store, tables
-from benchmarks.case import Bench, Case, Result
-from benchmarks.data import Data, MissingCorpus
+from benchmarks.harness import machine
+from benchmarks.harness.data import Data, MissingCorpus
+from benchmarks.harness.pages import DOCS
+from benchmarks.speed import catalog, page
+from benchmarks.speed.cases import Bench, Case, Result, load, save
 
-PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
+PAGE = DOCS / "performance.md"
 
 
 def parser() -> argparse.ArgumentParser:
@@ -28,9 +30,9 @@ def parser() -> argparse.ArgumentParser:
 
 
 def record(path: Path, device: str, name: str, result: Result) -> None:
-    results = store.load(path.with_suffix(".json"))
+    results = load(path.with_suffix(".json"))
     results.setdefault(device, {})[name] = result
-    store.save(path.with_suffix(".json"), results)
+    save(path.with_suffix(".json"), results)
     page.write(path, results)
 
 
@@ -41,12 +43,12 @@ def run(cases: list[Case], bench: Bench, keep: Callable[[str, Result], None]) ->
         try:
             result = case.run(bench)
         except MissingCorpus as reason:
-            print(f"{case.name:32}{tables.NOT_MEASURED}: {reason}", flush=True)
+            print(f"{case.name:32}{page.NOT_MEASURED}: {reason}", flush=True)
         except Exception:  # one broken row must not cost the rest of a long run
             traceback.print_exc()
             failed.append(case.name)
         else:
-            print(f"{case.name:32}{tables.summary(result)}", flush=True)
+            print(f"{case.name:32}{page.summary(result)}", flush=True)
             keep(case.name, result)
             if not result.agrees:
                 failed.append(case.name)

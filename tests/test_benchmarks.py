@@ -5,12 +5,13 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from benchmarks import agreement, catalog, gpu_races, store
 from benchmarks.__main__ import PAGE, main
-from benchmarks.case import Bench, Result, Rival
-from benchmarks.data import Data, from_halves
-from benchmarks.peers.common import Top
-from benchmarks.tables import peers
+from benchmarks.harness.data import Data, from_halves
+from benchmarks.speed import catalog, gpu_races
+from benchmarks.speed.cases import Bench, Result, Rival, load
+from benchmarks.speed.page import peers
+from benchmarks.speed.peers import Top
+from benchmarks.speed.races import same_neighbors
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +42,7 @@ def test_a_smoke_run_agrees_with_the_peers_and_fills_the_page(corpora, page):
     names = set(one_size_each.values()) - {"compile-200"}  # compiling from nothing takes seconds
     assert smoke(corpora, page, *names) == 0
 
-    assert set(store.load(page.with_suffix(".json"))["cpu"]) == names
+    assert set(load(page.with_suffix(".json"))["cpu"]) == names
     text = page.read_text(encoding="utf-8")
     assert "| Default method | 150 |" in text
     assert "| Raw texts to neighbours |  | not measured |" in text
@@ -51,9 +52,9 @@ def test_a_smoke_run_agrees_with_the_peers_and_fills_the_page(corpora, page):
 
 def test_a_partial_run_keeps_the_other_rows(corpora, page):
     smoke(corpora, page, "tfidf", "default")
-    before = store.load(page.with_suffix(".json"))["cpu"]
+    before = load(page.with_suffix(".json"))["cpu"]
     smoke(corpora, page, "default")
-    after = store.load(page.with_suffix(".json"))["cpu"]
+    after = load(page.with_suffix(".json"))["cpu"]
     assert after["tfidf"] == before["tfidf"]
     assert after["default"] != before["default"]
 
@@ -68,7 +69,7 @@ def test_an_unknown_row_is_refused_with_the_names(corpora, page, capsys):
 @pytest.mark.parametrize("case", gpu_races.cases(), ids=lambda case: case.name)
 def test_the_pytorch_peers_agree_on_the_cpu(corpora, case, monkeypatch):
     pytest.importorskip("torch")
-    monkeypatch.setattr("benchmarks.peers.pytorch.TILE_ROWS", 64)
+    monkeypatch.setattr("benchmarks.speed.peers.pytorch.TILE_ROWS", 64)
     assert case.run(Bench(Data(corpora, smoke=True), "cpu", threads=2, patience=0)).agrees
 
 
@@ -83,7 +84,7 @@ def test_the_pytorch_peers_agree_on_the_cpu(corpora, case, monkeypatch):
 )
 def test_agreement_forgives_only_ties(indices, scores, share):
     ours = Top(np.array([[1, 2, 3, 4]]), np.array([[0.9, 0.9, 0.5, 0.2]]))
-    assert agreement.of_neighbors(ours, Top(np.array([indices]), np.array([scores]))) == share
+    assert same_neighbors(ours, Top(np.array([indices]), np.array([scores]))) == share
 
 
 @pytest.mark.parametrize(("share", "shown"), [(1, "**4.0×**"), (0.5, "answers differ")])

@@ -4,8 +4,7 @@ import json
 import lzma
 
 import gpusos
-from benchmarks.claims import claims
-from benchmarks.replication import Results, Run
+from benchmarks.quality.replication import Results, Run, claims
 from tests.topics import topics
 
 

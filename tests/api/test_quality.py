@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks.quality import lee_correlation
+from benchmarks.quality.vectorizers import lee_correlation
 from gpusos import Similarity, evaluate, read
 
 

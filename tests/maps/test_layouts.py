@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist, pdist
 from scipy.stats import spearmanr
 
 import gpusos
-from benchmarks.maps import purity
+from benchmarks.quality.maps import purity
 from gpusos.maps import layouts
 from gpusos.maps.graph import Graph
 from gpusos.maps.layouts import packing

@@ -3,7 +3,7 @@
 import pytest
 
 import gpusos
-from benchmarks.maps import agreement, purity, single_labels
+from benchmarks.quality.maps import agreement, purity, single_labels
 
 
 def fitted(path):

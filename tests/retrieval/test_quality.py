@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchmarks.retrieval import Judged, mean_average_precision
+from benchmarks.quality.retrieval import Judged, mean_average_precision
 
 
 def test_average_precision_counts_what_was_not_found():

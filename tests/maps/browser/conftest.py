@@ -5,7 +5,7 @@ from importlib.util import find_spec
 
 import pytest
 
-from benchmarks.browser import chromium, find_chromium
+from benchmarks.harness.browser import chromium, find_chromium
 from gpusos.maps.explorer import write_page
 from tests.maps.browser.explorer import Explorer
 from tests.maps.browser.samples import islands

@@ -6,7 +6,7 @@ from io import BytesIO
 
 import numpy as np
 
-from benchmarks.browser import DRAWN
+from benchmarks.harness.browser import DRAWN
 
 WIDE = {"width": 1100, "height": 700}
 PHONE = {"viewport": {"width": 360, "height": 700}, "has_touch": True, "is_mobile": True, "device_scale_factor": 2}

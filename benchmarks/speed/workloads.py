@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from benchmarks.case import NEIGHBORS, Bench, Case, Result, Rival
-from benchmarks.data import Data, count, rising, shuffled
-from benchmarks.timing import once, repeated, warmed
+from benchmarks.harness.data import Data, count, rising, shuffled
+from benchmarks.harness.timing import once, repeated, warmed
+from benchmarks.speed.cases import NEIGHBORS, Bench, Case, Result, Rival
 from gpusos.engine import lists
 
 SMALL, MEDIUM, LARGE = SIZES = 200, 20_000, 100_000

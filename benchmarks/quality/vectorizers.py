@@ -1,6 +1,14 @@
-"""How much meaning the vectorizers hold: by classifying with few labels, and against people's ratings."""
+"""How much meaning the vectorizers hold: by classifying with few labels, against people's ratings, and in search.
 
-from collections.abc import Iterator
+    python -m benchmarks.quality.vectorizers --data DIR [--only PART]
+
+It fills their tables in docs/quality.md, which says what DIR holds. The part "documents" needs spaCy's model, and
+"times" a quiet machine.
+"""
+
+import argparse
+import time
+from collections.abc import Iterable, Iterator
 from io import BytesIO
 from pathlib import Path
 from typing import Any
@@ -11,9 +19,10 @@ from scipy.stats import spearmanr
 from sklearn.preprocessing import normalize
 
 import gpusos
-from benchmarks.quality import LEE_TEXTS, rating_correlation
-from benchmarks.replication import CORPORA
-from benchmarks.retrieval import translation_scores
+from benchmarks.harness.pages import table
+from benchmarks.quality import retrieval
+from benchmarks.quality.replication import CORPORA
+from benchmarks.quality.retrieval import translation_scores
 from gpusos.backends.devices import open_backend
 from gpusos.semantics.corpus import Corpus, tallied
 from gpusos.semantics.glsa import associations
@@ -26,6 +35,8 @@ GROUPS = (
     *("sci.space", "misc.forsale", "soc.religion.christian"),
 )
 LABELS, SEEDS, VOTERS = (100, 1000), 10, 10
+LEE_TEXTS = ("lee50.jsonl", "lee-background.jsonl")
+LEE_RATINGS = "lee50.ratings.tsv"
 WORD_RATINGS = ("wordsim353.tsv", "simlex999.tsv")
 REUTERS_TOPICS, REUTERS_SAMPLE = 10, 1000
 ENTITY_WEIGHTS = (0, 0.25, 0.5, 0.75, 1)
@@ -91,6 +102,19 @@ def classification(corpora: Corpora) -> Iterator[Row]:
             yield [title, *(knn_accuracy(scores, classes, labels) for labels in LABELS)]
 
 
+def lee_correlation(model: gpusos.Similarity, folder: Path) -> float:
+    """Pearson's r with the mean human rating of each pair, with the unrated background texts in the collection."""
+    collection = gpusos.read([folder / name for name in LEE_TEXTS])
+    return rating_correlation(model.fit(collection).matrix(), collection, folder)
+
+
+def rating_correlation(scores: np.ndarray, collection: gpusos.Collection, folder: Path) -> float:
+    position = {name: row for row, name in enumerate(collection.ids)}
+    rated = np.loadtxt(folder / LEE_RATINGS, dtype=str)
+    ours = [scores[position[one], position[other]] for one, other, _ in rated]
+    return float(np.corrcoef(ours, rated[:, 2].astype(float))[0, 1])
+
+
 def raw_pmi(glsa: gpusos.Glsa, texts: list[str]) -> sp.csr_array:
     """The matrix that GLSA decomposes."""
     corpus = Corpus(BytesIO(), ENGLISH)
@@ -114,7 +138,7 @@ def word_ratings(corpora: Corpora) -> Iterator[Row]:
     yield from rows
 
 
-def documents(corpora: Corpora) -> Iterator[Row]:
+def document_vectors(corpora: Corpora) -> Iterator[Row]:
     """At first order: precision at 5 and MAP on the sample of Reuters, and r on Lee."""
     stories = corpora.reuters_sample()
     topics = stories.columns["topic"].to_pylist()
@@ -137,3 +161,54 @@ def _vectors(collection: gpusos.Collection, background: list[str]) -> Iterator[t
         for weight in ENTITY_WEIGHTS:  # scaling the columns spares parsing again
             scales = np.sqrt(np.where(is_entity, weight, 1 - weight))
             yield f"`Multilevel({weight}{shown})`", halves @ sp.diags_array(scales)
+
+
+def figures(header: list[str], rows: Iterable[Row]) -> str:
+    return table(header, ([cell if isinstance(cell, str) else f"{cell:.3f}" for cell in row] for row in rows))
+
+
+def labels(folder: Path) -> dict[str, str]:
+    header = ["kNN accuracy", *(f"{count:,} labels" for count in LABELS)]
+    return {"few-labels": figures(header, classification(Corpora(folder)))}
+
+
+def words(folder: Path) -> dict[str, str]:
+    header = ["Spearman's ρ", "WordSim-353", "SimLex-999"]
+    return {"word-ratings": figures(header, word_ratings(Corpora(folder)))}
+
+
+def documents(folder: Path) -> dict[str, str]:
+    header = ["Vectors", "Reuters, precision at 5", "Reuters, MAP", "r with Lee's ratings"]
+    return {"vectorizers": figures(header, document_vectors(Corpora(folder)))}
+
+
+def glsa_time(folder: Path) -> dict[str, str]:
+    texts = Corpora(folder).texts()
+    plan = gpusos.Similarity(vectorizer=gpusos.Glsa()).fit(texts[:2000]).plan  # compiles the kernels
+    start = time.perf_counter()
+    tokens = gpusos.Glsa().fit(texts).term_counts_.sum()
+    return {
+        "glsa-timing": f"On {plan.device} ({plan.description}), `Glsa().fit_transform` takes "
+        f"{time.perf_counter() - start:.1f} s for the {len(texts):,} texts of the three corpora,\n"
+        f"which hold {tokens / 1e6:.1f} million tokens of its vocabulary."
+    }
+
+
+def times(folder: Path) -> dict[str, str]:
+    return glsa_time(folder) | retrieval.timing(folder)
+
+
+PARTS = {"labels": labels, "words": words, "documents": documents, "search": retrieval.quality, "times": times}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--data", type=Path, required=True, metavar="DIR")
+    parser.add_argument("--only", action="append", choices=PARTS, help="may repeat")
+    args = parser.parse_args()
+    for part in args.only or PARTS:
+        retrieval.write(PARTS[part](args.data))
+
+
+if __name__ == "__main__":
+    main()

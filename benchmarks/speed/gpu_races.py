@@ -5,13 +5,13 @@ from functools import partial
 from typing import Any
 
 import gpusos
-from benchmarks.case import NEIGHBORS, Bench, Case, Result
-from benchmarks.peers.cpu import sklearn_tfidf
-from benchmarks.races import STOP_WORDS, Work, lsa_race, race
+from benchmarks.speed.cases import NEIGHBORS, Bench, Case, Result
+from benchmarks.speed.peers.cpu import sklearn_tfidf
+from benchmarks.speed.races import STOP_WORDS, Work, lsa_race, race
 
 
 def torch_race(bench: Bench, documents: Any, ours: Work, name: str, peer: Callable[..., Any], k: int) -> Result:
-    from benchmarks.peers import pytorch
+    from benchmarks.speed.peers import pytorch
 
     try:
         return race(bench, documents, ours, {name: partial(peer, k=k, device=bench.device)})
@@ -20,21 +20,21 @@ def torch_race(bench: Bench, documents: Any, ours: Work, name: str, peer: Callab
 
 
 def default(bench: Bench, *, size: int | None) -> Result:
-    from benchmarks.peers.pytorch import sparse_second_order
+    from benchmarks.speed.peers.pytorch import sparse_second_order
 
     name = "PyTorch SpMM and topk, twice"
     return torch_race(bench, bench.data.vectors(size), bench.neighbors(), name, sparse_second_order, NEIGHBORS)
 
 
 def first_order(bench: Bench, *, k: int) -> Result:
-    from benchmarks.peers.pytorch import sparse_first_order
+    from benchmarks.speed.peers.pytorch import sparse_first_order
 
     ours = bench.neighbors(k, order=1)
     return torch_race(bench, bench.data.vectors(100_000), ours, "PyTorch SpMM and topk", sparse_first_order, k)
 
 
 def dense_profiles(bench: Bench, *, profile: str, fast: bool) -> Result:
-    from benchmarks.peers.pytorch import dense_second_order
+    from benchmarks.speed.peers.pytorch import dense_second_order
 
     ours = bench.neighbors(profile=profile, precision="fast" if fast else "high")
     peer = partial(dense_second_order, profile=profile, tf32=fast)
@@ -42,7 +42,7 @@ def dense_profiles(bench: Bench, *, profile: str, fast: bool) -> Result:
 
 
 def embeddings(bench: Bench, *, fast: bool) -> Result:
-    from benchmarks.peers.pytorch import dense_first_order
+    from benchmarks.speed.peers.pytorch import dense_first_order
 
     ours = bench.neighbors(order=1, precision="fast" if fast else "high")
     name, peer = f"PyTorch {'fp16' if fast else 'fp32'}", partial(dense_first_order, half=fast)
@@ -50,7 +50,7 @@ def embeddings(bench: Bench, *, fast: bool) -> Result:
 
 
 def raw_texts(bench: Bench) -> Result:
-    from benchmarks.peers.pytorch import sparse_second_order
+    from benchmarks.speed.peers.pytorch import sparse_second_order
 
     def peer(texts: list[str], k: int, device: str) -> Any:
         return sparse_second_order(sklearn_tfidf(texts, STOP_WORDS), k, device)

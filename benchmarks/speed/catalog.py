@@ -2,8 +2,8 @@
 
 from fnmatch import fnmatch
 
-from benchmarks import gpu_races, races, routes, workloads
-from benchmarks.case import Case
+from benchmarks.speed import gpu_races, races, routes, workloads
+from benchmarks.speed.cases import Case
 
 DEVICES = ("cpu", "cuda")
 

@@ -1,8 +1,8 @@
 """How good maps and clusters are, and how long a map takes. Each part fills its own regions of docs/maps.md.
 
-    python -m benchmarks.maps quality --data DIR
-    NUMBA_CACHE_DIR=$(mktemp -d) python -m benchmarks.maps umap --data DIR   (needs umap-learn)
-    python -m benchmarks.maps timings --data DIR
+    python -m benchmarks.quality.maps quality --data DIR
+    NUMBA_CACHE_DIR=$(mktemp -d) python -m benchmarks.quality.maps umap --data DIR   (needs umap-learn)
+    python -m benchmarks.quality.maps timings --data DIR
 
 DIR holds the corpora as JSON lines (see docs/quality.md).
 """
@@ -21,14 +21,15 @@ from scipy.spatial import KDTree
 from sklearn.metrics import normalized_mutual_info_score
 
 import gpusos
-from benchmarks.page import fill
+from benchmarks.harness import pages
+from benchmarks.harness.pages import DOCS, fill
 from gpusos.maps.clusters import graphs_of, leiden
 from gpusos.maps.graph import Graph
 from gpusos.maps.layouts import rapids
 from gpusos.maps.survey import Survey
 from gpusos.similarity import fitted
 
-PAGE = Path(__file__).parents[1] / "docs" / "maps.md"
+PAGE = DOCS / "maps.md"
 CORPORA = {"BBC": "bbc.jsonl.xz", "20 Newsgroups": "20newsgroups.jsonl.xz", "Reuters": "reuters21578.jsonl.xz"}
 SEEDS = range(3)
 SMALL = 400
@@ -166,8 +167,7 @@ def timings(folder: Path) -> dict[str, str]:
 
 
 def table(header: list[str], rows: dict[str, list[str]]) -> str:
-    lines = [header, ["---"] * len(header), *([title, *cells] for title, cells in rows.items())]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    return pages.table(header, ([title, *cells] for title, cells in rows.items()))
 
 
 def main() -> None:

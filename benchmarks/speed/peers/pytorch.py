@@ -8,7 +8,7 @@ import scipy.sparse as sp
 import torch
 from torch.nn.functional import normalize
 
-from benchmarks.peers.common import MIN_KEEP, SHARE_KEPT, Top, local_keep, without_self
+from benchmarks.speed.peers import MIN_KEEP, SHARE_KEPT, Top, local_keep, without_self
 
 TILE_ROWS = 2048
 

@@ -4,15 +4,42 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+import numpy as np
+import scipy.sparse as sp
 from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 import gpusos
-from benchmarks import agreement
-from benchmarks.case import NEIGHBORS, Bench, Case, Result, Rival
-from benchmarks.data import Data, accented, count
-from benchmarks.peers import cpu
-from benchmarks.timing import once, repeated, warmed
+from benchmarks.harness.data import Data, accented, count
+from benchmarks.harness.timing import once, repeated, warmed
+from benchmarks.speed.cases import NEIGHBORS, Bench, Case, Result, Rival
+from benchmarks.speed.peers import cpu
+
+SCORE_TOLERANCE = 2e-3  # two half-precision answers may each be 1e-3 off
+WEIGHT_TOLERANCE = 1e-4
+
+
+def same_neighbors(ours: Any, theirs: Any) -> float:
+    """The share of places with the same score and a neighbour that the peer lists too, or that ties for last."""
+    our_scores, their_scores = np.maximum(ours.scores, 0), np.maximum(theirs.scores, 0)  # some peers list no filler
+    same_score = np.abs(our_scores - their_scores) <= SCORE_TOLERANCE
+    listed = np.array([np.isin(mine, other) for mine, other in zip(ours.indices, theirs.indices, strict=True)])
+    ties_for_last = our_scores - their_scores[:, -1:] <= SCORE_TOLERANCE
+    return float(np.mean(same_score & (listed | ties_for_last)))
+
+
+def same_variance(ours: np.ndarray, theirs: np.ndarray) -> float:
+    """The share of the peer's captured variance that we capture too. Both approximate, so we may capture more."""
+    mine, other = (float(np.square(vectors, dtype=np.float64).sum()) for vectors in (ours, theirs))
+    return min(mine / other, 1.0)
+
+
+def same_vectors(ours: sp.csr_array, theirs: sp.csr_array) -> float:
+    """The share of documents with as many terms and the same total weight; the order of the columns is free."""
+    same_terms = np.diff(ours.indptr) == np.diff(theirs.indptr)
+    same_weight = np.isclose(ours.sum(axis=1), theirs.sum(axis=1), rtol=WEIGHT_TOLERANCE)
+    return float(np.mean(same_terms & same_weight))
+
 
 Work = Callable[[Any], Any]
 STOP_WORDS = sorted(ENGLISH_STOP_WORDS)  # both sides get this list when they start from texts
@@ -24,7 +51,7 @@ def race(
     ours: Work,
     peers: dict[str, Work],
     *,
-    agree: Callable[[Any, Any], float] = agreement.of_neighbors,
+    agree: Callable[[Any, Any], float] = same_neighbors,
     slow: bool = False,
 ) -> Result:
     """Time everyone. For `slow` work we too warm up on a small input, and so have no first call to report."""
@@ -63,7 +90,7 @@ def tfidf_race(bench: Bench, *, rewrite: Callable[[list[str]], list[str]] = list
         rewrite(bench.data.texts()),
         gpusos.Tfidf(stop_words=stop_words).fit_transform,
         {"scikit-learn": partial(cpu.sklearn_tfidf, stop_words=stop_words)},
-        agree=agreement.of_vectors,
+        agree=same_vectors,
     )
 
 
@@ -71,7 +98,7 @@ def lsa_race(bench: Bench) -> Result:
     """Both sides start from TF-IDF vectors. The peer has its default five iterations, and always runs on the CPU."""
     ours = gpusos.Lsa(100, device=bench.device, threads=bench.threads).fit_transform
     peers = {"scikit-learn TruncatedSVD": TruncatedSVD(100, random_state=0).fit_transform}
-    return race(bench, bench.data.vectors(), ours, peers, agree=agreement.of_variance)
+    return race(bench, bench.data.vectors(), ours, peers, agree=same_variance)
 
 
 def cases() -> list[Case]:

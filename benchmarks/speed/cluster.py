@@ -1,4 +1,4 @@
-"""Times one Dask worker against two, and records it in docs/clusters.md: `python -m benchmarks.cluster`."""
+"""Times one Dask worker against two, and records it in docs/clusters.md: `python -m benchmarks.speed.cluster`."""
 
 import argparse
 from importlib.metadata import version
@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 from distributed import Client, LocalCluster
 
-from benchmarks import machine, page, timing
-from benchmarks.data import Data
+from benchmarks.harness import machine, pages, timing
+from benchmarks.harness.data import Data
+from benchmarks.harness.pages import DOCS
 from gpusos import Similarity
 from gpusos.backends.host import usable_cores
 from gpusos.runners.connection import LOOPBACK, NO_LIMIT
 
-PAGE = Path(__file__).parents[1] / "docs" / "clusters.md"
+PAGE = DOCS / "clusters.md"
 TARGET = 1.7
 WARM_UP_DOCUMENTS = 5000  # enough chunks that every worker loads its kernels
 
@@ -61,7 +62,7 @@ def main() -> None:
     args = parser.parse_args()
     content = report(Data(args.data).vectors(args.size))
     print(content)
-    page.fill(args.page, "workers", content)
+    pages.fill(args.page, "workers", content)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """How well `gpusos.search` finds what is relevant, and how quickly. Fills the marked regions of docs/quality.md.
 
-python -m benchmarks.retrieval --data DIR            quality, beside bm25s
-python -m benchmarks.retrieval --data DIR --timing   the time of one query, on a quiet machine
+python -m benchmarks.quality.retrieval --data DIR            quality, beside bm25s
+python -m benchmarks.quality.retrieval --data DIR --timing   the time of one query, on a quiet machine
 """
 
 import argparse
@@ -17,14 +17,14 @@ import ir_measures
 import numpy as np
 
 import gpusos
-from benchmarks import markdown
-from benchmarks.data import Data
-from benchmarks.page import filled
+from benchmarks.harness import pages
+from benchmarks.harness.data import Data
+from benchmarks.harness.pages import DOCS, filled
 from gpusos.io.trec import write_run
 from gpusos.retrieval.index import index_of
 from gpusos.retrieval.translation import Translation
 
-PAGE = Path(__file__).parents[1] / "docs" / "quality.md"
+PAGE = DOCS / "quality.md"
 COLLECTIONS = {"MED": "med", "Cranfield": "cranfield"}
 METHODS: dict[str, dict[str, Any]] = {
     "`cosine`": {"method": "cosine"},
@@ -136,7 +136,7 @@ def translation_scores(model: gpusos.Similarity) -> np.ndarray:
 
 
 def table(header: list[str], rows: Iterable[tuple[str, list[float]]]) -> str:
-    return markdown.table(header, ([name, *(f"{figure:.3f}" for figure in row)] for name, row in rows))
+    return pages.table(header, ([name, *(f"{figure:.3f}" for figure in row)] for name, row in rows))
 
 
 def quality(folder: Path) -> dict[str, str]:

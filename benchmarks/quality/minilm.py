@@ -1,6 +1,6 @@
 """Sentence embeddings of a corpus from all-MiniLM-L6-v2, cached outside the repository.
 
-    python -m benchmarks.minilm FOLDER NAME [NAME ...]
+    python -m benchmarks.quality.minilm FOLDER NAME [NAME ...]
 
 So that one core embeds a corpus in minutes, the model runs in bfloat16 and reads only the first 128 tokens of each
 text, where it could read 256. Only computing needs sentence-transformers; reading the cache does not.

@@ -23,7 +23,8 @@ def once(call: Callable[[], Any]) -> Timing:
 
 def repeated(call: Callable[[], Any], patience: float) -> Timing:
     """The median of as many calls as start within `patience` seconds, so slow work runs once."""
-    gc.collect()
+    if patience:  # a smoke run need not wait for this
+        gc.collect()
     last = once(call)
     times = [last.seconds]
     while sum(times) < patience and len(times) < MOST_REPEATS:

@@ -20,12 +20,13 @@ import psutil
 import scipy.sparse as sp
 
 import gpusos
-from benchmarks import machine, page
-from benchmarks.data import Data
-from benchmarks.timing import once
+from benchmarks.harness import machine, pages
+from benchmarks.harness.data import Data
+from benchmarks.harness.pages import DOCS
+from benchmarks.harness.timing import once
 from gpusos.base.sizes import format_size
 
-PAGE = Path(__file__).parents[1] / "docs" / "scale.md"
+PAGE = DOCS / "scale.md"
 BUDGET = "64MB"
 Row = tuple[str, int, str, str]  # what, documents, measured, target
 
@@ -174,7 +175,7 @@ def rows(data: Data, folder: Path, device: str) -> Iterator[Row]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.scale", description=__doc__)
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.speed.scale", description=__doc__)
     parser.add_argument("--data", type=Path, metavar="DIR", help="holds 20newsgroups.jsonl (default: fetch)")
     parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
     options = parser.parse_args()
@@ -185,7 +186,7 @@ def main() -> None:
             lines.append(f"| {what} | {documents:,} | {measured} | {target} |")
             print(lines[-1], flush=True)
     table = "\n".join([*lines, "", machine.describe(options.device, joblib.cpu_count())])
-    page.fill(PAGE, options.device, table)
+    pages.fill(PAGE, options.device, table)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""What all peers share: the form of an answer and the sizes of the cuts."""
+"""The same jobs done with other libraries, as a skilled user would write them. Nothing here calls gpusos."""
 
 from math import ceil, sqrt
 from typing import NamedTuple

@@ -1,11 +1,13 @@
-"""What a benchmark row is: a case to run, the bench it runs on, and the result it leaves."""
+"""What a benchmark row is: a case to run, the bench it runs on, and the result that it leaves on disk."""
 
+import json
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any
 
 import gpusos
-from benchmarks.data import Data
+from benchmarks.harness.data import Data
 
 NEIGHBORS = 10
 # A value within rounding of a cut may fall on either side, and peers break ties their own way.
@@ -59,3 +61,32 @@ class Case:
     run: Callable[[Bench], Result]
     target: str = ""
     cost: float = 0  # only orders the run, cheap rows first
+
+
+Results = dict[str, dict[str, Result]]
+
+
+def load(path: Path) -> Results:
+    if not path.exists():
+        return {}
+    saved = json.loads(path.read_text(encoding="utf-8"))
+    results: Results = {}
+    for row in saved["rows"]:
+        device, name = row.pop("device"), row.pop("name")
+        row |= {"rivals": [Rival(**rival) for rival in row["rivals"]], "setup": saved["setups"][row["setup"]]}
+        results.setdefault(device, {})[name] = Result(**row)
+    return results
+
+
+def save(path: Path, results: Results) -> None:
+    """One row a line, for readable diffs. The file is replaced whole, so an interruption cannot damage it."""
+    setups = sorted({result.setup for rows in results.values() for result in rows.values()})
+    lines = [
+        json.dumps({"device": device, "name": name, **asdict(result), "setup": setups.index(result.setup)})
+        for device, rows in sorted(results.items())
+        for name, result in sorted(rows.items())
+    ]
+    body = ",\n".join(lines)
+    draft = path.with_suffix(".draft")
+    draft.write_text(f'{{"setups": {json.dumps(setups)},\n"rows": [\n{body}\n]}}\n', encoding="utf-8")
+    draft.replace(path)

@@ -13,7 +13,7 @@ from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import safe_sparse_dot
 from sparse_dot_topn import sp_matmul_topn
 
-from benchmarks.peers.common import MIN_KEEP, SHARE_KEPT, Top, local_keep, without_self
+from benchmarks.speed.peers import MIN_KEEP, SHARE_KEPT, Top, local_keep, without_self
 
 TILE_ROWS = 256
 

@@ -1,15 +1,14 @@
-"""Results as Markdown."""
+"""The tables and the chart of docs/performance.md."""
 
 from collections.abc import Iterator
+from html import escape
+from pathlib import Path
 
-from benchmarks.case import Case, Result, Rival
-from benchmarks.markdown import table
+from benchmarks.harness.pages import duration, filled, table
+from benchmarks.speed import catalog
+from benchmarks.speed.cases import Case, Result, Results, Rival
 
 NOT_MEASURED = "not measured"
-
-
-def duration(seconds: float) -> str:
-    return f"{seconds * 1000:.3g} ms" if seconds < 0.9995 else f"{seconds:,.{2 if seconds < 10 else 1}f} s"
 
 
 def peers(cases: list[Case], results: dict[str, Result]) -> str:
@@ -84,3 +83,60 @@ def _measured(header: list[str], rows: list[list[str]], cases: list[Case], resul
         return f"These rows are {NOT_MEASURED}."
     missing = [case.name for case in cases if case.name not in results]
     return table(header, rows) + (f"\n\n{NOT_MEASURED.capitalize()}: {_quoted(missing)}." if missing else "")
+
+
+WIDTH, BAR_START, BAR_LENGTH, LINE = 720, 200, 380, 20
+OURS, THEIRS = "#0b7a75", "#b4bcc4"
+
+
+def chart(races: dict[str, Result]) -> str:
+    """A group of bars for each title, scaled to its slowest, since the times span three powers of ten."""
+    shapes, y = [], LINE // 2
+    for title, result in races.items():
+        y += LINE
+        shapes.append(f'<text x="12" y="{y}" font-weight="bold">{escape(title)}</text>')
+        ours = Rival("gpusos", result.seconds)
+        slowest = max(entry.seconds for entry in [ours, *result.rivals])
+        for entry in [ours, *result.rivals]:
+            y += LINE
+            length = max(1, round(BAR_LENGTH * entry.seconds / slowest))
+            color, ratio = (OURS, "") if entry is ours else (THEIRS, f" ({entry.seconds / ours.seconds:.1f}×)")
+            shapes += [
+                f'<text x="{BAR_START - 8}" y="{y}" text-anchor="end">{escape(entry.name)}</text>',
+                f'<rect x="{BAR_START}" y="{y - 12}" width="{length}" height="15" fill="{color}"/>',
+                f'<text x="{BAR_START + length + 6}" y="{y}">{duration(entry.seconds)}{ratio}</text>',
+            ]
+        y += LINE // 2
+    return "\n".join(
+        [
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{y + LINE // 2}" '
+            'font-family="sans-serif" font-size="13" fill="#1f2328">',
+            '<rect width="100%" height="100%" fill="white"/>',
+            *shapes,
+            "</svg>\n",
+        ]
+    )
+
+
+TABLES = {"peers": peers, "workloads": workloads, "routes": routes}
+
+
+def write(page: Path, results: Results) -> None:
+    text = page.read_text(encoding="utf-8")
+    for device in catalog.DEVICES:
+        cases, measured = catalog.cases(device), results.get(device, {})
+        regions = {name: table([c for c in cases if c.table == name], measured) for name, table in TABLES.items()}
+        regions["setup"] = setups(measured)
+        regions["chart"] = _write_chart(page.with_name(f"{page.stem}-{device}.svg"), cases, measured)
+        for name, content in regions.items():
+            text = filled(text, f"{device}-{name}", content)
+    page.write_text(text, encoding="utf-8")
+
+
+def _write_chart(path: Path, cases: list[Case], results: dict[str, Result]) -> str:
+    races = {case.title: results[case.name] for case in cases if case.table == "peers" and case.name in results}
+    races = {title: result for title, result in races.items() if result.rivals and result.agrees}
+    if not races:
+        return ""
+    path.write_text(chart(races), encoding="utf-8")
+    return f"![Times of gpusos and its peers; shorter is better]({path.name})"

@@ -9,22 +9,18 @@ figures in --cache: delete that folder to measure again. "people" and "times" ar
 import argparse
 from pathlib import Path
 
-import numpy as np
-
 import gpusos
-from benchmarks import claims, paper_times, replication
-from benchmarks.markdown import table
-from benchmarks.page import fill
+from benchmarks.harness.pages import DOCS, fill, table
+from benchmarks.quality import replication
+from benchmarks.quality.vectorizers import lee_correlation
 
-PAGE = Path(__file__).parents[1] / "docs" / "quality.md"
-LEE_TEXTS = ("lee50.jsonl", "lee-background.jsonl")
-LEE_RATINGS = "lee50.ratings.tsv"
+PAGE = DOCS / "quality.md"
 COLUMNS = {"trustworthiness": "Precision at 5", "precision_at_20": "Precision at 20", "average_precision": "MAP"}
 
 
 def papers_claims(results: replication.Results) -> dict[str, str]:
     runs = replication.on_samples(results), replication.on_corpora(results)
-    return {"claims": claims.claims(*runs), "gains": claims.gains_by_collection(*runs)}
+    return {"claims": replication.claims(*runs), "gains": replication.gains_by_collection(*runs)}
 
 
 def rivals(results: replication.Results) -> dict[str, str]:
@@ -53,20 +49,7 @@ def people(results: replication.Results) -> dict[str, str]:
 
 
 def times(results: replication.Results) -> dict[str, str]:
-    return {"times": paper_times.times(results.data)}
-
-
-def lee_correlation(model: gpusos.Similarity, folder: Path) -> float:
-    """Pearson's r with the mean human rating of each pair, with the unrated background texts in the collection."""
-    collection = gpusos.read([folder / name for name in LEE_TEXTS])
-    return rating_correlation(model.fit(collection).matrix(), collection, folder)
-
-
-def rating_correlation(scores: np.ndarray, collection: gpusos.Collection, folder: Path) -> float:
-    position = {name: row for row, name in enumerate(collection.ids)}
-    rated = np.loadtxt(folder / LEE_RATINGS, dtype=str)
-    ours = [scores[position[one], position[other]] for one, other, _ in rated]
-    return float(np.corrcoef(ours, rated[:, 2].astype(float))[0, 1])
+    return {"times": replication.paper_times(results.data)}
 
 
 PARTS = {"claims": papers_claims, "rivals": rivals, "people": people, "times": times}

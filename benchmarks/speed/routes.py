@@ -8,9 +8,9 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from benchmarks.case import NEIGHBORS, Bench, Case, Result, Rival
-from benchmarks.data import Data, count
-from benchmarks.timing import WARM_UP_DOCUMENTS, Timing, repeated
+from benchmarks.harness.data import Data, count
+from benchmarks.harness.timing import WARM_UP_DOCUMENTS, Timing, repeated
+from benchmarks.speed.cases import NEIGHBORS, Bench, Case, Result, Rival
 
 ROUTES = ("sparse", "dense", "factored")
 SIZES = {"cpu": (1000, 4000), "cuda": (4000, 20_000)}  # the worst route is cubic, and must be waited for

@@ -1,6 +1,6 @@
 """Times opening and panning a large map in Chromium, and records it in docs/explorer.md.
 
-`python -m benchmarks.explorer`. The places and links are random, because only the page is timed.
+`python -m benchmarks.speed.explorer`. The places and links are random, because only the page is timed.
 """
 
 import argparse
@@ -13,14 +13,15 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from benchmarks import machine, page
-from benchmarks.browser import DRAWN, chromium
-from benchmarks.data import Data
+from benchmarks.harness import machine, pages
+from benchmarks.harness.browser import DRAWN, chromium
+from benchmarks.harness.data import Data
+from benchmarks.harness.pages import DOCS
 from gpusos.backends.host import usable_cores
 from gpusos.maps.atlas import ORDER_NAMES, Atlas, View
 from gpusos.maps.explorer import write_page
 
-PAGE = Path(__file__).parents[1] / "docs" / "explorer.md"
+PAGE = DOCS / "explorer.md"
 WINDOW = {"width": 1440, "height": 900}
 CLUSTERS, LINKS, REASONS, TERMS = 60, 5, 3, 30_000
 REPEATS, FRAMES = 3, 120
@@ -113,7 +114,7 @@ def main() -> None:
     args = parser.parse_args()
     content = report(Data(args.data).texts(args.size))
     print(content)
-    page.fill(args.page, "speed", content)
+    pages.fill(args.page, "speed", content)
 
 
 if __name__ == "__main__":

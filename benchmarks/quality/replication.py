@@ -1,0 +1,228 @@
+"""The paper, done again: the runs, the tests of its claims, and its table of times.
+
+Each method's figures are cached, so an interrupted command goes on.
+"""
+
+import json
+import subprocess
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from math import inf
+from pathlib import Path
+from statistics import mean
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import gpusos
+from benchmarks.harness.pages import table
+from benchmarks.harness.timing import once, repeated
+from benchmarks.quality import minilm
+from gpusos.evaluation.candidates import SHARES
+from gpusos.semantics.ranks import RULES
+
+CORPORA = {"bbc": "BBC", "reuters21578": "Reuters", "20newsgroups": "20 Newsgroups"}
+LEVELS = {"topic": "topic", "aspect": "aspects"}
+SAMPLE_SIZES = (300, 1_000, 2_000)
+FIRST, PAPERS_CUT, THIRD = "first order", "global 25%", "third order full"
+LSA_RULES = [f"lsa {rule}" for rule in RULES]
+CUTS = [f"{cut} {share}%" for cut in ("local", "global", "hybrid") for share in SHARES]
+
+Figures = dict[str, dict[str, Any]]  # an outcome of `compare` by level
+
+
+@dataclass(frozen=True)
+class Run:
+    """`vectors` is "tfidf" or "minilm", or "paper" for the paper's weights; `paper` is its diagonal and `min_keep`."""
+
+    corpus: str
+    size: int | None
+    vectors: str
+    paper: bool
+
+    @property
+    def name(self) -> str:
+        return f"{self.corpus}-{self.size or 'whole'}-{self.vectors}-{'paper' if self.paper else 'ours'}"
+
+
+class Results:
+    def __init__(self, data: Path, cache_folder: Path) -> None:
+        self.data, self.folder = data, cache_folder
+
+    def of(self, run: Run, methods: Sequence[str]) -> dict[str, Figures]:
+        path = self.folder / f"{run.name}.json"
+        known = json.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
+        if missing := [method for method in (FIRST, *methods) if method not in known]:
+            print(f"{run.name}: {', '.join(missing)}", file=sys.stderr, flush=True)
+            known |= self._computed(run, missing)
+            self.folder.mkdir(parents=True, exist_ok=True)
+            path.write_text(json.dumps(known), encoding="utf-8")
+        return known
+
+    def _computed(self, run: Run, methods: Sequence[str]) -> dict[str, Figures]:
+        whole = corpus(self.data, run.corpus)
+        rows = sample(len(whole), run.size or len(whole))
+        documents = whole.take(rows)
+        found = gpusos.compare(
+            minilm.embeddings(self.data, run.corpus)[rows] if run.vectors == "minilm" else documents,
+            {level: documents.columns[column] for level, column in LEVELS.items()},
+            methods=methods,
+            paper=run.paper,
+            vectorizer=gpusos.Tfidf.paper() if run.vectors == "paper" else None,
+        )
+        if found.left_out:
+            raise MemoryError(f"{run.name}: {found.left_out}")
+        return {
+            method: {name: level.methods[method].to_dict() for name, level in found.levels.items()}
+            for method in methods
+        }
+
+
+@cache
+def corpus(folder: Path, name: str) -> gpusos.Collection:
+    return gpusos.read(folder / f"{name}.jsonl.xz")
+
+
+def sample(count: int, size: int) -> np.ndarray:
+    return np.sort(np.random.default_rng(size).choice(count, size, replace=False))
+
+
+def on_samples(results: Results) -> dict[Run, dict[str, Figures]]:
+    """Every method of the paper, on collections of its size."""
+    runs = [Run(name, size, "paper", True) for size in SAMPLE_SIZES for name in CORPORA]
+    return {run: results.of(run, ["full", THIRD, "mean", *CUTS, *LSA_RULES]) for run in runs}
+
+
+def on_corpora(results: Results) -> dict[Run, dict[str, Figures]]:
+    """Those of its methods that a CPU can do on whole corpora in minutes."""
+    runs = [Run(name, None, "paper", True) for name in CORPORA]
+    return {run: results.of(run, ["full", THIRD, "mean", PAPERS_CUT, "local 25%", "hybrid 25%"]) for run in runs}
+
+
+def contenders(results: Results, name: str, vectors: str) -> dict[str, Figures]:
+    """Our default and its rivals on a whole corpus."""
+    ours = results.of(Run(name, None, vectors, False), ["default", "lsa 100"])
+    papers = results.of(Run(name, None, "paper" if vectors == "tfidf" else vectors, True), [PAPERS_CUT])
+    return {
+        FIRST: ours[FIRST],
+        "default": ours["default"],
+        "the paper's setting": papers[PAPERS_CUT],
+        "LSA, rank 100": ours["lsa 100"],
+    }
+
+
+Runs = dict[Run, dict[str, Figures]]
+NEGLIGIBLE = 0.01  # a change of F by this share
+
+
+def claims(samples: Runs, corpora: Runs) -> str:
+    rows = [[claim, paper, _cell(test(samples)), _cell(test(corpora))] for claim, paper, test in _claims()]
+    return table(["Claim", "The paper", "On samples", "On whole corpora"], rows)
+
+
+class Finding(NamedTuple):
+    figure: str
+    holds: list[bool]  # in each case that was run
+
+
+def _claims() -> Iterator[tuple[str, str, Callable[[Runs], Finding | None]]]:
+    for level, paper in (("topic", "+5.5%"), ("aspect", "+5.8%")):
+        yield f"Second order raises F by {level}", paper, partial(_gain, [("full", FIRST)], low=0, level=level)
+    for method in LSA_RULES:
+        claim = f"LSA lowers F: {method.removeprefix('lsa ')} rule"
+        yield claim, "−10 to −17%", partial(_gain, [(method, FIRST)], high=0)
+    yield "Third order adds nothing to second", "no gain", partial(_gain, [(THIRD, "full")], high=NEGLIGIBLE)
+    cuts = [(f"global {share}%", f"local {share}%") for share in SHARES]
+    yield "Global cuts beat local ones", "global better", partial(_gain, cuts, low=0)
+    yield (
+        "A global cut to 25% is as good as none",
+        "recommended",
+        partial(_gain, [(PAPERS_CUT, "full")], low=-NEGLIGIBLE),
+    )
+    yield "The share that the mean threshold keeps", "24 to 32%; 42% on abstracts", _kept_by_mean
+    yield "The hybrid threshold is near its target", "within 5% of it", _hybrid_misses
+
+
+def _gain(
+    pairs: Sequence[tuple[str, str]], runs: Runs, low: float = -inf, high: float = inf, level: str = "aspect"
+) -> Finding | None:
+    """The change of F from the second method of a pair to the first, averaged over the pairs that were run."""
+    gains = []
+    for found in runs.values():
+        f = {method: figures[level]["means"]["f"] for method, figures in found.items()}
+        if changes := [f[method] / f[other] - 1 for method, other in pairs if method in f]:
+            gains.append(mean(changes))
+    if not gains:
+        return None
+    return Finding(f"{_signed(mean(gains))} ({_range(gains, '+.1%')})", [low < gain < high for gain in gains])
+
+
+def _kept_by_mean(runs: Runs) -> Finding:
+    kept = [found["mean"]["topic"]["kept"] for found in runs.values()]
+    return Finding(_range(kept, ".0%"), [24 <= round(100 * share) <= 42 for share in kept])
+
+
+def _hybrid_misses(runs: Runs) -> Finding:
+    cuts = [found[name]["topic"] for found in runs.values() for name in found if name.startswith("hybrid")]
+    misses = [cut["kept"] / cut["settings"]["keep"] - 1 for cut in cuts]
+    return Finding(_range(misses, "+.0%"), [abs(miss) <= 0.05 for miss in misses])
+
+
+def _cell(finding: Finding | None) -> str:
+    if finding is None:
+        return "not run"
+    share = mean(finding.holds)
+    verdict = "Agrees" if share >= 3 / 4 else "Disagrees" if share <= 1 / 4 else "Mixed"
+    return f"**{verdict}**, holds in {sum(finding.holds)} of {len(finding.holds)}: {finding.figure}"
+
+
+def gains_by_collection(samples: Runs, corpora: Runs) -> str:
+    methods = ["full", PAPERS_CUT, "local 25%", THIRD, "lsa elbow", "lsa variance"]
+    rows = []
+    for run, found in sorted((samples | corpora).items(), key=lambda item: list(CORPORA).index(item[0].corpus)):
+        cells = [_signed(found[name]["aspect"]["change"]) if name in found else "" for name in methods]
+        first = f"{found[FIRST]['aspect']['means']['f']:.3f}"
+        rows.append([CORPORA[run.corpus], f"{run.size:,}" if run.size else "all", first, *cells])
+    return table(["Corpus", "Documents", "F at first order", *methods], rows)
+
+
+def _signed(share: float) -> str:
+    return f"{share:+.1%}".replace("-", "−")
+
+
+def _range(values: Sequence[float], form: str) -> str:
+    return f"{min(values):{form}} to {max(values):{form}}".replace("-", "−")
+
+
+DOCUMENTS = 2_235
+PAPER = {1.0: "312.79 s", 0.25: "4.13 times faster", 0.05: "27 times faster"}
+PATIENCE = 1.0
+
+
+def paper_times(data: Path) -> str:
+    posts = corpus(data, "20newsgroups")
+    first = gpusos.Similarity.paper(order=1).fit(posts.take(sample(len(posts), DOCUMENTS)))
+    scores = first.matrix()
+    seconds = {}
+    for keep in (1.0, *(share / 100 for share in SHARES)):
+        work = partial(_second_order, scores, keep)
+        work()
+        seconds[keep] = repeated(work, PATIENCE).seconds
+    rows = [
+        [f"{keep:.0%}", PAPER.get(keep, ""), f"{taken:.3f} s", f"{seconds[1.0] / taken:.1f}"]
+        for keep, taken in seconds.items()
+    ]
+    command = [sys.executable, "-m", "gpusos", "compare", str(data / "bbc.jsonl.xz"), "--label", "topic"]
+    whole = once(lambda: subprocess.run(command, check=True, capture_output=True)).seconds
+    return (
+        f"{table(['Share kept', 'The paper', 'Here', 'Times faster than uncut'], rows)}\n\n"
+        f"The whole command `gpusos compare` takes {whole:.1f} s on BBC. "
+        f"All times are on {first.plan.device} ({first.plan.description})."
+    )
+
+
+def _second_order(scores: np.ndarray, keep: float) -> np.ndarray:
+    profile = "full" if keep == 1 else "global"
+    return gpusos.Similarity.paper(keep, profile=profile, precomputed=True).fit(scores).matrix()
