@@ -1,147 +1,356 @@
-"""Records of one work: by accession number, then by DOI, then by nearly the same words, then by title.
+"""`duplicates` and `dedupe`: from pairs and a person's decisions to groups, and what is said and kept of those."""
 
-Only first order is used. At second order, different papers on one subject score as high as copies do.
-"""
-
-from collections import Counter
+import json
+import os
+from collections import Counter, defaultdict
 from dataclasses import replace
-from itertools import pairwise
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import scipy.sparse as sp
 
-from gpusos.backends.protocol import Csr
+from gpusos import __version__
 from gpusos.base import checks
 from gpusos.base.buffers import pack, to_arrow
 from gpusos.base.phrases import counted
-from gpusos.bibliography.evidence import Evidence
-from gpusos.bibliography.fields import items
-from gpusos.bibliography.groups import Groups
+from gpusos.bibliography.decisions import Decision, read_decisions, record_keys
+from gpusos.bibliography.fields import COMPARED, field, items, titles_of
+from gpusos.bibliography.matching import Pairs, groups_of, match
 from gpusos.bibliography.merging import merged
-from gpusos.bibliography.strings import is_filled, ranks, row_ranks
+from gpusos.bibliography.records import has_details
+from gpusos.bibliography.strings import byte_lengths, first_equal, is_filled, row_ranks
 from gpusos.collection import Collection
-from gpusos.engine.sparse import to_scipy
+from gpusos.io.joining import join
 from gpusos.io.reading import note_repeats
-from gpusos.similarity import Similarity, fitted
+from gpusos.io.strings import EMPTY
+from gpusos.io.writing import check_output, replacing
+from gpusos.vectors.texts import as_texts
 
-_ROUNDING = 1e-5  # so that vectors of one direction reach a min_score of 1
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from numpy.typing import ArrayLike
+
+Documents: TypeAlias = "Collection | Iterable[str] | ArrayLike | sp.sparray"
+Decisions: TypeAlias = "str | os.PathLike[str] | pa.Table"
+
+_SHOWN = 1000  # characters of a field in the table of pairs; a spreadsheet's cell has a limit
+_DECIDED = "your decision"
 
 
-def duplicates(collection: Collection, *, min_score: float = 0.9, **options: Any) -> pa.Table:
-    """One line for each record that has a duplicate: group (from 1), position, id, and the reason it is in the group.
+def duplicates(
+    documents: Documents,
+    *,
+    against: "Documents | None" = None,
+    min_score: float | None = None,
+    decisions: "Decisions | None" = None,
+    **options: Any,
+) -> pa.Table:
+    """List the pairs of documents that are the same work, or may be.
 
-    `min_score` is the least first-order cosine at which words group records. They never group records that one
-    database numbers differently, and only the same title with an abstract outweighs differing DOIs or years.
-    `options` go to `Similarity`: `device`, `memory`, `threads`, `progress` or `vectorizer`.
+    Publications are the same if independent fields agree and none contradicts. Other texts are the same if they are
+    equal apart from case, spacing and punctuation.
+
+    Parameters
+    ----------
+    documents : Collection, sequence of str, or array of shape (documents, width)
+        What `gpusos.read` returns, texts, or vectors.
+    against : the same kinds, optional
+        List only the documents that have a copy in this other collection, which is then the `other` of each pair.
+    min_score : float, optional
+        Texts or vectors without bibliographic fields are also the same from this cosine up.
+    decisions : path or table, optional
+        This table from an earlier run, with verdicts changed to "same" or "different".
+    **options
+        For `Similarity`: `device`, `memory`, `threads`, `progress`, `client` or `checkpoint`.
+
+    Returns
+    -------
+    pyarrow.Table
+        A row for each pair, the doubtful ones first: `verdict`, `score`, `reason`, `id`, `other_id`, `kept_id`, their
+        fields side by side, their positions, `group`, and `pair`, by which `decisions` knows the row.
+
+    Examples
+    --------
+    >>> table = duplicates(["Who are you?", "The drug is safe", "who are you", "The drug is not safe"])
+    >>> table.select(["verdict", "position", "other_position"]).to_pylist()
+    [{'verdict': 'same', 'position': 0, 'other_position': 2}]
     """
-    groups = _grouped(collection, min_score, options)
-    positions = np.array(sorted(groups.reasons), np.int64)
-    _, firsts, group_of = np.unique(groups.labels[positions], return_index=True, return_inverse=True)
-    numbers = 1 + row_ranks(firsts[group_of])
-    order = np.argsort(numbers, kind="stable")
-    listed = positions[order].tolist()
-    columns = {
-        "group": to_arrow(numbers[order]),
-        "position": to_arrow(positions[order]),
-        "id": pack(collection.ids[position] for position in listed).cast(pa.string()),
-        "reason": pack(groups.reasons[position] for position in listed).cast(pa.string()),
-    }
-    return pa.table(columns)
+    return Review(documents, against, min_score, decisions, options).table()
 
 
-def dedupe(collection: Collection, *, min_score: float = 0.9, **options: Any) -> Collection:
-    """The collection with one record for each group of `duplicates`, and the counts in its notes.
+def dedupe(
+    documents: Documents,
+    *,
+    against: "Documents | None" = None,
+    min_score: float | None = None,
+    decisions: "Decisions | None" = None,
+    report: str | os.PathLike[str] | None = None,
+    **options: Any,
+) -> Collection:
+    """Merge the documents that `duplicates` calls the same, and keep the doubtful ones.
 
-    A record with an abstract is preferred, then one with cited references, then the first. Its empty fields are
-    filled from the others, and the column `merged_ids` lists their ids and DOIs.
+    A record with an abstract stays, then one with cited references, then the first. Its empty fields are filled from
+    its copies, and the column `merged_ids` lists their ids and DOIs.
+
+    Parameters
+    ----------
+    documents, min_score, decisions, **options
+        As for `duplicates`.
+    against : Collection, sequence of str, or array, optional
+        Only remove the documents that have a copy in this other collection.
+    report : path, optional
+        A JSON file to write, with the counts for each source, the settings and every removed id.
+
+    Returns
+    -------
+    Collection
+        The documents that stay, in their order. Its `notes` give the counts.
+
+    Examples
+    --------
+    >>> dedupe(["Who are you?", "A red fox", "who are you"]).texts.to_pylist()
+    ['Who are you?', 'A red fox']
     """
-    groups = _grouped(collection, min_score, options)
-    citations = np.bincount(items(collection, "references").records, minlength=len(collection))
-    best_first = np.lexsort((citations == 0, groups.evidence.is_bare, ~groups.evidence.has_abstract))
-    unique = merged(collection, groups.labels, best_first) if groups.reasons else collection
-
-    outdated, before, after = note_repeats(collection.ids), Counter(collection.sources), Counter(unique.sources)
-    thinned = [name for name in before if name and after[name] < before[name]]
-    notes = [
-        *(note for note in collection.notes if note not in outdated),
-        f"removed {counted(len(collection) - len(unique), 'duplicate')}, and kept {counted(len(unique), 'record')}",
-        *(f"{name}: kept {after[name]:,} of {before[name]:,}" for name in thinned),
-        *(note_repeats(unique.ids) if outdated else []),
-    ]
-    return replace(unique, notes=notes)
+    review = Review(documents, against, min_score, decisions, options)
+    if report is not None:
+        review.write_report(report)
+    return review.unique()
 
 
-def _grouped(collection: Collection, min_score: float, options: dict[str, Any]) -> Groups:
-    least = checks.min_score(min_score)
-    if least > 1:
-        raise ValueError(f"min_score is a cosine, and so at most 1; got {min_score}")
-    groups = Groups(Evidence.of(collection))
-    numbers = groups.evidence.accessions
-    for records in groups.sharing(ranks(numbers.strings), numbers.records):
-        groups.join(records, "accession number")
-    _join_by_doi(groups)
-    _join_by_words(groups, collection, least * (1 - _ROUNDING), options)
-    _join_by_title(groups)
-    return groups
+class Review:
+    """One search for duplicates. `pairs` has each removed record beside the one that stays, and the open doubts."""
+
+    def __init__(
+        self,
+        documents: Documents,
+        against: "Documents | None",
+        min_score: float | None,
+        decisions: "Decisions | None",
+        options: dict[str, Any],
+    ) -> None:
+        if min_score is not None and checks.min_score(min_score) > 1:
+            raise ValueError(f"min_score is a cosine, and so at most 1; got {min_score}")
+        self.documents = _collection(documents)
+        # The collection to check against comes first, and `start` is where the user's own documents begin.
+        self.records = self.documents if against is None else _joined(_collection(against), self.documents)
+        self.start, self.is_check = len(self.records) - len(self.documents), against is not None
+        self._min_score, self._decisions = min_score, decisions
+        self.decided = [] if decisions is None else read_decisions(decisions, self.records)
+
+        found = match(self.records, min_score, self.start, options) if len(self.records) else Pairs.joined()
+        pairs = self._listed(found)
+        self.pairs = self._with_decisions(pairs) if self.decided else pairs
+        same = self.pairs.where(self.pairs.is_same)
+        self.keeper = self._keepers(same.one, same.other)
+        self.removed = self.start + np.flatnonzero((self.keeper != np.arange(len(self.records)))[self.start :])
+
+    @cached_property
+    def _best_first(self) -> np.ndarray:
+        records = self.records
+        citations = np.bincount(items(records, "references").records, minlength=len(records))
+        is_own = np.arange(len(records)) >= self.start
+        return np.lexsort((citations == 0, ~is_filled(field(records, "abstract")), is_own))
+
+    @cached_property
+    def _rank(self) -> np.ndarray:
+        return np.argsort(self._best_first)
+
+    def _keepers(self, one: np.ndarray, other: np.ndarray) -> np.ndarray:
+        """For each record, the best of those that these pairs connect it with."""
+        labels = groups_of(len(self.records), one, other)[self._best_first]
+        return self._best_first[first_equal(labels)][self._rank]
+
+    def _listed(self, found: Pairs) -> Pairs:
+        """One pair for each record that goes, and the best one for any two groups that are in doubt."""
+        same, count = found.where(found.is_same), len(self.records)
+        keeper = self._keepers(same.one, same.other)
+        both = Pairs.joined(same, same._replace(one=same.other, other=same.one))
+        both = both.where(np.lexsort((-both.score, both.one != keeper[both.other], both.other)))
+        both = both.where((np.diff(both.other, prepend=-1) > 0) & (both.other != keeper[both.other]))
+        both.reason[both.one != keeper[both.other]] += ", with another of its copies"
+        merges = both._replace(one=keeper[both.other])
+
+        doubts = found.where(keeper[found.one] != keeper[found.other])
+        doubts = doubts.where(np.lexsort((self._rank[doubts.one] + self._rank[doubts.other], -doubts.score)))
+        doubts = doubts._replace(one=np.minimum(doubts.one, doubts.other), other=np.maximum(doubts.one, doubts.other))
+        low, high = np.sort([keeper[doubts.one], keeper[doubts.other]], axis=0)
+        doubts = doubts.where(np.unique(low * count + high, return_index=True)[1])
+        if not self.is_check:
+            return Pairs.joined(doubts, merges)
+
+        # The user's own copies are not merged with each other, so each of them shares the doubts of its group.
+        is_turned = keeper[doubts.one] >= self.start
+        theirs, own = np.where(is_turned, doubts.other, doubts.one), np.where(is_turned, doubts.one, doubts.other)
+        crossing = np.flatnonzero((keeper[theirs] < self.start) & (keeper[own] >= self.start))
+        members = sp.csr_array((np.ones(count, bool), (keeper, np.arange(count))), shape=(count, count))
+        doubt, member = members[keeper[own[crossing]]].nonzero()
+        doubts = doubts._replace(one=np.where(theirs < self.start, theirs, keeper[theirs])).where(crossing[doubt])
+        pairs = Pairs.joined(doubts._replace(other=member), merges)
+        return pairs.where((pairs.one < self.start) & (pairs.other >= self.start))
+
+    def _with_decisions(self, pairs: Pairs) -> Pairs:
+        """A person's verdicts replace those of the rules, whose other merges give way if they would undo one."""
+        places = {frozenset(pair): place for place, pair in enumerate(np.transpose(pairs[:2]).tolist())}
+        verdicts: dict[frozenset[int], Decision] = {}
+        for decision in self.decided:
+            earlier = verdicts.setdefault(frozenset(decision[:2]), decision)
+            if earlier.verdict != decision.verdict:
+                raise ValueError(f"rows {earlier.row} and {decision.row} of the decisions disagree about one pair")
+        added = [decision for key, decision in verdicts.items() if key not in places and len(key) == 2]
+        places |= {frozenset(decision[:2]): len(pairs.one) + place for place, decision in enumerate(added)}
+        one, other = np.sort(np.array([decision[:2] for decision in added], np.int64).reshape(-1, 2)).T
+        pairs = Pairs.joined(pairs, Pairs.of(one, other, False, np.nan, _DECIDED))
+
+        verdict = np.full(len(pairs.one), "", object)
+        verdict[[places[key] for key in verdicts if len(key) == 2]] = [
+            decision.verdict for key, decision in verdicts.items() if len(key) == 2
+        ]
+        is_changed = (verdict != "") & (verdict != np.where(pairs.is_same, "same", "doubtful"))
+        is_parted = is_changed & (verdict != "same")
+        chosen = groups_of(len(self.records), pairs.one[verdict == "same"], pairs.other[verdict == "same"])
+        for place in np.flatnonzero((verdict == "different") & (chosen[pairs.one] == chosen[pairs.other]))[:1]:
+            row = verdicts[frozenset((int(pairs.one[place]), int(pairs.other[place])))].row
+            raise ValueError(f"row {row} of the decisions says 'different', but rows that say 'same' join its records")
+
+        is_same = np.where(verdict == "", pairs.is_same, verdict == "same")
+        labels = groups_of(len(self.records), pairs.one[is_same], pairs.other[is_same])
+        undone = labels[pairs.one[is_parted & (labels[pairs.one] == labels[pairs.other])]]
+        is_same &= (verdict == "same") | ~np.isin(labels[pairs.one], undone)
+        pairs.reason[is_changed] = _DECIDED
+        self._is_different = verdict == "different"
+        return pairs._replace(is_same=is_same)
+
+    @cached_property
+    def _is_different(self) -> np.ndarray:
+        return np.zeros(len(self.pairs.one), bool)
+
+    @property
+    def doubtful(self) -> int:
+        """The number of pairs that are neither merged nor decided."""
+        apart = self.keeper[self.pairs.one] != self.keeper[self.pairs.other]
+        return int(np.count_nonzero(apart & ~self._is_different))
+
+    def table(self) -> pa.Table:
+        """The pairs for a person to read."""
+        pairs, records = self.pairs, self.records
+        verdicts = np.where(pairs.is_same, "same", np.where(self._is_different, "different", "doubtful"))
+        groups = 1 + row_ranks(first_equal(groups_of(len(records), pairs.one, pairs.other))[pairs.one])
+        order = np.lexsort((pairs.other, pairs.one, groups, pairs.is_same))
+        pairs = pairs.where(order)
+        own, other = (pairs.other, pairs.one) if self.is_check else (pairs.one, pairs.other)
+        kept = self._best_first[np.minimum(self._rank[self.keeper[own]], self._rank[self.keeper[other]])]
+
+        ids, fields = pack(records.ids), {"title": titles_of(records)}
+        fields |= {name: field(records, name) for name in COMPARED}
+        if records.texts is not None and not is_filled(fields["abstract"]).any():
+            texts = pc.utf8_trim_whitespace(records.texts.cast(EMPTY.type).fill_null(EMPTY))
+            fields["text"] = pc.if_else(pc.equal(texts, fields["title"]), EMPTY, texts)
+        columns = {
+            "verdict": pack(verdicts[order].tolist()),
+            "score": to_arrow(pairs.score.round(3)),
+            "reason": pack(pairs.reason),
+            **{name: ids.take(to_arrow(rows)) for name, rows in (("id", own), ("other_id", other), ("kept_id", kept))},
+        }
+        for name, column in (fields | {"source": pack(records.sources)}).items():
+            if byte_lengths(column).any():
+                for side, rows in ((name, own), (f"other_{name}", other)):
+                    columns[side] = pc.utf8_slice_codeunits(column.take(to_arrow(rows)), 0, _SHOWN)
+        for name, rows in (("position", own), ("other_position", other), ("kept_position", kept)):
+            columns[name] = to_arrow(np.where(rows >= self.start, rows - self.start, rows))
+        keys = record_keys(records, np.arange(len(records))) if len(own) else []
+        names = pack(f"{keys[mine]}_{keys[theirs]}" for mine, theirs in zip(own, other, strict=True))
+        return pa.table(columns | {"group": to_arrow(groups[order]), "pair": names})
+
+    def unique(self) -> Collection:
+        """The documents that stay, with the counts in their notes."""
+        documents = unique = self.documents
+        if self.is_check:
+            unique = documents.take(np.setdiff1d(np.arange(len(documents)), self.removed - self.start))
+        elif len(self.removed):
+            unique = merged(documents, self.keeper, self._best_first)
+        outdated, before, after = note_repeats(documents.ids), Counter(documents.sources), Counter(unique.sources)
+        gone = counted(len(self.removed), "duplicate") + " of the other collection's records" * self.is_check
+        notes = [
+            *(note for note in documents.notes if note not in outdated),
+            f"removed {gone}, and kept {counted(len(unique), 'record')}",
+            *(f"{name}: kept {after[name]:,} of {size:,}" for name, size in before.items() if name and after[name] < size),
+            *(note_repeats(unique.ids) if outdated else []),
+            *self.remarks(),
+        ]
+        if self.doubtful:
+            advice = "'gpusos duplicates' lists them, and 'gpusos dedupe --decisions FILE' applies your verdicts"
+            notes.append(f"kept both records of {counted(self.doubtful, 'doubtful pair')}: {advice}")
+        return replace(unique, notes=notes)
+
+    def remarks(self) -> list[str]:
+        """What the user may not expect of the settings."""
+        if self._min_score is not None and (count := np.count_nonzero(has_details(self.documents))):
+            return [f"min_score is not used for the {counted(count, 'record')} that can be compared field by field"]
+        return []
+
+    def write_report(self, path: str | os.PathLike[str]) -> None:
+        """Write the counts of a PRISMA flow diagram, and what is needed to check and repeat them."""
+        records, pairs = self.records, self.pairs.where(self.pairs.is_same)
+        decisions = os.fspath(self._decisions) if isinstance(self._decisions, str | os.PathLike) else None
+        check_output(path, filter(None, {*records.sources, decisions}))
+        reasons = defaultdict(str, zip([*pairs.one.tolist(), *pairs.other.tolist()], [*pairs.reason] * 2, strict=True))
+        gone = Counter(records.sources[position] for position in self.removed)
+
+        def counts(identified: int, removed: int) -> dict[str, int]:
+            return {"identified": identified, "duplicates_removed": removed, "kept": identified - removed}
+
+        def named(position: int, prefix: str = "") -> dict[str, Any]:
+            place = position - self.start * (position >= self.start)
+            values = {"id": records.ids[position], "source": records.sources[position], "position": place}
+            return {prefix + name: value for name, value in values.items()}
+
+        settings = {
+            "min_score": None if self._min_score is None else float(self._min_score),
+            "against": list(dict.fromkeys(records.sources[: self.start])) if self.is_check else None,
+            "decisions": decisions or ("a table" if self.decided else None),
+        }
+        report = {
+            "version": __version__,
+            "settings": settings,
+            **counts(len(self.documents), len(self.removed)),
+            "doubtful_pairs_kept": self.doubtful,
+            "pairs_decided_by_hand": int(np.count_nonzero(self.pairs.reason == _DECIDED)),
+            "sources": [
+                {"source": name, **counts(size, gone[name])} for name, size in Counter(self.documents.sources).items()
+            ],
+            "removed": [
+                named(position) | named(int(self.keeper[position]), "kept_") | {"reason": reasons[position]}
+                for position in self.removed.tolist()
+            ],
+        }
+        with replacing(path) as temporary:
+            temporary.write_text(json.dumps(report, ensure_ascii=False, indent=1) + "\n", encoding="utf-8")
 
 
-def _join_by_doi(groups: Groups) -> None:
-    """A book's chapters may all carry its DOI. So where a database tells records apart, their titles must agree too."""
-    dois, titles = groups.evidence.dois, groups.evidence.titles
-    with_doi = np.flatnonzero(is_filled(dois))
-    for records in groups.sharing(ranks(dois)[with_doi], with_doi):
-        for copies in groups.sharing(titles[records], records) if groups.are_numbered_apart(records) else [records]:
-            groups.join(copies, "DOI")
+def _collection(documents: Any) -> Collection:
+    """Texts and vectors are named by their positions."""
+    if isinstance(documents, Collection):
+        if documents.texts is None and documents.vectors is None:
+            raise ValueError("this collection holds neither texts nor vectors to compare")
+        return documents
+    if sp.issparse(documents):
+        return replace(Collection.numbered(documents.shape[0]), vectors=sp.csr_array(documents))
+    is_nested = isinstance(documents, list | tuple) and len(documents) > 0 and np.ndim(documents[0]) == 1
+    if is_nested or len(getattr(documents, "shape", ())) == 2:
+        if (vectors := np.asarray(documents)).dtype.kind not in "biuf":
+            raise TypeError("expected one column of texts, or rows of numbers; gpusos.read takes a table of records")
+        return replace(Collection.numbered(len(vectors)), vectors=vectors)
+    texts = as_texts(documents).combine_chunks()
+    return replace(Collection.numbered(len(texts)), texts=texts)
 
 
-def _join_by_words(groups: Groups, collection: Collection, least: float, options: dict[str, Any]) -> None:
-    """Exact copies are settled first and then stand as one, since their pairs grow with the square of their number."""
-    reason = "text" if collection.vectors is None else "vector"
-    vectors, vector_of = _distinct_vectors(collection, options)
-    _, firsts = np.unique(vector_of, return_index=True)
-    is_telling = np.diff(vectors.indptr) > 0 if sp.issparse(vectors) else vectors.any(axis=1)
-    filled = np.flatnonzero(is_telling[vector_of])
-    for copies in groups.sharing(vector_of[filled], filled):
-        if groups.can_join_all(copies):
-            groups.join(copies, reason)
-        else:
-            is_telling[vector_of[copies[0]]] = False  # words that different works share point to none of them
-
-    model = Similarity(order=1, **options).set_params(vectorizer=None).fit(vectors)
-    for rows, scores in model.iter_pairs(least):
-        later, earlier = np.repeat(rows, np.diff(scores.indptr)), scores.indices
-        chosen = (earlier < later) & is_telling[earlier] & is_telling[later]
-        _join_alike(groups, firsts[later[chosen]], firsts[earlier[chosen]], scores.data[chosen], reason)
-
-
-def _distinct_vectors(collection: Collection, options: dict[str, Any]) -> tuple[Any, np.ndarray]:
-    """The distinct unit vectors, in the order of their first records, and which of them each record has."""
-    model = Similarity(order=1, **options).set_params(client=None, checkpoint=None)  # those serve the pairs
-    held = fitted(model.fit(collection)).snapshot().state.data
-    vectors = to_scipy(held.matrix) if isinstance(held.matrix, Csr) else held.matrix
-    return vectors, np.arange(len(collection)) if held.index is None else held.index
-
-
-def _join_alike(groups: Groups, records: np.ndarray, others: np.ndarray, scores: np.ndarray, reason: str) -> None:
-    """Joins each of the sorted `records` with the others that it is paired with, the most alike first."""
-    open_pairs = groups.can_join(records, others)
-    records, others, scores = records[open_pairs], others[open_pairs], scores[open_pairs]
-    starts = np.flatnonzero(np.diff(records, prepend=-1, append=-1)).tolist()
-    for start, stop in pairwise(starts):
-        record, pairs = int(records[start]), np.arange(start, stop)
-        while len(pairs := pairs[groups.can_join(record, others[pairs])]):
-            groups.join([record, others[pairs[scores[pairs].argmax()]]], reason)
-
-
-def _join_by_title(groups: Groups) -> None:
-    """A record without an abstract has few words in common with its copy that has one, but has its title and year."""
-    years, has_abstract = groups.evidence.years, groups.evidence.has_abstract
-    dated = np.flatnonzero(~np.isnan(years) & groups.evidence.has_telling_title)
-    if has_abstract[dated].all() or not has_abstract[dated].any():
-        return
-    for records in groups.sharing(row_ranks(groups.evidence.titles[dated], years[dated].astype(np.int64)), dated):
-        works = set(groups.labels[records[has_abstract[records]]].tolist())
-        if len(works) == 1 and groups.can_join_all(records):
-            groups.join(records, "title")
+def _joined(against: Collection, documents: Collection) -> Collection:
+    shapes = [None if part.vectors is None else part.vectors.shape[1] for part in (against, documents)]
+    if shapes[0] != shapes[1]:
+        kinds = ["texts" if width is None else f"vectors of width {width}" for width in shapes]
+        raise ValueError(f"cannot check {kinds[1]} against {kinds[0]}")
+    return join([against, documents])

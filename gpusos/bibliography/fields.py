@@ -8,12 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpusos.base.buffers import pack, to_arrow, to_numpy
-from gpusos.bibliography.strings import extract, flags
+from gpusos.bibliography.strings import extract
 from gpusos.collection import Collection
 from gpusos.io.strings import EMPTY, lines_of
 
 MERGED_IDS = "merged_ids"  # the column in which `dedupe` leaves the ids and DOIs of the copies that it removes
 CITING_TITLES = "citing_titles"  # the column in which `cocitation` says what a work is cited for
+COMPARED = ("authors", "year", "journal", "volume", "issue", "pages", "doi", "type", "abstract")  # beside the title
 
 _DOI = r"(?P<doi>\b10\.\d+(?:\.\d+)*/[^\s\pZ,]+)"
 _STRING_TYPES = (pa.string(), pa.large_string())
@@ -63,12 +64,6 @@ def merged_ids_of(collection: Collection) -> Items:
 
 def dois_of(collection: Collection) -> pa.Array:
     return find_dois(field(collection, "doi"))
-
-
-def years_of(collection: Collection) -> np.ndarray:
-    """NaN where the year is not known."""
-    years = extract(field(collection, "year"), r"^(?P<year>\d{4})\b")["year"].cast(pa.float32())
-    return np.where(flags(years.is_valid()), to_numpy(years, np.float32), np.nan)
 
 
 def titles_of(collection: Collection) -> pa.Array:

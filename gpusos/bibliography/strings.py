@@ -1,20 +1,53 @@
 """Arrow strings made comparable, and numbered so that NumPy can compare them."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpusos.base.buffers import to_numpy
-from gpusos.io.strings import EMPTY
+from gpusos.base.buffers import offsets_of, to_arrow, to_numpy
+from gpusos.io.strings import EMPTY, string_scalar
 
 _END = 20  # characters by which a value is recognised in a text
+
+
+class Words(NamedTuple):
+    """Texts cut at white space, so that a slow pattern runs once for each distinct word and not for each use of it."""
+
+    distinct: pa.Array
+    places: np.ndarray  # of every word among the distinct ones: text i has places[offsets[i] : offsets[i + 1]]
+    offsets: np.ndarray
+
+    @classmethod
+    def of(cls, texts: pa.Array, separator: str | None = None) -> "Words":
+        split = pc.utf8_split_whitespace(texts) if separator is None else pc.split_pattern(texts, separator)
+        encoded = split.flatten().dictionary_encode()
+        offsets = offsets_of(to_numpy(pc.list_value_length(split), np.int32))
+        return cls(encoded.dictionary, to_numpy(encoded.indices, np.int32), offsets)
+
+    def joined(self, spellings: pa.Array, separator: str = "") -> pa.Array:
+        """The texts again, with another spelling for each distinct word."""
+        lists = pa.LargeListArray.from_arrays(to_arrow(self.offsets), spellings.take(to_arrow(self.places)))
+        return pc.binary_join(lists, string_scalar(separator))
+
+
+def caseless(strings: pa.Array) -> pa.Array:
+    """In lower case, with each accent as a character of its own. Arrow has no case folding."""
+    return pc.replace_substring(pc.utf8_lower(pc.utf8_upper(pc.utf8_normalize(strings, "NFKD"))), "ß", "ss")
 
 
 def plain(strings: pa.Array) -> pa.Array:
     """Lower-case letters and digits alone, without accents."""
     encoded = strings.dictionary_encode()
-    lower = pc.utf8_lower(pc.utf8_upper(pc.utf8_normalize(encoded.dictionary, "NFKD")))  # Arrow has no case folding
-    return pc.replace_substring_regex(pc.replace_substring(lower, "ß", "ss"), r"[^\pL\pN]+", "").take(encoded.indices)
+    return pc.replace_substring_regex(caseless(encoded.dictionary), r"[^\pL\pN]+", "").take(encoded.indices)
+
+
+def rewritten(strings: pa.Array, *rules: tuple[str, str]) -> pa.Array:
+    """With each RE2 pattern replaced in turn."""
+    for pattern, replacement in rules:
+        strings = pc.replace_substring_regex(strings, pattern, replacement)
+    return strings
 
 
 def extract(strings: pa.Array, pattern: str) -> dict[str, pa.Array]:
@@ -41,6 +74,22 @@ def flags(booleans: pa.Array | pa.ChunkedArray) -> np.ndarray:
 
 def is_filled(strings: pa.Array) -> np.ndarray:
     return flags(pc.not_equal(strings, EMPTY))
+
+
+def byte_lengths(strings: pa.Array) -> np.ndarray:
+    """A measure of how much a string says that is fair to scripts in which a character is a word."""
+    return to_numpy(pc.binary_length(strings), np.int64)
+
+
+def codes(strings: pa.Array) -> np.ndarray:
+    """Numbers that are equal where the strings are. The empty string is 0, and no other is."""
+    return (1 + to_numpy(strings.dictionary_encode().indices, np.int32)) * is_filled(strings)
+
+
+def first_equal(numbers: np.ndarray) -> np.ndarray:
+    """For each number, the position where it first occurs."""
+    _, firsts, places = np.unique(numbers, return_index=True, return_inverse=True)
+    return firsts[places]
 
 
 def ranks(strings: pa.Array) -> np.ndarray:

@@ -1,0 +1,97 @@
+"""A person's verdicts, read back from the table of pairs after a spreadsheet has had it.
+
+Spreadsheets turn the id 007 into 7, and ids may repeat. So a row names its two records in the column `pair`, by
+hashes of their content, which hold when rows are sorted and when the inputs are renamed, reordered or added to.
+"""
+
+import os
+from collections import Counter, defaultdict
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow.compute as pc
+from xxhash import xxh3_64_hexdigest
+
+from gpusos.base.buffers import to_arrow
+from gpusos.bibliography.fields import COMPARED, field, titles_of
+from gpusos.bibliography.matching import digests
+from gpusos.collection import Collection
+from gpusos.io.strings import EMPTY, string_scalar
+from gpusos.reading import read
+
+VERDICTS = ("same", "different", "doubtful")
+
+
+class Decision(NamedTuple):
+    one: int
+    other: int
+    verdict: str
+    row: int  # as a spreadsheet numbers it
+
+
+def record_keys(collection: Collection, positions: np.ndarray) -> list[str]:
+    """The names of these records in `pair`. Identical records are counted through, so give all of them or none."""
+    rows = to_arrow(positions)
+    columns = [titles_of(collection), *(field(collection, name) for name in COMPARED)]
+    if collection.texts is not None:
+        columns.append(collection.texts.cast(EMPTY.type).fill_null(EMPTY))
+    contents = pc.binary_join_element_wise(*(column.take(rows) for column in columns), string_scalar("\t")).to_pylist()
+    if collection.vectors is not None:
+        contents = list(map(str.__add__, contents, digests(collection.vectors[positions])))
+    seen: Counter[str] = Counter()
+    keys = []
+    for content in contents:
+        digest = xxh3_64_hexdigest(content.encode())
+        seen[digest] += 1
+        keys.append(f"r{digest}.{seen[digest]}")  # with a letter first, it is neither a number nor a date
+    return keys
+
+
+def read_decisions(decisions: Any, collection: Collection) -> list[Decision]:
+    """From a file or a table that has `verdict`, and either `pair` or else `id` and `other_id`."""
+    name, columns = _columns(decisions)
+    if "verdict" not in columns or not ("pair" in columns or {"id", "other_id"} <= columns.keys()):
+        raise ValueError(f"{name} needs the columns 'verdict' and 'pair', as 'duplicates' writes them")
+    keys = record_keys(collection, np.arange(len(collection)))
+    by_key = {key: [position] for position, key in enumerate(keys)}
+    by_id = defaultdict(list)
+    for position, spelling in enumerate(collection.ids):
+        by_id[spelling].append(position)
+
+    found = []
+    blank = [""] * len(columns["verdict"])
+    rows = zip(*(columns.get(column, blank) for column in ("verdict", "pair", "id", "other_id")), strict=True)
+    for row, (verdict, pair, *ids) in enumerate(rows, start=2):
+        if not (verdict or pair or any(ids)):
+            continue
+        place = f"{name}, row {row}"
+        if (verdict := verdict.casefold() or "doubtful") not in VERDICTS:
+            raise ValueError(f"{place}: the verdict {verdict!r} is not 'same', 'different' or 'doubtful'")
+        records = [by_key.get(key, []) for key in pair.split("_")] if pair else [by_id[each] for each in ids]
+        if len(records) != 2 or not all(records):
+            raise ValueError(f"{place}: the inputs lack a record of this pair; give those that the table was made from")
+        if max(map(len, records)) > 1:
+            raise ValueError(f"{place}: several records have one of these ids; keep the column 'pair' in the table")
+        found.append(Decision(records[0][0], records[1][0], verdict, row))
+    return found
+
+
+def _columns(decisions: Any) -> tuple[str, dict[str, list[str]]]:
+    """A name for messages, and the columns that matter as strings."""
+    name = "decisions"
+    if isinstance(decisions, str | os.PathLike):
+        name, decisions = os.fspath(decisions), _read_sheet(decisions)
+    names = getattr(decisions, "column_names", getattr(decisions, "columns", None))
+    if names is None:
+        raise TypeError(f"decisions must be a path or a table; got {type(decisions).__name__}")
+    columns = {}
+    for spelling in names:
+        if (column := str(spelling).strip().casefold()) in ("verdict", "pair", "id", "other_id"):
+            cells = decisions[spelling]
+            values = cells.to_pylist() if hasattr(cells, "to_pylist") else cells
+            columns[column] = ["" if value is None or value != value else str(value).strip() for value in values]
+    return name, columns
+
+
+def _read_sheet(path: str | os.PathLike[str]) -> Any:
+    return read(path, text="verdict").columns
