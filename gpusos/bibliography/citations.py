@@ -10,9 +10,8 @@ import scipy.sparse as sp
 from gpusos.base import checks
 from gpusos.base.buffers import offsets_of, to_arrow, to_numpy
 from gpusos.bibliography.fields import CITING_TITLES, items, titles_of
-from gpusos.bibliography.references import parse
+from gpusos.bibliography.references import NO_WORK, identify, parse
 from gpusos.bibliography.strings import null_unless
-from gpusos.bibliography.works import NO_WORK, identify
 from gpusos.collection import Collection
 from gpusos.io.strings import EMPTY, string_scalar
 
@@ -28,7 +27,24 @@ class _Citations:
 
 
 def coupling(collection: Collection) -> Collection:
-    """The same records as vectors of the works they cite: two are alike when they cite the same works."""
+    """The same records as vectors of the works they cite: two are alike when they cite the same works.
+
+    Parameters
+    ----------
+    collection : Collection
+        Records with cited references, as Web of Science and Scopus export them.
+
+    Returns
+    -------
+    Collection
+        Its `vectors` have a column for each cited work.
+
+    Examples
+    --------
+    >>> cited = [["Doe J, 2001, DATA", "Roe B, 1999, BOOK"], ["DOE JA, 2001, DATA"]]
+    >>> coupling(Collection(["a", "b"], columns=pa.table({"references": cited}))).vectors.sum(axis=0).tolist()
+    [2.0, 1.0]
+    """
     cited = _citations(collection)
     return replace(collection, texts=None, vectors=cited.matrix, notes=[*collection.notes, *cited.notes])
 
@@ -36,8 +52,23 @@ def coupling(collection: Collection) -> Collection:
 def cocitation(collection: Collection, min_citations: int = 2) -> Collection:
     """The cited works as vectors of the records that cite them: two are alike when they are cited together.
 
-    Works cited by fewer than `min_citations` records are left out, since all that one record alone cites would
-    score 1. The most cited come first. A work's id is its DOI, or else its reference, which is also its title.
+    Parameters
+    ----------
+    collection : Collection
+        Records with cited references, as Web of Science and Scopus export them.
+    min_citations : int, default 2
+        Works that fewer records cite are left out, since all that one record alone cites would score 1.
+
+    Returns
+    -------
+    Collection
+        The most cited work comes first. Its id is its DOI, or else its reference, which is also its title.
+
+    Examples
+    --------
+    >>> cited = [["Doe J, 2001, DATA", "Roe B, 1999, BOOK"], ["DOE JA, 2001, DATA"]]
+    >>> cocitation(Collection(["a", "b"], columns=pa.table({"references": cited}))).ids
+    ['Doe J, 2001, DATA']
     """
     least = checks.whole_number("min_citations", min_citations, least=1)
     cited = _citations(collection)

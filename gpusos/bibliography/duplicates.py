@@ -277,7 +277,11 @@ class Review:
         notes = [
             *(note for note in documents.notes if note not in outdated),
             f"removed {gone}, and kept {counted(len(unique), 'record')}",
-            *(f"{name}: kept {after[name]:,} of {size:,}" for name, size in before.items() if name and after[name] < size),
+            *(
+                f"{name}: kept {after[name]:,} of {size:,}"
+                for name, size in before.items()
+                if name and after[name] < size
+            ),
             *(note_repeats(unique.ids) if outdated else []),
             *self.remarks(),
         ]

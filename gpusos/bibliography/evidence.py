@@ -27,7 +27,25 @@ _SIMILAR_TITLES = 0.8  # the least likeness at which a person should look
 _REWORDED_TITLES = 0.6  # the same, where all else agrees
 _SIMILAR_ABSTRACTS = 0.8  # of the shorter one's words
 _SHORTEST_ABSTRACT = 40  # bytes; less may be a remark that many papers have, such as "Peer reviewed"
-_FILLERS = {"and", "et", "al", "jr", "of", "the", "for", "in", "on", "de", "la", "le", "der", "van", "von", "und", "amp"}
+_FILLERS = {
+    "and",
+    "et",
+    "al",
+    "jr",
+    "of",
+    "the",
+    "for",
+    "in",
+    "on",
+    "de",
+    "la",
+    "le",
+    "der",
+    "van",
+    "von",
+    "und",
+    "amp",
+}
 
 
 class Verdicts(NamedTuple):
@@ -60,7 +78,9 @@ def judge(records: Records, one: np.ndarray, other: np.ndarray) -> Verdicts:
     journal = _compared(records.journal, _journals, one, other)
 
     # An identifier or a place in a journal points to one item, or to the few that share a supplement or a page.
-    at_place = (pages == AGREE) & ((volume == AGREE) | ((year == AGREE) & ((journal >= AGREE) | either(records.first_page > 1))))
+    at_place = (pages == AGREE) & (
+        (volume == AGREE) | ((year == AGREE) & ((journal >= AGREE) | either(records.first_page > 1)))
+    )
     located = (accession == AGREE) | (doi == AGREE) | at_place
     same_surname = located & (sign(records.surname) == AGREE)
     authors = _compared(records.authors, _authors, one, other, settled=same_surname)
@@ -89,7 +109,8 @@ def judge(records: Records, one: np.ndarray, other: np.ndarray) -> Verdicts:
         "kind": (records.notice[one] != records.notice[other]) | ((sign(records.stage) == DIFFER) & ~located),
         "authors": (authors == DIFFER) | ((authors == ALIKE) & ~located),
         # A paper may be online a year before it is in print.
-        "year": (years_apart > 1) | ((years_apart == 1) & ~(identified | ((volume == AGREE) & (at_place | in_journal)))),
+        "year": (years_apart > 1)
+        | ((years_apart == 1) & ~(identified | ((volume == AGREE) & (at_place | in_journal)))),
         "journal": (journal == DIFFER) & ~(located | ((volume == AGREE) & dated & by_authors)),
         # The number of a supplement is often put in the place of the volume or the issue.
         "volume": (volume == DIFFER) & ~(identified | (signed & is_long)),
@@ -244,7 +265,9 @@ def _is_one_of(person: tuple[list[str], list[str]], surnames: list[str], names: 
 
 
 def _is_among(name: str, names: list[str]) -> bool:
-    return name in names or (len(name) > 4 and bool(process.extractOne(name, names, scorer=fuzz.ratio, score_cutoff=85)))
+    return name in names or (
+        len(name) > 4 and bool(process.extractOne(name, names, scorer=fuzz.ratio, score_cutoff=85))
+    )
 
 
 def _journals(mine: str, theirs: str) -> int:
@@ -264,7 +287,9 @@ def _journals(mine: str, theirs: str) -> int:
 def _journal_words(journal: str) -> list[str]:
     """Without a subtitle, a place in brackets, or the meeting that Embase names after the journal."""
     name = re.split(r"(?<=\w)\s*(?:[:=(\[]|\.\s*conference)", _unaccented(journal).casefold())[0]
-    return [word for word in re.findall(r"\b[^\W\d_]+\b", name) if word not in _FILLERS | {"proceedings", "proc", "annual"}]
+    return [
+        word for word in re.findall(r"\b[^\W\d_]+\b", name) if word not in _FILLERS | {"proceedings", "proc", "annual"}
+    ]
 
 
 def _abbreviates(short: str, long: str) -> bool:

@@ -21,8 +21,24 @@ def find(collection: Collection, name: str) -> int:
 
     The ids and DOIs of copies that `dedupe` removed count too. A title's case, accents and punctuation do not.
 
-    Raises:
-        ValueError: No document has the name, or several have.
+    Parameters
+    ----------
+    collection : Collection
+    name : str
+
+    Returns
+    -------
+    int
+
+    Raises
+    ------
+    ValueError
+        No document has the name, or several have.
+
+    Examples
+    --------
+    >>> find(Collection(["a", "b"], titles=pa.array(["On owls", "On swifts"])), "on swifts.")
+    1
     """
     if not isinstance(name, str):
         raise TypeError(f"name must be a string; got {type(name).__name__}")

@@ -125,6 +125,7 @@ def _keys(records: Records) -> Iterator[np.ndarray]:
     for end in ((0, _TITLE_END), (-_TITLE_END, 2**31)):
         ends = codes(pc.utf8_slice_codeunits(records.title.strings, *end))
         yield together(records.surname, records.year, ends)
+        yield together(records.surname, records.volume, ends)
         yield together(records.volume, records.first_page, ends)
     openings = pc.utf8_lower(pc.utf8_slice_codeunits(records.abstract.strings, 0, _ABSTRACT_START))
     yield together(records.surname, codes(openings))
@@ -262,7 +263,9 @@ def _weighted(counts: sp.csr_array) -> sp.csr_array:
     return counts
 
 
-def _earlier(vectors: Any, least: float, options: dict[str, Any], limit: int | None) -> Iterator[tuple[np.ndarray, ...]]:
+def _earlier(
+    vectors: Any, least: float, options: dict[str, Any], limit: int | None
+) -> Iterator[tuple[np.ndarray, ...]]:
     """Batches of (earlier row, later row, cosine), by later row and then best first; across `limit` if it is given."""
     model = Similarity(order=1, **options).fit(vectors)
     asked = None if limit is None else np.arange(limit, vectors.shape[0])

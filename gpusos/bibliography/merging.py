@@ -29,7 +29,7 @@ def merged(collection: Collection, labels: np.ndarray, best_first: np.ndarray) -
         rows[filled] = donors[best]
         return column.take(to_arrow(rows))
 
-    table = pa.table(list(map(completed, collection.columns.columns)), names=collection.columns.column_names)
+    table = pa.table(list(map(completed, collection.columns.columns)), schema=collection.columns.schema)
     titles = None if collection.titles is None else completed(collection.titles)
     unique = replace(replace(collection, titles=None, columns=pa.table({})).take(kept), titles=titles, columns=table)
     if len((accessions := items(collection, "accessions")).records):

@@ -3,7 +3,7 @@
 from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gpusos.cli.messages import note
 from gpusos.cli.options import TERM_OPTIONS, given
@@ -11,38 +11,45 @@ from gpusos.cli.wording import in_options
 from gpusos.collection import Collection
 from gpusos.reading import read
 
+if TYPE_CHECKING:
+    from gpusos.bibliography.duplicates import Review
+
 
 def gather(args: Namespace, runtime: dict[str, Any]) -> Collection:
     """The inputs, less their duplicates and as citations if that was asked for."""
+    collection = _read(args, args.inputs)
     if "dedupe" in args:
+        from gpusos.bibliography.duplicates import dedupe
+
         # A checkpoint holds the rows of one model, and that is the main job's.
-        collection = deduplicated(args, {name: runtime[name] for name in runtime if name != "checkpoint"})
-    else:
-        collection = _read(args, args.inputs)
-        _tell(args, collection.notes)
+        collection = dedupe(collection, **(runtime | {"checkpoint": None}))
+    tell(args, collection.notes)  # not sooner, as dedupe withdraws the note on repeated ids
     told = len(collection.notes)
     if "by" in args:
         from gpusos.bibliography.citations import cocitation, coupling
 
         by_citations = coupling if args.by == "coupling" else cocitation
         collection = by_citations(collection, **given(args, ["min_citations"]))
-    _tell(args, collection.notes[told:])
+    tell(args, collection.notes[told:])
     if collection.texts is None and (option := _option_for_texts(args)):
         raise ValueError(f"{option} needs texts, and this input holds vectors or citations")
     return collection
 
 
-def deduplicated(args: Namespace, options: dict[str, Any]) -> Collection:
-    from gpusos.bibliography.duplicates import dedupe
+def reviewed(args: Namespace, runtime: dict[str, Any]) -> "Review":
+    """The search for duplicates that the options ask for. The notes on the inputs are left for the caller to `tell`."""
+    from gpusos.bibliography.duplicates import Review
 
-    collection = dedupe(_read(args, args.inputs), **options)
-    _tell(args, collection.notes)  # not sooner, as dedupe withdraws the note on repeated ids
-    return collection
+    records, against = _read(args, args.inputs), None
+    if args.against:
+        against = _read(args, args.against)
+        tell(args, against.notes)
+    return Review(records, against, args.min_score, args.decisions, runtime)
 
 
 def read_queries(args: Namespace) -> Collection:
     queries = _read(args, args.queries)
-    _tell(args, queries.notes)
+    tell(args, queries.notes)
     return queries
 
 
@@ -56,6 +63,6 @@ def _option_for_texts(args: Namespace) -> str | None:
     return next((args.spellings[name] for name in given(args, TERM_OPTIONS)), None)
 
 
-def _tell(args: Namespace, notes: Sequence[str]) -> None:
+def tell(args: Namespace, notes: Sequence[str]) -> None:
     for message in notes:
         note(in_options(message, args.spellings))

@@ -24,7 +24,8 @@ def given(args: Namespace, names: Iterable[str]) -> dict[str, Any]:
 def files_read(args: Namespace) -> list[Path]:
     """What no output may replace."""
     stop_words = [file for file in given(args, ["stop_words"]).values() if isinstance(file, Path)]
-    return [*args.inputs, *(args.queries or []), *getattr(args, "background", []), *stop_words]
+    others = [file for files in given(args, ["queries", "background", "against"]).values() for file in files or []]
+    return [*args.inputs, *others, *stop_words, *filter(None, given(args, ["decisions"]).values())]
 
 
 def similarity(args: Namespace) -> Similarity:

@@ -10,6 +10,7 @@ from gpusos.cli.arguments.parser import Parser
 
 _TABLE_FILE = "a .csv, .tsv, .jsonl, .parquet or .xlsx file"
 _TABLE = f"{_TABLE_FILE} (default: a table on a terminal, CSV in a pipe)"
+_RECORDS = "records as .ris or .bib"
 _SEARCH_METHODS = "bullseye (default), cosine, translation or lpp"
 
 
@@ -74,13 +75,17 @@ def _duplicates(parser: Parser) -> None:
 
 
 def _dedupe(parser: Parser) -> None:
-    _add_output(parser, _TABLE_FILE, required=True)
+    _add_output(parser, f"{_RECORDS}, or {_TABLE_FILE}", required=True)
+    report = "also write the counts for a PRISMA diagram, and every removed id, as JSON"
+    parser.add_argument("--report", type=Path, metavar="FILE", help=report)
     _add_grouping(parser)
 
 
 def _add_grouping(parser: Parser) -> None:
     add = parser.add_argument
-    add("--min-score", type=float, default=SUPPRESS, metavar="S", help="the least cosine of two texts (default: 0.9)")
+    add("--decisions", type=Path, metavar="FILE", help="the table from 'duplicates', with your verdicts in it")
+    add("--against", action="append", type=Path, metavar="FILE", help="look only for copies of its records; may repeat")
+    add("--min-score", type=float, metavar="S", help="plain texts with this cosine are the same (default: only equal)")
     groups.add_input(parser)
     groups.add_machine(parser)
     groups.add_long_runs(parser)
@@ -104,7 +109,7 @@ def _search(parser: Parser) -> None:
     add("--relevant", action="append", metavar="ID", help="a document that you judged relevant; may repeat")
     add("--feedback", default="rocchio", choices=["rocchio", "edges", "none"], help="for lpp (default: rocchio)")
     add("-k", "--k", type=int, default=SUPPRESS, metavar="N", help="hits per query (default: 10; 1000 in a TREC run)")
-    _add_output(parser, f"a TREC run as .trec or .run, or {_TABLE}")
+    _add_output(parser, f"a TREC run as .trec or .run, {_RECORDS}, or {_TABLE}")
     groups.add_fitting(parser)
 
 
@@ -161,8 +166,8 @@ _COMMANDS = (
     ("pairs", "INPUT... --min-score S [options]", "list every pair of documents that reaches a score", _pairs),
     ("matrix", "INPUT... -o FILE.npy [options]", "write the whole similarity matrix", _matrix),
     ("map", "INPUT... -o FILE [options]", "draw the collection as a map with named clusters", _map),
-    ("duplicates", "INPUT... [options]", "group the records of one work, by identifier or text", _duplicates),
-    ("dedupe", "INPUT... -o FILE [options]", "merge the inputs into one table without duplicates", _dedupe),
+    ("duplicates", "INPUT... [options]", "list the pairs that are, or may be, the same work", _duplicates),
+    ("dedupe", "INPUT... -o FILE [options]", "merge the inputs into one file without duplicates", _dedupe),
     ("index", "INPUT... -o MODEL [options]", "fit once and save a model, as input for other commands", _index),
     ("search", "INPUT... (--query TEXT | --like ID) [options]", "find documents by words or by examples", _search),
     ("summarize", "INPUT... [options]", "pick relevant sentences or documents that do not repeat", _summarize),

@@ -47,7 +47,7 @@ def add_input(parser: ArgumentParser) -> None:
 
 def add_records(parser: ArgumentParser) -> None:
     add = _group(parser, "bibliographic records")
-    add("--dedupe", action="store_true", help="keep one record of each group of duplicates")
+    add("--dedupe", action="store_true", help="merge the records that are the same work")
     add("--by", choices=["coupling", "cocitation"], help="compare cited references in place of words")
     add("--min-citations", type=int, metavar="N", help="for cocitation: leave out works cited less often (default: 2)")
 
