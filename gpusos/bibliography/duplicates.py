@@ -192,42 +192,6 @@ class Review:
         pairs = Pairs.joined(doubts._replace(other=member), merges)
         return pairs.where((pairs.one < self.start) & (pairs.other >= self.start))
 
-    def _with_decisions(self, pairs: Pairs) -> Pairs:
-        """A person's verdicts replace those of the rules, whose other merges give way if they would undo one."""
-        places = {frozenset(pair): place for place, pair in enumerate(np.transpose(pairs[:2]).tolist())}
-        verdicts: dict[frozenset[int], Decision] = {}
-        for decision in self.decided:
-            earlier = verdicts.setdefault(frozenset(decision[:2]), decision)
-            if earlier.verdict != decision.verdict:
-                raise ValueError(f"rows {earlier.row} and {decision.row} of the decisions disagree about one pair")
-        added = [decision for key, decision in verdicts.items() if key not in places and len(key) == 2]
-        places |= {frozenset(decision[:2]): len(pairs.one) + place for place, decision in enumerate(added)}
-        one, other = np.sort(np.array([decision[:2] for decision in added], np.int64).reshape(-1, 2)).T
-        pairs = Pairs.joined(pairs, Pairs.of(one, other, False, np.nan, _DECIDED))
-
-        verdict = np.full(len(pairs.one), "", object)
-        verdict[[places[key] for key in verdicts if len(key) == 2]] = [
-            decision.verdict for key, decision in verdicts.items() if len(key) == 2
-        ]
-        is_changed = (verdict != "") & (verdict != np.where(pairs.is_same, "same", "doubtful"))
-        is_parted = is_changed & (verdict != "same")
-        chosen = groups_of(len(self.records), pairs.one[verdict == "same"], pairs.other[verdict == "same"])
-        for place in np.flatnonzero((verdict == "different") & (chosen[pairs.one] == chosen[pairs.other]))[:1]:
-            row = verdicts[frozenset((int(pairs.one[place]), int(pairs.other[place])))].row
-            raise ValueError(f"row {row} of the decisions says 'different', but rows that say 'same' join its records")
-
-        is_same = np.where(verdict == "", pairs.is_same, verdict == "same")
-        labels = groups_of(len(self.records), pairs.one[is_same], pairs.other[is_same])
-        undone = labels[pairs.one[is_parted & (labels[pairs.one] == labels[pairs.other])]]
-        is_same &= (verdict == "same") | ~np.isin(labels[pairs.one], undone)
-        pairs.reason[is_changed] = _DECIDED
-        self._is_different = verdict == "different"
-        return pairs._replace(is_same=is_same)
-
-    @cached_property
-    def _is_different(self) -> np.ndarray:
-        return np.zeros(len(self.pairs.one), bool)
-
     @property
     def doubtful(self) -> int:
         """The number of pairs that are neither merged nor decided."""

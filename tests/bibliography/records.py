@@ -3,6 +3,7 @@ import pyarrow as pa
 from gpusos import Collection
 
 FIELDS = ("title", "abstract", "year", "doi", "accessions", "references")
+FIELDS += ("authors", "journal", "volume", "issue", "pages", "type")
 
 
 def collection(*records):

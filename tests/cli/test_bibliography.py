@@ -14,7 +14,7 @@ def exports(tmp_path):
         ("a3", "Ships", "a ship left the harbour", ""),
     ]
     second = [
-        ("b1", "On cats", "felines hunt rodents", "https://doi.org/10.1000/CATS"),
+        ("b1", "CATS.", "", "https://doi.org/10.1000/CATS"),
         ("b2", "Mice", "The mouse ate cheese.", ""),
         ("b3", "Storms", "the storm flooded a harbour", ""),
     ]
@@ -30,20 +30,18 @@ def citing(tmp_path):
     return path
 
 
-def test_duplicates_are_grouped_with_their_reason_and_source(cli, exports):
+def test_duplicates_are_paired_with_their_reason_and_source(cli, exports):
     rows = cli("duplicates", *exports).rows
-    assert list(rows[0]) == ["group", "id", "reason", "source", "position", "title"]
-    assert [tuple(row.values()) for row in rows] == [
-        ("1", "a1", "DOI", str(exports[0]), "0", "Cats"),
-        ("1", "b1", "DOI", str(exports[1]), "3", "On cats"),
-        ("2", "a2", "text", str(exports[0]), "1", "Mice"),
-        ("2", "b2", "text", str(exports[1]), "4", "Mice"),
+    names = "verdict", "reason", "id", "other_id", "kept_id", "other_title", "other_source"
+    assert [tuple(map(row.get, names)) for row in rows] == [
+        ("same", "same title, DOI", "a1", "b1", "a1", "CATS.", str(exports[1])),
+        ("same", "same text", "a2", "b2", "a2", "Mice", str(exports[1])),
     ]
 
 
 def test_no_duplicates_is_a_header_only(cli, documents):
     outcome = cli("duplicates", documents)
-    assert (outcome.status, outcome.out) == (0, "group,id,reason,source,position,title\n")
+    assert (outcome.status, outcome.rows, outcome.out[:21]) == (0, [], "verdict,score,reason,")
 
 
 def test_dedupe_keeps_one_of_each_and_counts_by_source(cli, exports):
