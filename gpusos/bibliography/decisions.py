@@ -14,11 +14,12 @@ from xxhash import xxh3_64_hexdigest
 
 from gpusos.base.buffers import to_arrow
 from gpusos.bibliography.fields import COMPARED, field, titles_of
-from gpusos.bibliography.matching import digests
+from gpusos.bibliography.matching import Pairs, digests, groups_of
 from gpusos.collection import Collection
 from gpusos.io.strings import EMPTY, string_scalar
 from gpusos.reading import read
 
+DECIDED = "your decision"  # the reason of a pair whose verdict a person changed
 VERDICTS = ("same", "different", "doubtful")
 
 
@@ -74,6 +75,34 @@ def read_decisions(decisions: Any, collection: Collection) -> list[Decision]:
             raise ValueError(f"{place}: several records have one of these ids; keep the column 'pair' in the table")
         found.append(Decision(records[0][0], records[1][0], verdict, row))
     return found
+
+
+def overruled(pairs: Pairs, decisions: list[Decision], count: int) -> tuple[Pairs, np.ndarray]:
+    """The pairs with a person's verdicts in place of the rules', and which of them that person called different."""
+    if not decisions:
+        return pairs, np.zeros(len(pairs.one), bool)
+    decided: dict[tuple[int, ...], Decision] = {}
+    for decision in (each for each in decisions if each.one != each.other):
+        earlier = decided.setdefault(tuple(sorted(decision[:2])), decision)
+        if earlier.verdict != decision.verdict:
+            raise ValueError(f"rows {earlier.row} and {decision.row} of the decisions disagree about one pair")
+    keys = list(map(tuple, np.sort(pairs[:2], axis=0).T.tolist()))
+    added = sorted(decided.keys() - set(keys))
+    pairs = Pairs.joined(pairs, Pairs.of([key[0] for key in added], [key[1] for key in added], False, 0, DECIDED))
+    keys += added
+    verdict = np.array([decided[key].verdict if key in decided else "" for key in keys], object)
+    pairs.reason[(verdict != "") & (verdict != np.where(pairs.is_same, "same", "doubtful"))] = DECIDED
+
+    labels = groups_of(count, *pairs.where(verdict == "same")[:2])
+    if len(joined := np.flatnonzero((verdict == "different") & (labels[pairs.one] == labels[pairs.other]))):
+        row = decided[keys[joined[0]]].row
+        raise ValueError(f"row {row} of the decisions says 'different', but rows that say 'same' join its records")
+    # The rules' own merges give way in any group where they would join what the person has parted.
+    is_same = np.where(verdict == "", pairs.is_same, verdict == "same")
+    labels = groups_of(count, *pairs.where(is_same)[:2])
+    is_undone = (pairs.reason == DECIDED) & ~is_same & (labels[pairs.one] == labels[pairs.other])
+    is_same &= (verdict == "same") | ~np.isin(labels[pairs.one], labels[pairs.one[is_undone]])
+    return pairs._replace(is_same=is_same), verdict == "different"
 
 
 def _columns(decisions: Any) -> tuple[str, dict[str, list[str]]]:

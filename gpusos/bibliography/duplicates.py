@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections import Counter, defaultdict
+from collections import Counter
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -16,7 +16,7 @@ from gpusos import __version__
 from gpusos.base import checks
 from gpusos.base.buffers import pack, to_arrow
 from gpusos.base.phrases import counted
-from gpusos.bibliography.decisions import Decision, read_decisions, record_keys
+from gpusos.bibliography.decisions import DECIDED, overruled, read_decisions, record_keys
 from gpusos.bibliography.fields import COMPARED, field, items, titles_of
 from gpusos.bibliography.matching import Pairs, groups_of, match
 from gpusos.bibliography.merging import merged
@@ -38,7 +38,6 @@ Documents: TypeAlias = "Collection | Iterable[str] | ArrayLike | sp.sparray"
 Decisions: TypeAlias = "str | os.PathLike[str] | pa.Table"
 
 _SHOWN = 1000  # characters of a field in the table of pairs; a spreadsheet's cell has a limit
-_DECIDED = "your decision"
 
 
 def duplicates(
@@ -142,8 +141,7 @@ class Review:
         self.decided = [] if decisions is None else read_decisions(decisions, self.records)
 
         found = match(self.records, min_score, self.start, options) if len(self.records) else Pairs.joined()
-        pairs = self._listed(found)
-        self.pairs = self._with_decisions(pairs) if self.decided else pairs
+        self.pairs, self._is_different = overruled(self._listed(found), self.decided, len(self.records))
         same = self.pairs.where(self.pairs.is_same)
         self.keeper = self._keepers(same.one, same.other)
         self.removed = self.start + np.flatnonzero((self.keeper != np.arange(len(self.records)))[self.start :])
@@ -241,11 +239,7 @@ class Review:
         notes = [
             *(note for note in documents.notes if note not in outdated),
             f"removed {gone}, and kept {counted(len(unique), 'record')}",
-            *(
-                f"{name}: kept {after[name]:,} of {size:,}"
-                for name, size in before.items()
-                if name and after[name] < size
-            ),
+            *(f"{name}: kept {after[name]:,} of {before[name]:,}" for name in filter(None, before - after)),
             *(note_repeats(unique.ids) if outdated else []),
             *self.remarks(),
         ]
@@ -265,7 +259,7 @@ class Review:
         records, pairs = self.records, self.pairs.where(self.pairs.is_same)
         decisions = os.fspath(self._decisions) if isinstance(self._decisions, str | os.PathLike) else None
         check_output(path, filter(None, {*records.sources, decisions}))
-        reasons = defaultdict(str, zip([*pairs.one.tolist(), *pairs.other.tolist()], [*pairs.reason] * 2, strict=True))
+        reasons = dict(zip([*pairs.one.tolist(), *pairs.other.tolist()], [*pairs.reason] * 2, strict=True))
         gone = Counter(records.sources[position] for position in self.removed)
 
         def counts(identified: int, removed: int) -> dict[str, int]:
@@ -286,7 +280,7 @@ class Review:
             "settings": settings,
             **counts(len(self.documents), len(self.removed)),
             "doubtful_pairs_kept": self.doubtful,
-            "pairs_decided_by_hand": int(np.count_nonzero(self.pairs.reason == _DECIDED)),
+            "pairs_decided_by_hand": int(np.count_nonzero(self.pairs.reason == DECIDED)),
             "sources": [
                 {"source": name, **counts(size, gone[name])} for name, size in Counter(self.documents.sources).items()
             ],

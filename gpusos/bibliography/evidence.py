@@ -27,25 +27,8 @@ _SIMILAR_TITLES = 0.8  # the least likeness at which a person should look
 _REWORDED_TITLES = 0.6  # the same, where all else agrees
 _SIMILAR_ABSTRACTS = 0.8  # of the shorter one's words
 _SHORTEST_ABSTRACT = 40  # bytes; less may be a remark that many papers have, such as "Peer reviewed"
-_FILLERS = {
-    "and",
-    "et",
-    "al",
-    "jr",
-    "of",
-    "the",
-    "for",
-    "in",
-    "on",
-    "de",
-    "la",
-    "le",
-    "der",
-    "van",
-    "von",
-    "und",
-    "amp",
-}
+_FILLERS = {"and", "et", "al", "jr", "of", "the", "for", "de", "la", "le", "der", "van", "von", "und"}
+_JOURNAL_FILLERS = {*_FILLERS, "in", "on", "amp", "proceedings", "proc", "annual"}
 
 
 class Verdicts(NamedTuple):
@@ -287,9 +270,7 @@ def _journals(mine: str, theirs: str) -> int:
 def _journal_words(journal: str) -> list[str]:
     """Without a subtitle, a place in brackets, or the meeting that Embase names after the journal."""
     name = re.split(r"(?<=\w)\s*(?:[:=(\[]|\.\s*conference)", _unaccented(journal).casefold())[0]
-    return [
-        word for word in re.findall(r"\b[^\W\d_]+\b", name) if word not in _FILLERS | {"proceedings", "proc", "annual"}
-    ]
+    return [word for word in re.findall(r"\b[^\W\d_]+\b", name) if word not in _JOURNAL_FILLERS]
 
 
 def _abbreviates(short: str, long: str) -> bool:

@@ -58,10 +58,6 @@ class Pairs(NamedTuple):
     def where(self, chosen: np.ndarray) -> "Pairs":
         return Pairs(*(column[chosen] for column in self))
 
-    def among(self, positions: np.ndarray) -> "Pairs":
-        """Pairs that were found in a part of a collection, by their positions in the whole."""
-        return self._replace(one=positions[self.one], other=positions[self.other])
-
 
 def match(collection: Collection, min_score: float | None, reference: int, options: dict[str, Any]) -> Pairs:
     """The pairs of a collection. Those that are the same connect only documents that may all be merged.
@@ -75,14 +71,13 @@ def match(collection: Collection, min_score: float | None, reference: int, optio
     if is_publication.any() or is_titled:
         # A checkpoint holds the rows of one model.
         own = options if is_publication.all() else options | {"checkpoint": None}
-        pairs = _publications(Records.of(collection), is_publication, own)
+        pairs = _publications(Records.of(collection, is_publication), is_publication, own)
     is_open = ~is_publication
     is_open[pairs.one[pairs.is_same]] = is_open[pairs.other[pairs.is_same]] = False
-    if not len(rows := np.flatnonzero(is_open)):
+    if not is_open.any():
         return pairs
-    others = collection if is_open.all() else collection.take(rows)
-    limit = int(np.searchsorted(rows, reference)) if reference else None
-    return Pairs.joined(_copies(others, min_score, limit, options).among(rows), pairs)
+    copies = _copies(collection, is_open, min_score, reference or None, options)
+    return Pairs.joined(copies.where(is_open[copies.one] | is_open[copies.other]), pairs)
 
 
 def groups_of(count: int, one: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -101,16 +96,17 @@ def _publications(records: Records, is_publication: np.ndarray, options: dict[st
     one, other = np.hstack([keyed, alike, [distinct[identity[repeats]], repeats]])
     verdicts = judge(records, one, other)
 
-    is_same = verdicts.is_same & (is_publication[one] | is_publication[other])
-    is_same[keyed.shape[1] :][: alike.shape[1]] = False
-    pairs = Pairs(one, other, is_same, verdicts.score, verdicts.reason)
-    is_ambiguous = np.zeros(len(one), bool)
-    links = np.flatnonzero(is_same[: keyed.shape[1]])
-    is_ambiguous[links] = _ambiguous(records, one[links], other[links])
-    pairs.is_same[is_ambiguous] = False
-    pairs.reason[is_ambiguous] += "; but one also matches a record that contradicts the other"
-
-    return pairs.where(verdicts.is_same | verdicts.is_doubtful)
+    is_keyed, is_repeat = np.arange(len(one)) < keyed.shape[1], identity[one] == identity[other]
+    is_same = verdicts.is_same & is_keyed & (is_publication[one] | is_publication[other])
+    links = np.flatnonzero(is_same)
+    ambiguous = links[_ambiguous(records, one[links], other[links])]
+    is_same[ambiguous] = False
+    verdicts.reason[ambiguous] += "; but one also matches a record that contradicts the other"
+    is_linked = np.isin(one, [one[is_same], other[is_same]])
+    is_same |= is_repeat & (is_linked | (verdicts.is_same & is_publication[one]))
+    return Pairs(one, other, is_same, verdicts.score, verdicts.reason).where(
+        is_same | verdicts.is_same | verdicts.is_doubtful
+    )
 
 
 def _keys(records: Records) -> Iterator[np.ndarray]:
@@ -191,21 +187,27 @@ def _ambiguous(records: Records, one: np.ndarray, other: np.ndarray) -> np.ndarr
     return is_ambiguous | np.isin(labels[one], labels[clashes[0]]) | (np.bincount(labels)[labels[one]] > _LARGEST_GROUP)
 
 
-def _copies(collection: Collection, min_score: float | None, reference: int | None, options: dict[str, Any]) -> Pairs:
-    """Equal texts or vectors are the same, and near copies are doubtful unless they reach the user's `min_score`."""
+def _copies(
+    collection: Collection, is_open: np.ndarray, min_score: float | None, reference: int | None, options: dict[str, Any]
+) -> Pairs:
+    """Equal texts or vectors are the same, and near copies are doubtful unless they reach the user's `min_score`.
+
+    Only documents that are open, and that have the same authors and year, can be the same.
+    """
     if collection.texts is not None:
         kind, (content, rows) = "text", _text_content(collection.texts)
     else:
         kind, (content, rows) = "vector", _vector_content(collection.vectors)
     beside = [field(collection, "authors"), field(collection, "year")]
     context = row_ranks(*(codes(plain(each)) for each in [*beside, *[titles_of(collection)] * (kind == "vector")]))
+    context[~is_open] = len(context) + np.flatnonzero(~is_open)
     filled = np.flatnonzero(content)
     first, twin = (filled[first_equal(key[filled])] for key in (content, row_ranks(content, context)))
     repeated, is_leader = twin != filled, first == filled
     recast = ~repeated & ~is_leader
     found = [
         Pairs.of(twin[repeated], filled[repeated], True, 1, f"same {kind}"),
-        Pairs.of(first[recast], filled[recast], False, 1, f"same {kind}; other title, authors or year"),
+        Pairs.of(first[recast], filled[recast], False, 1, f"same {kind}; other fields"),
     ]
     leaders = filled[is_leader]
     limit = None if reference is None else int(np.searchsorted(leaders, reference))

@@ -31,8 +31,8 @@ _LONG_TITLE = 30  # bytes
 
 # What indexers add to a title: "[Review] [88 refs] [German]", and the brackets of "[A translated title]".
 _INDEXERS_NOTES = (
-    r"(?i)(?:[\s.]*\[(?:review|letter|abstract|editorial|\d+ refs|(?:article )?in \w+|\w{2,}(?:ish|ese|an|ch))\])+[\s.]*$"
-    r"|\[(?:erratum|retraction|republished) (?:appears )?in .*|^retracted(?: article)?:"
+    r"(?i)(?:[\s.]*\[(?:review|letter|abstract|editorial|\d+ refs|(?:article )?in \w+|\w{2,}(?:ish|ese|an|ch))\])+"
+    r"[\s.]*$|\[(?:erratum|retraction|republished) (?:appears )?in .*|^retracted(?: article)?:"
     r"|</?(?:su[bp]|inf|[biu]|em|italic|bold|scp)>"
 )
 _GREEK = {"α": "alpha", "β": "beta", "γ": "gamma", "δ": "delta", "ε": "epsilon", "κ": "kappa", "μ": "mu", "ω": "omega"}
@@ -62,7 +62,8 @@ _GENRE_WORDS = (
 # A notice repeats the title of the work that it is about, and each database marks it in its own way.
 _CORRECTION = (
     r"(?i)^\W*(?:(?:author|publisher)(?:'s)? )?(?:erratum|corrigendum|correction|retraction(?: not[ic]*e)?)"
-    r"(?: (?:to|for))?\s*[:\-–—]|^\W*(?:erratum|corrigendum)(?: to| for)?\s|[.:\-–(\[]\s*(?:erratum|corrigendum|correction)\W*$"
+    r"(?: (?:to|for))?\s*[:\-–—]|^\W*(?:erratum|corrigendum)(?: to| for)?\s"
+    r"|[.:\-–(\[]\s*(?:erratum|corrigendum|correction)\W*$"
     r"|\(vol\.? \d+, pg? [^()]*\)\W*$|\([^()]+\(\d{4}\) \d+.*\)\W*$"
 )
 _REPLY = (
@@ -110,7 +111,7 @@ class Records:
     stage: np.ndarray  # 1 for a meeting abstract, a preprint or a thesis, 2 for any other type
 
     @classmethod
-    def of(cls, collection: Collection) -> "Records":
+    def of(cls, collection: Collection, is_publication: np.ndarray) -> "Records":
         given = rewritten(titles_of(collection), (_INDEXERS_NOTES, ""))
         words = Words.of(rewritten(given, (_CORRECTION, "")))
         spelt = rewritten(caseless(words.distinct), *_WORD_RULES)
@@ -131,7 +132,7 @@ class Records:
             authors=Column.of(authors),
             surname=ranks(plain(_found(authors, r"^[^\pL]*(?P<found>[\pL\pM'’]+)"))),
             journal=Column.of(field(collection, "journal")),
-            abstract=Column.of(_abstracts(collection)),
+            abstract=Column.of(_abstracts(collection, is_publication)),
             year=year,
             volume=volume * (volume != year),
             issue=np.where((issue > 0) & (issue < ARTICLE_NUMBER), issue, beside_volume),
@@ -161,12 +162,15 @@ def has_details(collection: Collection) -> np.ndarray:
     return identified | (np.any(filled, axis=0) & is_filled(titles_of(collection)))
 
 
-def _abstracts(collection: Collection) -> pa.Array:
-    """In a table without that column, the text stands in for it, unless it is only the title."""
-    if has_field(collection, "abstract") or collection.texts is None:
-        return field(collection, "abstract")
+def _abstracts(collection: Collection, is_publication: np.ndarray) -> pa.Array:
+    """For a document from a table without that column, the text stands in, unless it is only the title."""
+    abstracts = field(collection, "abstract")
+    is_settled = is_filled(abstracts) | (is_publication & has_field(collection, "abstract"))
+    if is_settled.all() or collection.texts is None:
+        return abstracts
     texts = pc.utf8_trim_whitespace(collection.texts.cast(pa.large_string()).fill_null(EMPTY))
-    return pc.if_else(pc.equal(texts, pc.utf8_trim_whitespace(titles_of(collection))), EMPTY, texts)
+    is_settled |= flags(pc.equal(texts, pc.utf8_trim_whitespace(titles_of(collection))))
+    return pc.if_else(to_arrow(is_settled.view(np.uint8)).cast(pa.bool_()), abstracts, texts)
 
 
 def _accessions(collection: Collection) -> np.ndarray:

@@ -47,7 +47,7 @@ def works_one_by_one(texts):
         (["Doe J, 2001, DATA, V1, P2", "Doe J, 2001, DATA, V1, P30"], 2),
         (["Doe J, 2001, DATA, V1, P2", "Doe J, 2001, DATA, V1, P30", "Doe J, 2001, DATA"], 3),
         (["Doe J., Cats, Data, 1, (2001)", "Doe J., Dogs, Data, 1, (2001)"], 2),
-        (["Doe, JA, 2001, J DATA, V1, P2", "Doe JA, 2001, J DATA, V1, P2", "Doe, Jane A., 2001, J DATA"], 1),
+        (["Doe, JA, 2001, J DATA, V1, P2", "Doe JA, 2001, J DATA, V1, P2", "Doe, J. A., 2001, J DATA"], 1),
         ([f"Doe, J., {LONG} (2001) Data, 1, pp. 2-9", f"Doe, J., {LONG}s (2001) J. Data Sci., 1, pp. 70-79"], 1),
         ([f"Doe, J., {LONG} (2001) Proc. Data, 1, pp. 2-9", f"Doe, J., {LONG} (2001) First Meeting on Data"], 1),
         ([f"Doe, J., {LONG} (2001) Data, 1, pp. 2-9", f"Doe, J., {LONG} (2001) Facts, 5, pp. 70-79"], 2),
