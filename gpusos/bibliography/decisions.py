@@ -6,9 +6,12 @@ hashes of their content, which hold when rows are sorted and when the inputs are
 
 import os
 from collections import Counter, defaultdict
+from contextlib import suppress
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from xxhash import xxh3_64_hexdigest
 
@@ -16,10 +19,12 @@ from gpusos.base.buffers import to_arrow
 from gpusos.bibliography.fields import COMPARED, field, titles_of
 from gpusos.bibliography.matching import Pairs, digests, groups_of
 from gpusos.collection import Collection
+from gpusos.io.formats import read_records
+from gpusos.io.source import Source
 from gpusos.io.strings import EMPTY, string_scalar
-from gpusos.reading import read
 
 DECIDED = "your decision"  # the reason of a pair whose verdict a person changed
+_COLUMNS = frozenset({"verdict", "pair", "id", "other_id"})
 VERDICTS = ("same", "different", "doubtful")
 
 
@@ -51,6 +56,8 @@ def record_keys(collection: Collection, positions: np.ndarray) -> list[str]:
 def read_decisions(decisions: Any, collection: Collection) -> list[Decision]:
     """From a file or a table that has `verdict`, and either `pair` or else `id` and `other_id`."""
     name, columns = _columns(decisions)
+    if columns is None:
+        return []
     if "verdict" not in columns or not ("pair" in columns or {"id", "other_id"} <= columns.keys()):
         raise ValueError(f"{name} needs the columns 'verdict' and 'pair', as 'duplicates' writes them")
     keys = record_keys(collection, np.arange(len(collection)))
@@ -105,22 +112,29 @@ def overruled(pairs: Pairs, decisions: list[Decision], count: int) -> tuple[Pair
     return pairs._replace(is_same=is_same), verdict == "different"
 
 
-def _columns(decisions: Any) -> tuple[str, dict[str, list[str]]]:
-    """A name for messages, and the columns that matter as strings."""
+def _columns(decisions: Any) -> tuple[str, dict[str, list[str]] | None]:
+    """A name for messages, and the columns that matter as strings; None if there are no rows."""
     name = "decisions"
     if isinstance(decisions, str | os.PathLike):
-        name, decisions = os.fspath(decisions), _read_sheet(decisions)
+        name, decisions = os.fspath(decisions), _read_sheet(Path(decisions).expanduser())
     names = getattr(decisions, "column_names", getattr(decisions, "columns", None))
     if names is None:
         raise TypeError(f"decisions must be a path or a table; got {type(decisions).__name__}")
     columns = {}
     for spelling in names:
-        if (column := str(spelling).strip().casefold()) in ("verdict", "pair", "id", "other_id"):
+        if (column := str(spelling).strip().casefold()) in _COLUMNS:
             cells = decisions[spelling]
             values = cells.to_pylist() if hasattr(cells, "to_pylist") else cells
             columns[column] = ["" if value is None or value != value else str(value).strip() for value in values]
-    return name, columns
+    return name, columns if len(decisions) else None
 
 
-def _read_sheet(path: str | os.PathLike[str]) -> Any:
-    return read(path, text="verdict").columns
+def _read_sheet(path: Path) -> pa.Table:
+    """Excel saves CSV in the encoding of its country. Any of them will do here, as `verdict` and `pair` are ASCII."""
+    path.stat()  # so that a missing file is named
+    with suppress(ValueError):
+        return read_records(Source(path, _COLUMNS)).table
+    try:
+        return read_records(Source(path, _COLUMNS, encoding="latin-1")).table
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from error

@@ -315,4 +315,10 @@ def _joined(against: Collection, documents: Collection) -> Collection:
     if shapes[0] != shapes[1]:
         kinds = ["texts" if width is None else f"vectors of width {width}" for width in shapes]
         raise ValueError(f"cannot check {kinds[1]} against {kinds[0]}")
-    return join([against, documents])
+    return join([_with_large_strings(part) for part in (against, documents)])
+
+
+def _with_large_strings(collection: Collection) -> Collection:
+    """As the readers make them, and a collection that was built by hand may not."""
+    texts = None if collection.texts is None else collection.texts.cast(EMPTY.type)
+    return replace(collection, texts=texts, titles=None if collection.titles is None else titles_of(collection))

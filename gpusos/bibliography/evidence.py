@@ -50,6 +50,9 @@ def judge(records: Records, one: np.ndarray, other: np.ndarray) -> Verdicts:
     def either(values: np.ndarray) -> np.ndarray:
         return values[one] | values[other]
 
+    def both(values: np.ndarray) -> np.ndarray:
+        return values[one] & values[other]
+
     numbers = np.array([sign(database) for database in records.accessions])
     accession = np.where((numbers == AGREE).any(axis=0), AGREE, numbers.min(axis=0))
     doi, year, volume, issue = map(sign, (records.doi, records.year, records.volume, records.issue))
@@ -71,13 +74,13 @@ def judge(records: Records, one: np.ndarray, other: np.ndarray) -> Verdicts:
     abstract = _compared(records.abstract, _abstracts, one, other, settled=signed & (title == AGREE), otherwise=UNKNOWN)
     has_abstract = byte_lengths(records.abstract.strings) >= _SHORTEST_ABSTRACT
     abstract[(abstract != AGREE) & (has_abstract[one] != has_abstract[other])] = UNKNOWN
-    retold = (abstract == AGREE) & has_abstract[one]
-    is_generic, is_long = either(records.is_generic), records.is_long[one] & records.is_long[other]
+    retold = (abstract == AGREE) & both(has_abstract)
+    is_generic, is_long = either(records.is_generic), both(records.is_long)
 
     by_authors, dated, in_journal = authors == AGREE, year == AGREE, journal == AGREE
     vouched = signed | (located & retold) | (by_authors & dated & retold) | (accession == AGREE)
     in_volume = by_authors & in_journal & (dated | (volume == AGREE))
-    same_range = (records.last_page - records.first_page >= 2)[one] & (sign(records.last_page) == AGREE)
+    same_range = both(records.last_page - records.first_page >= 2) & (sign(records.last_page) == AGREE)
     same_title = (
         (title == AGREE)
         | ((title == _MISSPELT) & (vouched | in_volume))
@@ -175,7 +178,8 @@ def _compared(
         signs[settled & (signs == DIFFER)] = otherwise
     unequal = np.flatnonzero(signs == DIFFER)
     strings = (column.strings.take(to_arrow(side[unequal])).to_pylist() for side in (one, other))
-    signs[unequal] = list(map(lru_cache(2**16)(compare), *strings))
+    cached = lru_cache(2**16)(compare)
+    signs[unequal] = [cached(*sorted(pair)) for pair in zip(*strings, strict=True)]  # whichever record came first
     return signs
 
 

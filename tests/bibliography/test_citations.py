@@ -52,7 +52,7 @@ def test_input_without_references_is_refused(build):
 # Author, year and source alone would couple two more pairs in savedrecs.txt, through two papers with different DOIs.
 @pytest.mark.parametrize(
     ("name", "pairs"),
-    [("savedrecs.txt", 125), ("wos-tab-utf16.txt", 125), ("scopus-older.csv", 308), ("scopus-newer.csv", 13)],
+    [("savedrecs.txt", 125), ("wos-tab-utf16.txt", 125), ("scopus-older.csv", 348), ("scopus-newer.csv", 13)],
 )
 def test_coupled_pairs_in_real_exports(shared_data, name, pairs):
     model = gpusos.Similarity(order=1).fit(gpusos.coupling(gpusos.read(shared_data / "exports" / name)))

@@ -82,7 +82,7 @@ def test_one_field_that_contradicts_leaves_a_doubt(change):
         (CITED | {"title": "Letter to the editor"}, CITED | {"title": "Letter to the editor"}, "doubtful"),
         (PLACED | {"title": "Editorial"}, PLACED | {"title": "Editorial"}, "same"),
         (PLACED | {"title": "Editorial"}, PLACED | {"title": "Editorial", "volume": "13", "year": "2020"}, "apart"),
-        (FULL, FULL | {"year": "2024", "doi": "10.1/b", "authors": ""}, "apart"),
+        (FULL, {"title": TITLE, "abstract": ABSTRACT, "year": "2024", "doi": "10.1/b"}, "apart"),
         (CITED | {"title": f"{TITLE}: part 1"}, CITED | {"title": f"{TITLE}: part 2"}, "doubtful"),
         (CITED | {"title": f"{TITLE}: part I"}, CITED | {"title": f"{TITLE}: part II"}, "doubtful"),
         (CITED | {"title": f"{TITLE} at 2.5 mg"}, CITED | {"title": f"{TITLE} at 25 mg"}, "doubtful"),

@@ -7,14 +7,14 @@ RECORDS = collection(
     {"id": "WOS:1", "title": "Swifts: a count", "accessions": ["UT:WOS:1", "PMID:55"], "doi": "10.1/Swift"},
     {"id": "55", "title": "Éditorial", "accessions": ["EID:2-s2.0-7"]},
     {"id": "doe2001", "title": "Editorial.", "accessions": ["PMID:66"]},
-    {"id": "roe2002", "title": "", "doi": "10.1/swift", "abstract": "They fly"},
+    {"id": "roe2002", "title": "", "doi": "10.1/swift", "accessions": ["PMID:55"], "abstract": "They fly"},
     {"id": "owls", "title": "", "doi": "https://doi.org/10.1/owl"},
 )
 
 
 @pytest.mark.parametrize(
     ("name", "position"),
-    [("55", 1), ("PMID:55", 0), ("66", 2), ("2-s2.0-7", 1), ("doi:10.1/OWL", 4), ("swifts - a COUNT.", 0)],
+    [("55", 1), ("UT:WOS:1", 0), ("66", 2), ("2-s2.0-7", 1), ("doi:10.1/OWL", 4), ("swifts - a COUNT.", 0)],
 )
 def test_a_document_is_found_by_its_id_or_else_by_any_other_name(name, position):
     assert gpusos.find(RECORDS, name) == position

@@ -62,8 +62,8 @@ def test_chosen_ids_lead_and_the_others_stay(cli, documents, tmp_path):
     cli("dedupe", documents, "--id", "title", "--min-score", 0.05, "-o", tmp_path / "few.csv")
     expected = gpusos.dedupe(gpusos.read(documents, id="title"), min_score=0.05)
     records = gpusos.read(tmp_path / "few.csv")
-    assert records.ids == expected.ids == ["Cats", "Dairy", "Ships"]
-    assert records.columns["other id"].to_pylist() == ["007", "NA", "ship"]
+    assert records.ids == expected.ids == ["Cats", "Dairy"]
+    assert records.columns["other id"].to_pylist() == ["007", "NA"]
 
 
 def test_embeddings_need_a_format_with_lists(cli, tmp_path):
