@@ -1,7 +1,8 @@
-// What all kernels share. THREADS, the size of a block, is a power of two given at compilation.
-// CuPy has the compiler flush subnormal floats to zero, so scores are compared by their bits.
+// What all kernels share. Two numbers are given at compilation: THREADS, the size of a block, which is a power of two,
+// and RESIDENT, the threads that a multiprocessor of the card holds. A kernel may use no more registers than leave room
+// for all of those. CuPy has the compiler flush subnormal floats to zero, so scores are compared by their bits.
 
-#define KERNEL extern "C" __global__ void __launch_bounds__(THREADS)
+#define KERNEL extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT / THREADS)
 
 typedef long long Index;  // a tile can hold more than 2^31 values
 constexpr int WARP = 32;
@@ -11,6 +12,18 @@ __device__ inline Index thread_index() { return (Index)blockIdx.x * THREADS + th
 __device__ inline Index warp_index() { return thread_index() / WARP; }
 __device__ inline int lane_index() { return threadIdx.x % WARP; }
 
+template <class Number>
+__device__ inline Number warp_sum(Number mine) {
+    for (int step = WARP / 2; step; step /= 2) mine += __shfl_xor_sync(ALL_LANES, mine, step);
+    return mine;
+}
+__device__ inline unsigned warp_max(unsigned mine) {
+    for (int step = WARP / 2; step; step /= 2) mine = max(mine, __shfl_xor_sync(ALL_LANES, mine, step));
+    return mine;
+}
+// How many of the lanes before this one voted.
+__device__ inline int votes_before(unsigned votes) { return __popc(votes & ((1u << lane_index()) - 1)); }
+
 // An integer that sorts as the float does. -0.0 ties with 0.0.
 __device__ inline unsigned ordered(float score) {
     unsigned bits = __float_as_uint(score);
@@ -19,6 +32,7 @@ __device__ inline unsigned ordered(float score) {
 __device__ inline float unordered(unsigned order) {
     return __uint_as_float(order >> 31 ? order & 0x7fffffffu : 0u - order);
 }
+__device__ inline unsigned clipped(unsigned order) { return min(max(order, ordered(-1.f)), ordered(1.f)); }
 
 // A score and its column: larger is better, no two in a row are equal, and 0 marks a place not filled.
 typedef unsigned long long Key;

@@ -64,6 +64,25 @@ KERNEL product_tile(const Index* indptr, const int* features, const float* weigh
     for (int j = threadIdx.x; j < span; j += THREADS) tile[row * n + done + j] = score_of(sums[j]);
 }
 
+// One block lists the scores of one band of one row that reach `least`, as (row, place in the row, column, score), in
+// no fixed order. `counts` has the length of each row and then of the list, and goes on rising once the list is full.
+KERNEL product_pairs(const Index* indptr, const int* features, const float* weights, const Index* starts,
+                     const int2* postings, int width, int n, int band, int rows, float least,
+                     unsigned long long* counts, int4* pairs, Index room) {
+    extern __shared__ __align__(16) Sum sums[];
+    Index row = blockIdx.x % rows, bands_before = blockIdx.x / rows, first = indptr[row];
+    int done = bands_before * band, span = min(band, n - done);
+    accumulate(sums, span, features + first, weights + first, indptr[row + 1] - first, starts + bands_before * width,
+               postings);
+    for (int j = threadIdx.x; j < span; j += THREADS) {
+        float score = score_of(sums[j]);
+        if (score < least) continue;
+        int place = atomicAdd(&counts[row], 1ull);
+        Index slot = atomicAdd(&counts[rows], 1ull);
+        if (slot < room) pairs[slot] = make_int4(row, place, done + j, __float_as_int(score));
+    }
+}
+
 // One warp scores one pair, looking each feature of the left row up in the right row, whose features are sorted.
 KERNEL pair_scores(const Index* left_indptr, const int* left_features, const float* left_weights,
                    const Index* right_indptr, const int* right_features, const float* right_weights, const int* rows,
@@ -78,6 +97,6 @@ KERNEL pair_scores(const Index* left_indptr, const int* left_features, const flo
         if (place < length && right_features[first + place] == left_features[e])
             sum += term_of(left_weights[e], right_weights[first + place]);
     }
-    for (int step = WARP / 2; step; step /= 2) sum += __shfl_xor_sync(ALL_LANES, sum, step);
+    sum = warp_sum(sum);
     if (lane_index() == 0) scores[pair] = score_of(sum);
 }

@@ -41,12 +41,12 @@ KERNEL kth_of_rows(const float* tile, int n, int k, float* values) {
 }
 
 // One block offers a row of the tile to that row's k keys, which are in no order before or after.
-KERNEL offer_rows_unordered(const float* tile, int n, int first_column, bool positive, Key* keys, int k) {
+KERNEL offer_rows_unordered(const float* tile, int n, int first_column, bool clip, bool positive, Key* keys, int k) {
     __shared__ int count;
     const float* row = tile + (Index)blockIdx.x * n;
     Key* stored = keys + (Index)blockIdx.x * k;
     auto offered = [=](int j) {
-        Key key = key_of(ordered(row[j]), first_column + j);
+        Key key = key_of(clip ? clipped(ordered(row[j])) : ordered(row[j]), first_column + j);
         return positive && key < LEAST_POSITIVE_KEY ? Key(0) : key;
     };
     if (threadIdx.x == 0) count = 0;

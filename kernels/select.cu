@@ -3,13 +3,14 @@
 #include "common.cuh"
 #include "best.cuh"
 
+template <bool CLIP>
 struct Floats {
     static __device__ unsigned read(float score) { return ordered(score); }
-    static __device__ unsigned order(unsigned read) { return read; }
+    static __device__ unsigned order(unsigned read) { return CLIP ? clipped(read) : read; }
 };
 
 // One block offers a row of the tile to that row's k ordered keys.
-KERNEL offer_rows(const float* tile, int n, int first_column, Key* keys, int k) {
+KERNEL offer_rows(const float* tile, int n, int first_column, bool clip, Key* keys, int k) {
     __shared__ Best best;
     const float* row = tile + (Index)blockIdx.x * n;
     Key* stored = keys + (Index)blockIdx.x * k;
@@ -17,7 +18,8 @@ KERNEL offer_rows(const float* tile, int n, int first_column, Key* keys, int k) 
     // Each span is as long as all before it, so about k of its values reach the bar.
     for (int done = 0; done < n;) {
         int span = min(max(done, 16 * THREADS), n - done);
-        offer<Floats>(best, row + done, span, first_column + done, k);
+        if (clip) offer<Floats<true>>(best, row + done, span, first_column + done, k);
+        else offer<Floats<false>>(best, row + done, span, first_column + done, k);
         done += span;
     }
     store(best, stored, k);

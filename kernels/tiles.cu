@@ -1,4 +1,4 @@
-// Dense tiles in other forms: transposed, compacted, and as half-precision operands.
+// Dense tiles in other forms: transposed, compacted, summed, and as half-precision operands.
 
 #include <cuda_fp16.h>
 
@@ -23,13 +23,13 @@ template <class Keep>
 __device__ inline int walk_piece(const float* tile, int n, const float* least, int pieces, int length, Keep keep) {
     Index row = warp_index() / pieces;
     int first = warp_index() % pieces * length, end = min(first + length, n), count = 0;
-    unsigned bar = ordered(least[row]), earlier_lanes = (1u << lane_index()) - 1;
+    unsigned bar = ordered(least[row]);
     for (int start = first; start < end; start += WARP) {
         int column = start + lane_index();
         float value = column < end ? tile[row * n + column] : 0.f;
         bool kept = ordered(value) >= bar && ordered(value) != ordered(0.f);
         unsigned votes = __ballot_sync(ALL_LANES, kept);
-        if (kept) keep(count + __popc(votes & earlier_lanes), column, value);
+        if (kept) keep(count + votes_before(votes), column, value);
         count += __popc(votes);
     }
     return count;
@@ -50,6 +50,20 @@ KERNEL copy_kept(const float* tile, Index rows, int n, const float* least, int p
         columns[start + place] = column;
         values[start + place] = value;
     });
+}
+
+// One warp adds up a row's values, and their squares.
+KERNEL moments(const float* tile, Index rows, int n, double* sums, double* squares) {
+    Index row = warp_index();
+    if (row >= rows) return;
+    double sum = 0, square = 0;
+#pragma unroll 4
+    for (int j = lane_index(); j < n; j += WARP) {
+        double value = tile[row * n + j];
+        sum += value, square += value * value;
+    }
+    sum = warp_sum(sum), square = warp_sum(square);
+    if (lane_index() == 0) sums[row] = sum, squares[row] = square;
 }
 
 // One thread scales one value of the columns first .. first + width, and writes it to each of its row's `parts`, which

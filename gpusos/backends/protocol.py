@@ -10,9 +10,13 @@ unit length. `ONE` is 2^30 with 32-bit sums, and 2^60 with the 64-bit sums that 
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
+from copy import copy
 from dataclasses import dataclass
+from functools import cached_property
 from types import ModuleType
 from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
+
+import numpy as np
 
 Array: TypeAlias = Any  # of NumPy or CuPy
 Postings: TypeAlias = Any  # a sparse right operand, laid out as its backend likes
@@ -36,13 +40,40 @@ class Csr:
     def shape(self) -> tuple[int, int]:
         return len(self), self.width
 
+    @cached_property
+    def offsets(self) -> np.ndarray:
+        """`indptr` on the host, where rows are counted and cut without waiting for a GPU again."""
+        return self.indptr if isinstance(self.indptr, np.ndarray) else self.indptr.get()
+
+    def knowing(self, offsets: np.ndarray) -> "Csr":
+        """This matrix, spared the download of its `offsets`."""
+        vars(self)["offsets"] = offsets
+        return self
+
+    def with_entries(self, indices: Array, data: Array) -> "Csr":
+        """Rows of the same lengths."""
+        other = copy(self)
+        vars(other).update(indices=indices, data=data)
+        return other
+
     def __getitem__(self, rows: slice) -> "Csr":
         start, stop, _ = rows.indices(len(self))
         if (start, stop) == (0, len(self)):
             return self
-        indptr = self.indptr[start : stop + 1]
-        first, last = int(indptr[0]), int(indptr[-1])  # waits for a GPU
-        return Csr(indptr - first, self.indices[first:last], self.data[first:last], self.width)
+        first, last = int(self.offsets[start]), int(self.offsets[stop])
+        part = Csr(self.indptr[start : stop + 1] - first, self.indices[first:last], self.data[first:last], self.width)
+        return part.knowing(self.offsets[start : stop + 1] - first)
+
+
+class Statistics(NamedTuple):
+    """What one pass over a sparse matrix tells."""
+
+    smallest: float  # magnitude of an entry; infinity if there is none
+    largest: float  # NaN if an entry is
+    signed: bool  # whether an entry is negative
+    ascending: bool  # whether each row's columns rise, with none repeated
+    frequencies: Array  # int32: in how many rows each column occurs, if they were counted
+    products: int  # the sum of their squares, which is the work of the matrix times its transpose
 
 
 class Top(NamedTuple):
@@ -69,8 +100,11 @@ class Rates:
 class Selection(Protocol):
     """The running best k (any k >= 1) of some rows. No entry is offered twice; the order of offers changes nothing."""
 
-    def offer(self, block: Array, first_row: int, first_column: int) -> None:
-        """Offers a finite float32 block: C-contiguous, or the `.T` of one that is. -0.0 ties with 0.0."""
+    def offer(self, block: Array, first_row: int, first_column: int, clip: bool = False) -> None:
+        """Offers a finite float32 block: C-contiguous, or the `.T` of one that is. -0.0 ties with 0.0.
+
+        With `clip`, values count as at most 1 and at least -1, and the block itself may be clipped.
+        """
 
     def offer_product(self, left: Csr, right: Postings, first_row: int, mirror: bool) -> None:
         """Offers the positive scores of `left @ right.T`, which is never stored.
@@ -100,8 +134,23 @@ class Backend(Protocol):
 
     def free_bytes(self) -> int: ...
 
+    def release(self) -> None:
+        """Gives spare memory back to the device, unless the caller is still inside `active`."""
+
     def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """Results in order, lazily: at most `workers + 1` items are under way or waiting to be taken."""
+
+    def statistics(self, matrix: Csr, count: bool) -> Statistics:
+        """The rows may repeat columns. Without `count`, `frequencies` is empty and `products` is 0."""
+
+    def sort_rows(self, matrix: Csr) -> Csr:
+        """A copy in which no row's columns fall."""
+
+    def gather(self, indices: Array, data: Array, starts: np.ndarray, offsets: np.ndarray, width: int) -> Csr:
+        """The matrix with these `offsets`, whose row i is the entries from `starts[i]` on. Both are int64."""
+
+    def first_copies(self, matrix: Csr) -> Array:
+        """For each row, in int32, the first that has the same columns and bits in the same order."""
 
     def unit_rows(self, matrix: Csr) -> Csr:
         """`float32(float64(x) / sqrt(s))`, where `s` adds the row's squares in float64, in order; 0 if s is."""
@@ -111,8 +160,11 @@ class Backend(Protocol):
     def sparse_tile(self, left: Csr, right: Postings) -> Array:
         """`left @ right.T` in fixed point, as a dense tile."""
 
-    def sparse_pairs(self, left: Csr, right: Postings, least: float) -> Csr:
-        """The entries of `sparse_tile` that are at least `float32(least)` > 0, with the same bits, columns sorted."""
+    def sparse_pairs(self, left: Csr, right: Postings, least: float, most: int) -> Csr | None:
+        """The entries of `sparse_tile` that are at least `float32(least)` > 0, with the same bits, columns sorted.
+
+        None if there are more than `most`. Memory is taken for those found, not for the tile.
+        """
 
     def sparse_scores(self, left: Csr, right: Csr, rows: Array, columns: Array, wide: bool) -> Array:
         """The entries of `sparse_tile` at int32 `rows` and `columns`, with the same bits. `right`'s columns ascend."""
@@ -128,6 +180,19 @@ class Backend(Protocol):
 
     def selection(self, rows: int, k: int) -> Selection:
         """Holds at most `16 * k + 256` bytes a row."""
+
+    def without(self, top: Top, columns: Array) -> tuple[Top, Array]:
+        """One place fewer, and the scores that left. Each row loses its one of the int64 `columns`; if that is not
+        listed, it loses its last place, and the score is 0."""
+
+    def insert(self, top: Top, columns: Array, scores: Array, k: int) -> Top:
+        """The best k of each row's places, all filled, and of one more entry. `columns` is int64."""
+
+    def fill_with_zeros(self, top: Top) -> None:
+        """In place, gives unfilled places the lowest columns that a row does not list."""
+
+    def count_positive(self, tile: Array) -> Array:
+        """The number of values above 0 in each row of a C-contiguous float32 tile, in int32."""
 
     def spread(self, top: Top, starts: Array, members: Array, k: int) -> Top:
         """The best k columns, where `top` ranks groups of columns that share a score, and has no place unfilled.

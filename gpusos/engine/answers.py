@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import scipy.sparse as sp
 
-from gpusos.backends.protocol import Array, Result, Top
-from gpusos.engine import dense
+from gpusos.backends.protocol import Result, Top
 from gpusos.engine.rows import Rows
 
 
@@ -17,7 +16,7 @@ def neighbors(scores: Rows, k: int, stage: str) -> Iterator[tuple[slice, Top]]:
     def of(rest: Rows) -> Iterator[tuple[slice, Top]]:
         def finish(rows: slice, top: Top) -> tuple[slice, Top]:
             if rest.own is not None:
-                top = dense.without(backend.xp, top, rest.own[rows])
+                top, _ = backend.without(top, rest.own[rows])
             return rows, Top(*map(backend.get, top))
 
         return rest.top(k + (rest.own is not None), finish, stage)
@@ -26,20 +25,21 @@ def neighbors(scores: Rows, k: int, stage: str) -> Iterator[tuple[slice, Top]]:
 
 
 def pairs(scores: Rows, least: float, stage: str) -> sp.csr_array:
-    return scores.space.retrying(lambda: _without_own(scores, scores.pairs(least, stage), scores.own))
+    return scores.space.retrying(lambda: _without_own(scores, scores.pairs(least, stage), slice(0, len(scores))))
 
 
 def pair_chunks(scores: Rows, least: float, stage: str) -> Iterator[tuple[slice, sp.csr_array]]:
     def of(rest: Rows) -> Iterator[tuple[slice, sp.csr_array]]:
         for rows, found in rest.pair_chunks(least, stage):
-            yield rows, _without_own(rest, found, rest.own_of(rows))
+            yield rows, _without_own(rest, found, rows)
 
     return _resuming(scores, of)
 
 
-def _without_own(scores: Rows, found: sp.csr_array, own: Array | None) -> sp.csr_array:
-    if own is not None:
-        found.data[found.indices == np.repeat(scores.backend.get(own).astype(np.int32), np.diff(found.indptr))] = 0
+def _without_own(scores: Rows, found: sp.csr_array, rows: slice) -> sp.csr_array:
+    if scores.own is not None:
+        own = np.arange(rows.start, rows.stop) if scores.whole else scores.backend.get(scores.own[rows])
+        found.data[found.indices == np.repeat(own.astype(np.int32), np.diff(found.indptr))] = 0
         found.eliminate_zeros()
     return found
 
@@ -60,3 +60,5 @@ def _resuming(scores: Rows, of: Callable[[Rows], Iterator[tuple[slice, Result]]]
         else:
             done = start + rows.stop
             yield slice(start + rows.start, done), result
+    del tiles
+    backend.release()

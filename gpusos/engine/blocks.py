@@ -7,28 +7,24 @@ the same blocks, the matrix is exactly symmetric and the neighbours are exactly 
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
-from threading import Lock
 
 import numpy as np
 import scipy.sparse as sp
 
 from gpusos.backends import host
 from gpusos.backends.protocol import Array, Result, Top
-from gpusos.base.sizes import TooLargeError
 from gpusos.engine import sparse
 from gpusos.engine.planner import BYTES_PER_SCORE, selection_fits
-from gpusos.engine.rows import Rows, collect_pairs
+from gpusos.engine.rows import NO_LIMIT, PairLimit, Rows, collect_pairs
 from gpusos.engine.workspace import slices
 
 FEWEST_ROWS = 64  # of a strip; with fewer, a product waits for memory
 ALWAYS_MIRRORED = 64  # up to this k, a selection of all rows is about the size of the result
-FEWEST_CHUNKS = 4  # with fewer, a sample of one chunk costs too much of what a triangle saves
-SAMPLING_MARGIN = 4
 
 
 class Blocks(Rows):
-    # A column for each row, and its score, which is known better than the product gives it: 1 on the diagonal.
-    pinned: tuple[Array, Array] | None = None
+    # On the host: a column for each row, and its score, which is known better than the product gives it.
+    pinned: tuple[np.ndarray, np.ndarray] | None = None
 
     @abstractmethod
     def block_shape(self) -> tuple[int, int]: ...
@@ -37,26 +33,30 @@ class Blocks(Rows):
     def products(self, rows: slice, columns: list[slice]) -> Iterator[Array]:
         """The raw product of these rows and each slice of columns: C-contiguous, or the `.T` of one that is."""
 
-    def _pinned_of(self, positions: Array) -> tuple[Array, Array] | None:
-        return self.pinned and (self.pinned[0][positions], self.pinned[1][positions])
+    def _pin_diagonal(self, filled: Array) -> None:
+        """`filled` is true for a document that is similar to itself, and false for an empty one."""
+        self.pinned = np.arange(len(self)), self.backend.get(filled).astype(np.float32)
 
-    def _blocks(self, rows: slice, columns: list[slice]) -> Iterator[tuple[slice, Array]]:
-        xp = self.backend.xp
-        if self.pinned:
-            at, score = self.pinned[0][rows], self.pinned[1][rows]
-            first, last = int(at.min()), int(at.max())  # waits for a GPU
+    def _pinned_of(self, positions: Array) -> tuple[np.ndarray, np.ndarray] | None:
+        rows = self.backend.get(positions)
+        return self.pinned and (self.pinned[0][rows], self.pinned[1][rows])
+
+    def _blocks(self, rows: slice, columns: list[slice], clip: bool = True) -> Iterator[tuple[slice, Array]]:
+        """A selection clips as it reads, which spares the block two crossings of memory."""
+        put = self.backend.put
         for span, block in zip(columns, self.products(rows, columns), strict=True):
             host.stop_if_abandoned()
-            if self.pinned and first < span.stop and last >= span.start:
-                inside = xp.flatnonzero((at >= span.start) & (at < span.stop))
-                block[inside, at[inside] - span.start] = score[inside]
-            yield span, xp.clip(block, -1, 1, out=block)
+            if self.pinned:
+                at, score = self.pinned[0][rows], self.pinned[1][rows]
+                if len(inside := np.flatnonzero((at >= span.start) & (at < span.stop))):
+                    block[put(inside), put(at[inside] - span.start)] = put(score[inside])
+            yield span, self.backend.xp.clip(block, -1, 1, out=block) if clip else block
 
-    def _strip(self, rows: slice, triangle: bool) -> Iterator[tuple[slice, Array]]:
+    def _strip(self, rows: slice, triangle: bool, clip: bool = True) -> Iterator[tuple[slice, Array]]:
         """The blocks of these rows; of a `triangle`, those up to the diagonal, which comes last."""
         width = self.block_shape()[1]
         columns = [*slices(rows.start, width), rows] if triangle else slices(self.shape[1], width)
-        for span, block in self._blocks(rows, columns):
+        for span, block in self._blocks(rows, columns, clip):
             if triangle and span == rows:
                 block = self.backend.xp.maximum(self._upright(block), self._upright(block.T))
             yield span, block
@@ -83,8 +83,8 @@ class Blocks(Rows):
 
         def work(rows: slice) -> Result:
             selection = self.backend.selection(rows.stop - rows.start, k)
-            for span, block in self._strip(rows, triangle=False):
-                selection.offer(block, 0, span.start)
+            for span, block in self._strip(rows, triangle=False, clip=False):
+                selection.offer(block, 0, span.start, clip=True)
             return then(rows, selection.finish())
 
         return self.space.map(work, self._strips(), stage)
@@ -93,10 +93,10 @@ class Blocks(Rows):
         selection = self.backend.selection(len(self), k)
 
         def work(rows: slice) -> None:
-            for span, block in self._strip(rows, triangle=True):
-                selection.offer(block, rows.start, span.start)
+            for span, block in self._strip(rows, triangle=True, clip=False):
+                selection.offer(block, rows.start, span.start, clip=True)
                 if span != rows:
-                    selection.offer(block.T, span.start, rows.start)
+                    selection.offer(block.T, span.start, rows.start, clip=True)
 
         self.space.run(work, _scrambled(self._strips()), stage)
         return selection.finish()
@@ -110,23 +110,7 @@ class Blocks(Rows):
 
         self.space.run(work, self._strips(), stage)
 
-    def pairs(self, least: float, stage: str) -> sp.csr_array:
-        return self._pairs(least, _Allowance(math.inf), stage)
-
-    def few_pairs(self, least: float, most: int, stage: str) -> sp.csr_array | None:
-        """From one triangle. A sample tells whether to try, and the attempt ends if the sample misled."""
-        chunks = len(self) ** 2 // max(most, 1)
-        if not self.whole or chunks < FEWEST_CHUNKS:
-            return None
-        sample = self.take(self.backend.xp.arange(0, len(self), chunks)).pairs(least, "")
-        if SAMPLING_MARGIN * (sample.nnz + len(sample.indptr)) * chunks > most:
-            return None
-        try:
-            return self._pairs(least, _Allowance(most // 2), stage)
-        except TooLargeError:
-            return None
-
-    def _pairs(self, least: float, allowance: "_Allowance", stage: str) -> sp.csr_array:
+    def pairs(self, least: float, stage: str, limit: PairLimit = NO_LIMIT) -> sp.csr_array:
         xp = self.backend.xp
 
         def work(rows: slice) -> sp.csr_array:
@@ -134,26 +118,13 @@ class Blocks(Rows):
             for span, block in self._strip(rows, self.whole):
                 lower = xp.tril(block) if self.whole and span == rows else block
                 kept = sparse.from_dense(self.backend, self._upright(lower), least)
-                allowance.spend(len(kept.data))
+                limit.spend(len(kept.data) * (1 + self.whole))
                 found.append((span, kept))
             indptr = sum(part.indptr for _, part in found)
             return sparse.to_host(self.backend, sparse.side_by_side(xp, found, indptr, self.shape[1]))
 
         found = collect_pairs(self.space.map(work, self._strips(), stage), copies=5 if self.whole else 2)
         return found.maximum(found.T) if self.whole else found
-
-
-class _Allowance:
-    """How many more pairs all threads together may find."""
-
-    def __init__(self, pairs: float) -> None:
-        self._left, self._lock = pairs, Lock()
-
-    def spend(self, pairs: int) -> None:
-        with self._lock:
-            self._left -= pairs
-            if self._left < 0:
-                raise TooLargeError("the pairs outgrow the budget")
 
 
 def _scrambled(tiles: list[slice]) -> list[slice]:

@@ -13,7 +13,7 @@ import scipy.sparse as sp
 
 from gpusos.backends.protocol import Array, Result, Top
 from gpusos.engine import dense
-from gpusos.engine.rows import Rows, collect_pairs
+from gpusos.engine.rows import NO_LIMIT, PairLimit, Rows, collect_pairs
 from gpusos.engine.state import State
 from gpusos.engine.workspace import slices
 
@@ -97,7 +97,7 @@ class Chunked(Rows):
         for rows, (tile,) in self._run(Job("matrix"), len(self), stage):
             out[rows] = tile if isinstance(out, np.ndarray) else self.backend.put(tile)
 
-    def pairs(self, least: float, stage: str) -> sp.csr_array:
+    def pairs(self, least: float, stage: str, limit: PairLimit = NO_LIMIT) -> sp.csr_array:
         return collect_pairs(part for _, part in self.pair_chunks(least, stage))
 
     def pair_chunks(self, least: float, stage: str) -> Iterator[tuple[slice, sp.csr_array]]:

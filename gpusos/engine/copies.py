@@ -1,18 +1,18 @@
 """Identical rows are worked once. That saves time, and gives copies the very same scores, so that they tie."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 
 import numpy as np
 import scipy.sparse as sp
 
 from gpusos.backends import host
 from gpusos.backends.protocol import Array, Backend, Csr, Result, Top
+from gpusos.base.buffers import offsets_of
 from gpusos.engine import sparse
 from gpusos.engine.planner import BYTES_PER_SCORE
-from gpusos.engine.rows import Rows, require_room_for_pairs
-from gpusos.engine.stored import Matrix, sparse_tiles
+from gpusos.engine.rows import NO_LIMIT, PairLimit, Rows, require_room_for_pairs
+from gpusos.engine.stored import Matrix, Stored, sparse_tiles
 from gpusos.engine.workspace import Workspace, slices
 
 
@@ -24,76 +24,43 @@ class Groups:
     firsts: Array
     starts: Array
     members: Array
-    get: Callable[[Array], np.ndarray]
-
-    @cached_property
-    def on_host(self) -> "Groups":
-        get = self.get
-        return Groups(get(self.of_row), get(self.firsts), get(self.starts), get(self.members), np.asarray)
+    on_host: "Groups" = field(init=False, repr=False)
 
     @classmethod
-    def of(cls, backend: Backend, of_row: Array) -> "Groups":
-        xp = backend.xp
-        members = xp.argsort(of_row * len(of_row) + xp.arange(len(of_row)))
-        starts = sparse.offsets(xp, sparse.counts(xp, of_row, int(of_row.max()) + 1))
-        return cls(of_row, members[starts[:-1]], starts, members.astype(np.int32), backend.get)
+    def of(cls, backend: Backend, of_row: np.ndarray) -> "Groups":
+        """They are worked out on the host, which needs them to cut tiles."""
+        members, starts = np.argsort(of_row, kind="stable"), offsets_of(np.bincount(of_row))
+        arrays = of_row, members[starts[:-1]], starts, members.astype(np.int32)
+        groups = cls(*map(backend.put, arrays))
+        object.__setattr__(groups, "on_host", cls(*arrays))
+        return groups
 
 
-def find_copies(space: Workspace, vectors: Matrix) -> Groups | None:
-    xp, count = space.backend.xp, len(vectors)
-    width = 2 * len(vectors.data) // count if isinstance(vectors, Csr) else vectors.shape[1]
-    prints = xp.concatenate(
-        list(space.map(lambda rows: _fingerprints(space, vectors[rows]), space.tiles(count, width)))
-    )
-    _, seen_at, inverse = xp.unique(prints, return_index=True, return_inverse=True)
-    if len(seen_at) == count:
-        return None
-    positions, first = xp.arange(count), seen_at[inverse]
-    later = xp.flatnonzero(first != positions)
-    same = space.map(lambda at: _equal(space, vectors, later[at], first[later[at]]), space.tiles(len(later), width))
-    first[later] = xp.where(xp.concatenate(list(same)), first[later], later)
-    return Groups.of(space.backend, xp.searchsorted(xp.flatnonzero(first == positions), first))
+def first_copies(backend: Backend, vectors: Matrix) -> np.ndarray:
+    """For each row, the first that is identical to it."""
+    if not isinstance(vectors, Csr):  # the values stand in for the columns too
+        starts, values = backend.put(np.arange(len(vectors) + 1) * vectors.shape[1]), vectors.ravel()
+        vectors = Csr(starts, values.view(np.int32), values, vectors.shape[1])
+    return backend.get(backend.first_copies(vectors))
 
 
-def _fingerprints(space: Workspace, vectors: Matrix) -> Array:
-    """Sums that wrap around, and so do not depend on the order of addition."""
-    xp = space.backend.xp
+def held_once(space: Workspace, vectors: Matrix) -> Stored:
+    """Takes over `vectors`, and moves the first of each set of identical rows up in place."""
+    backend, first = space.backend, first_copies(space.backend, vectors)
+    is_first = first == np.arange(len(first))
+    firsts = np.flatnonzero(is_first)
+    if len(firsts) == len(first):
+        return Stored(space, vectors)
     if isinstance(vectors, Csr):
-        terms = _scattered(vectors.indices.astype(np.uint64))
-        terms *= vectors.data.view(np.uint32)
-        return sparse.row_sums(xp, vectors.indptr, terms)
-    return (vectors.view(np.uint32) * _scattered(xp.arange(vectors.shape[1], dtype=np.uint64))).sum(axis=1)
-
-
-def _scattered(columns: Array) -> Array:
-    columns += np.uint64(1)
-    columns *= np.uint64(0x9E3779B97F4A7C15)
-    columns ^= columns >> np.uint64(29)
-    return columns
-
-
-def _equal(space: Workspace, vectors: Matrix, these: Array, those: Array) -> Array:
-    xp = space.backend.xp
-    if not isinstance(vectors, Csr):
-        return (vectors[these] == vectors[those]).all(axis=1)
-    equal = vectors.indptr[these + 1] - vectors.indptr[these] == vectors.indptr[those + 1] - vectors.indptr[those]
-    a, b = sparse.take(xp, vectors, these[equal]), sparse.take(xp, vectors, those[equal])
-    differences = ((a.indices != b.indices) | (a.data != b.data)).astype(np.int64)
-    equal[xp.flatnonzero(equal)] = sparse.row_sums(xp, a.indptr, differences) == 0
-    return equal
-
-
-def distinct_rows(space: Workspace, vectors: Matrix, groups: Groups) -> Matrix:
-    """The first row of each group, moved up in place."""
-    if isinstance(vectors, Csr):
-        xp = space.backend.xp
-        parts = space.map(
-            lambda rows: sparse.take(xp, vectors, groups.firsts[rows]), sparse_tiles(space, vectors, len(groups.firsts))
+        tiles = sparse_tiles(space, vectors, len(firsts))
+        distinct = sparse.stack(
+            backend.xp, space.map(lambda at: sparse.take(backend, vectors, firsts[at]), tiles), vectors
         )
-        return sparse.stack_into(xp, parts, vectors)
-    for rows in space.tiles(len(groups.firsts), vectors.shape[1]):
-        vectors[rows] = vectors[groups.firsts[rows]]
-    return vectors[: len(groups.firsts)]
+    else:
+        for rows in space.tiles(len(firsts), vectors.shape[1]):
+            vectors[rows] = vectors[backend.put(firsts[rows])]
+        distinct = vectors[: len(firsts)]
+    return Stored(space, distinct, (np.cumsum(is_first) - 1)[first])
 
 
 class Repeated(Rows):
@@ -135,22 +102,24 @@ class Repeated(Rows):
 
     def _of_members(self, of_groups: Iterator[tuple[slice, Top]], k: int) -> Iterator[tuple[slice, Top]]:
         """Tiles of documents from tiles of groups. Only the lists of groups with later members are held."""
-        xp, groups, height = self.backend.xp, self.groups, self._top_tiles(k)[0].stop
-        has_copies = xp.diff(groups.starts) > 1
-        slots = xp.cumsum(has_copies) - 1
-        held = [xp.empty((int(slots[-1]) + 1, k), dtype) for dtype in (np.int32, np.float32)]
-        bounds = np.append(groups.on_host.firsts, len(self)).tolist()
+        xp, put, groups, height = self.backend.xp, self.backend.put, self.groups.on_host, self._top_tiles(k)[0].stop
+        has_copies = np.diff(groups.starts) > 1
+        slots, lasts = np.cumsum(has_copies) - 1, groups.members[groups.starts[1:] - 1]
+        held = [xp.empty((slots[-1] + 1, k), dtype) for dtype in (np.int32, np.float32)]
+        bounds = np.append(groups.firsts, len(self))
         for span, top in of_groups:
-            lasting = xp.flatnonzero(has_copies[span])
-            for store, part in zip(held, top, strict=True):
-                store[slots[span][lasting]] = part[lasting]
-            for start in range(bounds[span.start], bounds[span.stop], height):
-                rows = slice(start, min(start + height, bounds[span.stop]))
+            first, end = int(bounds[span.start]), int(bounds[span.stop])
+            if len(lasting := np.flatnonzero(lasts[span] >= end)):
+                for store, part in zip(held, top, strict=True):
+                    store[put(slots[span][lasting])] = part[put(lasting)]
+            for start in range(first, end, height):
+                rows = slice(start, min(start + height, end))
                 group = groups.of_row[rows]
-                earlier = xp.flatnonzero(group < span.start)
-                tile = Top(*(part[xp.maximum(group - span.start, 0)] for part in top))
-                for store, part in zip(held, tile, strict=True):
-                    part[earlier] = store[slots[group[earlier]]]
+                within = put(np.maximum(group - span.start, 0))
+                tile = Top(*(part[within] for part in top))
+                if len(earlier := np.flatnonzero(group < span.start)):
+                    for store, part in zip(held, tile, strict=True):
+                        part[put(earlier)] = store[put(slots[group[earlier]])]
                 yield rows, tile
 
     def fill(self, out: Array, stage: str) -> None:
@@ -163,24 +132,14 @@ class Repeated(Rows):
         for rows in reversed(self.space.tiles(*self.shape)):  # in place: no group is numbered above its members
             out[rows] = out[of_row[rows] if self.whole else rows, :width].take(of_row, axis=1)
 
-    def pairs(self, least: float, stage: str) -> sp.csr_array:
-        return self._spread_pairs(self.inner.pairs(least, stage))
-
-    def few_pairs(self, least: float, most: int, stage: str) -> sp.csr_array | None:
-        among_copies = np.square(np.diff(self.groups.on_host.starts)).sum()
-        found = self.inner.few_pairs(least, most, stage) if among_copies <= most else None
-        return None if found is None or self._count_spread(found) > most else self._spread_pairs(found)
-
-    def _count_spread(self, found: sp.csr_array) -> int:
-        """How many pairs of documents these pairs of groups stand for."""
-        members = np.diff(self.groups.on_host.starts)
+    def pairs(self, least: float, stage: str, limit: PairLimit = NO_LIMIT) -> sp.csr_array:
+        found, groups = self.inner.pairs(least, stage, limit), self.groups.on_host
+        members = np.diff(groups.starts)
         by_row = sparse.row_sums(np, found.indptr, members[found.indices])
-        return int(by_row @ members if self.whole else by_row.sum())
-
-    def _spread_pairs(self, found: sp.csr_array) -> sp.csr_array:
-        require_room_for_pairs(3 * self._count_spread(found), host.free_bytes())
-        groups = self.groups.on_host
-        sizes = groups.starts[found.indices + 1] - groups.starts[found.indices]
+        of_documents = int(by_row @ members if self.whole else by_row.sum())
+        limit.spend(of_documents - found.nnz)
+        require_room_for_pairs(3 * of_documents, host.free_bytes())
+        sizes = members[found.indices]
         ends = sparse.offsets(np, sizes)
         columns = groups.members[np.repeat(groups.starts[found.indices] - ends[:-1], sizes) + np.arange(ends[-1])]
         found = sparse.to_scipy(Csr(ends[found.indptr], columns, np.repeat(found.data, sizes), self.shape[1]))

@@ -16,7 +16,7 @@ from gpusos.engine.copies import Groups, repeated
 from gpusos.engine.products import PanelProduct
 from gpusos.engine.profiles import Rule
 from gpusos.engine.rows import Rows
-from gpusos.engine.stored import Stored, column_counts, sparse_tiles
+from gpusos.engine.stored import Stored, sparse_tiles
 from gpusos.engine.unstored import Measured, Unstored
 
 MOST_GAIN = 100  # the factor by which a route may magnify float32 rounding
@@ -35,8 +35,8 @@ def factors_of_vectors(vectors: Stored) -> Factors:
     """A feature of one document adds to the diagonal alone, so it is left out. The commonest features come first."""
     space, xp = vectors.space, vectors.backend.xp
     outer = vectors.with_copies()
-    counts = column_counts(space, outer)
-    shared = xp.argsort(xp.arange(outer.width) - counts * outer.width)[: max(1, int((counts > 1).sum()))]
+    counts = space.backend.statistics(outer, count=True).frequencies.astype(np.int64)
+    shared = xp.argsort(xp.arange(outer.width) - counts * outer.width)[: max(1, int(xp.count_nonzero(counts > 1)))]
     places = xp.full(outer.width, -1, np.int32)
     places[shared] = xp.arange(len(shared), dtype=np.int32)
 

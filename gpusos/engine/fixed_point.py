@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Callable, Iterator
+from itertools import chain
 
 import numpy as np
 import scipy.sparse as sp
 
-from gpusos.backends.protocol import Array, Csr, Result, Top
-from gpusos.engine import dense, planner, sparse
+from gpusos.backends.protocol import Array, Csr, Result, Statistics, Top
+from gpusos.engine import planner, sparse
 from gpusos.engine.heads import pairs_by_heads
 from gpusos.engine.lists import Lists
-from gpusos.engine.rows import Rows, collect_pairs
+from gpusos.engine.rows import NO_LIMIT, PairLimit, Rows, collect_pairs
 from gpusos.engine.stored import Matrix, Stored, as_sparse
 from gpusos.engine.workspace import Workspace, slices
 
@@ -27,15 +28,16 @@ class SparseProduct(Rows):
 
     route = "sparse"
 
-    def __init__(self, space: Workspace, vectors: Csr, frequencies: Array, wide: bool) -> None:
+    def __init__(self, space: Workspace, vectors: Csr, counts: Statistics, wide: bool) -> None:
         super().__init__(space, (len(vectors), len(vectors)), whole=True)
-        self.left, self.right = Stored(space, vectors), Lists(space, vectors, frequencies, wide)
+        self.left, self.right = Stored(space, vectors), Lists(space, vectors, counts, wide)
         self.postings = self.right.postings_for(self.left)
-        self.signed = self.right_is_signed = _has_negatives(vectors)
+        self.signed = counts.signed
 
     def against(self, vectors: Matrix) -> "SparseProduct":
         left = as_sparse(self.space, vectors)
-        return self._of(Stored(self.space, left), None, self.right_is_signed or _has_negatives(left))
+        signed = self.right.counts.signed or self.backend.statistics(left, count=False).signed
+        return self._of(Stored(self.space, left), None, signed)
 
     def take(self, positions: Array) -> "SparseProduct":
         return self._of(self.left.take(positions), self.own_of(positions), self.signed)
@@ -47,10 +49,11 @@ class SparseProduct(Rows):
         return self._tiles_up_to(self.space.tile_rows(len(self), planner.BYTES_PER_SCORE * self.shape[1]))
 
     def _tiles_up_to(self, height: int) -> list[slice]:
-        """Long rows take more room than their scores do."""
+        """Long rows take more room than their scores do, and no tile may take long."""
         left = self.left.matrix
         row_bytes = BYTES_PER_LEFT_ENTRY * (len(left.data) // max(len(left), 1) + 1)
-        return slices(len(self), min(height, self.space.tile_rows(len(self), row_bytes, height)))
+        brief = int(LONGEST_TILE / (self.shape[1] * (self.time_per_score + self.backend.rates.scan))) + 1
+        return slices(len(self), min(height, brief, self.space.tile_rows(len(self), row_bytes, height)))
 
     def tile(self, rows: slice) -> Array:
         return self.backend.sparse_tile(self.left.part(rows), self.postings())
@@ -59,11 +62,11 @@ class SparseProduct(Rows):
         if self.signed:  # the fused product offers positive scores only
             return super().top(k, then, stage)
         backend = self.backend
-        brief = int(LONGEST_TILE / (self.shape[1] * (self.time_per_score + backend.rates.scan))) + 1
-        tiles = self._tiles_up_to(min(self._top_tiles(k)[0].stop, brief))
+        tiles = self._tiles_up_to(self._top_tiles(k)[0].stop)
 
         def complete(rows: slice, top: Top) -> Result:
-            return then(rows, dense.fill_with_zeros(backend.xp, top))
+            backend.fill_with_zeros(top)
+            return then(rows, top)
 
         pays = backend.rates.mirror * k < self.time_per_score
         if self.whole and pays and planner.selection_fits(self.space.tile_memory, len(self), k):
@@ -82,36 +85,40 @@ class SparseProduct(Rows):
 
         return self.space.map(work, tiles, stage)
 
-    def pairs(self, least: float, stage: str) -> sp.csr_array:
-        backend = self.backend
+    def pairs(self, least: float, stage: str, limit: PairLimit = NO_LIMIT) -> sp.csr_array:
+        """Few scores are pairs as a rule, so a tile's budget is for those found. A tile that has more is split."""
+        backend, width = self.backend, self.shape[1]
+        most = max(width, self.space.tile_bytes // BYTES_PER_CANDIDATE)
 
-        def work(rows: slice) -> sp.csr_array:
-            left, postings = self.left.part(rows), self.postings()
-            found = pairs_by_heads(left, self.right, postings, least)
-            return sparse.to_host(backend, backend.sparse_pairs(left, postings, least) if found is None else found)
+        def of(left: Csr) -> Iterator[sp.csr_array]:
+            found = pairs_by_heads(left, self.right, self.postings(), least, most)
+            if found is None:
+                found = backend.sparse_pairs(left, self.postings(), least, most)
+            if found is not None:
+                yield limit.to_host(backend, found)
+                return
+            for rows in slices(len(left), max(most // width, len(left) // 8)):
+                yield from of(left[rows])
 
-        # Few scores are kept as a rule, so tiles may be as tall as the budget allows.
-        tall = min(PAIR_ROWS, math.ceil(len(self) / backend.workers))
-        tiles = self._tiles_up_to(self.space.tile_rows(len(self), BYTES_PER_CANDIDATE * self.shape[1], tall))
-        return collect_pairs(self.space.map(work, tiles, stage))
+        tall = min(max(PAIR_ROWS, self._top_tiles(1)[0].stop), math.ceil(len(self) / backend.workers))
+        parts = self.space.map(lambda rows: list(of(self.left.part(rows))), self._tiles_up_to(tall), stage)
+        return collect_pairs(chain.from_iterable(parts))
 
 
-def _has_negatives(matrix: Csr) -> bool:
-    return len(matrix.data) > 0 and bool(matrix.data.min() < 0)
-
-
-def needs_wide_sums(space: Workspace, vectors: Csr, frequencies: Array) -> bool:
+def needs_wide_sums(space: Workspace, vectors: Csr, frequencies: Array, has_copies: bool) -> bool:
     """Whether 32-bit sums would be too coarse: for very long rows, or long ones whose terms all round the same way."""
     xp = space.backend.xp
-    lengths = xp.diff(vectors.indptr)
+    lengths = np.diff(vectors.offsets)
     longest = int(lengths.max())
     if not ALWAYS_NARROW < longest <= NEVER_NARROW:
         return longest > NEVER_NARROW
-    long = xp.flatnonzero(lengths > ALWAYS_NARROW)
+    long = np.flatnonzero(lengths > ALWAYS_NARROW)
 
     def drifts(at: slice) -> bool:
-        rows = sparse.take(xp, vectors, long[at])
-        terms = xp.square(rows.data) * np.float32(2**30) * (frequencies[rows.indices] > 1)
+        rows = sparse.take(space.backend, vectors, long[at])
+        terms = (
+            xp.square(rows.data) * np.float32(2**30) * (frequencies[rows.indices] > int(not has_copies))
+        )  # those shared
         drift = sparse.row_sums(xp, rows.indptr, ((xp.rint(terms) - terms) * 256).astype(np.int64))
         return int(xp.abs(drift).max()) > 256 * ALWAYS_NARROW // 2
 

@@ -54,13 +54,13 @@ class Gram:
         if not self.rule.touches(own):
             return xp.zeros(len(below), np.int64), xp.zeros(len(below))
         if own is not None:
-            old = nearest = self.vectors.any(axis=1).astype(np.float32)
+            old = nearest = xp.asarray(Stored(self.space, self.vectors).filled(), np.float32)
         if self.rule.diagonal == "nearest":
             top = dense.join(xp, below.top(2, lambda _, top: top, stage))
             if own is None:
                 old = top.scores[:, 0]
             column = top.columns[:, 0] if own is None else own
-            nearest = dense.without(xp, top, column).scores[:, 0]
+            nearest = below.backend.without(top, column.astype(np.int64))[0].scores[:, 0]
         new = self.rule.new_diagonal(xp, old, nearest, own is None)
         return top.columns[:, 0] if own is None else own, new.astype(np.float64) - old
 
@@ -84,11 +84,11 @@ class Gram:
         return operand, xp.concatenate(list(self.space.map(work, self.space.tiles(len(vectors), 4 * len(self.mean)))))
 
     def against(self, below: Rows, vectors: Array) -> Rows:
-        xp = below.backend.xp
         columns, shifts = self._diagonal_change(below, "")
         left, scales = self._operand(Stored(self.space, vectors), columns, shifts)
         # Where a new document and its nearest change the same column, their product has one term more.
         nearest = self.groups.of_row[columns] if self.groups else columns
         score = (left.astype(np.float64) * self.product.right[nearest]).sum(axis=1)
         score += shifts * scales * self.shifts[columns] * self.scales[nearest]
-        return repeated(self.product.against(left, (nearest, xp.asarray(score, np.float32))), self.groups)
+        pinned = below.backend.get(nearest), below.backend.get(score).astype(np.float32)
+        return repeated(self.product.against(left, pinned), self.groups)

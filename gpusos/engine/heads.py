@@ -18,20 +18,22 @@ ROUNDING = 1e-4
 LEAST_SAVING = 4
 
 
-def pairs_by_heads(left: Csr, right: Lists, postings: Postings, least: float) -> Csr | None:
-    """The scores of at least `least`; None where the whole product is the quicker way to them."""
-    backend, vectors = right.space.backend, right.vectors
+def pairs_by_heads(left: Csr, right: Lists, postings: Postings, least: float, most: int) -> Csr | None:
+    """The scores of at least `least`; None where the whole product is the quicker way, or candidates pass `most`."""
+    backend, vectors, frequencies = right.space.backend, right.vectors, right.counts.frequencies
     xp, turn = backend.xp, WIDEST - math.acos(min(least, 1) - ROUNDING)
-    costs = right.frequencies[left.indices]
+    if turn <= 0 or not right.counts.ascending:
+        return None
+    costs = frequencies[left.indices].astype(np.int64)
     work = int(costs.sum())
-    # With few multiply-adds to a score, the time goes on reading the scores, of heads too.
-    if turn <= 0 or 2 * work <= len(left) * len(vectors) or not right.ascend:
+    if 2 * work <= len(left) * len(vectors):  # the time would go on reading the scores, of heads too
         return None
     heads = _heads(backend, left, costs, math.sin(turn) ** 2)
-    if LEAST_SAVING * int(right.frequencies[heads.indices].sum()) > work:
+    if LEAST_SAVING * int(frequencies[heads.indices].astype(np.int64).sum()) > work:
         return None
-    near = backend.sparse_pairs(heads, postings, math.cos(WIDEST) - ROUNDING)
-    if len(near.data) * len(vectors.data) > work * len(vectors):
+    worth_scoring = work * len(vectors) // len(vectors.data)
+    near = backend.sparse_pairs(heads, postings, math.cos(WIDEST) - ROUNDING, min(most, worth_scoring))
+    if near is None:
         return None
     rows = sparse.row_of_entries(xp, near.indptr).astype(np.int32)
     scores = backend.sparse_scores(left, vectors, rows, near.indices, right.wide)

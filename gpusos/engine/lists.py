@@ -1,13 +1,11 @@
 """The right side of a sparse product, with the lists of the rows that have each feature."""
 
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cache
 from itertools import count
 from threading import Lock
 
-import numpy as np
-
-from gpusos.backends.protocol import Array, Csr, Postings
+from gpusos.backends.protocol import Array, Csr, Postings, Statistics
 from gpusos.engine import sparse
 from gpusos.engine.stored import Stored, sparse_tiles
 from gpusos.engine.workspace import Workspace
@@ -20,8 +18,8 @@ PASSES = 8  # over the entries, which together cost about as much as making all 
 class Lists:
     """Making them is most of the wait for a first answer, so a few rows get just those that they need."""
 
-    def __init__(self, space: Workspace, vectors: Csr, frequencies: Array, wide: bool) -> None:
-        self.space, self.vectors, self.frequencies, self.wide = space, vectors, frequencies, wide
+    def __init__(self, space: Workspace, vectors: Csr, counts: Statistics, wide: bool) -> None:
+        self.space, self.vectors, self.counts, self.wide = space, vectors, counts, wide
         self._passes, self._lock, self._all = count(), Lock(), None
 
     def postings_for(self, left: Stored) -> Callable[[], Postings]:
@@ -51,16 +49,4 @@ class Lists:
             part = vectors[rows]
             return sparse.keep_entries(xp, part, wanted.take(part.indices))
 
-        return sparse.stack(xp, list(space.map(work, sparse_tiles(space, vectors, len(vectors)))))
-
-    @cached_property
-    def ascend(self) -> bool:
-        """Whether each row's columns ascend, as those of the input do and those of local profiles do not."""
-        space, vectors, xp = self.space, self.vectors, self.space.backend.xp
-
-        def work(rows: slice) -> bool:
-            part = vectors[rows]
-            falls = xp.flatnonzero(part.indices[1:] <= part.indices[:-1]) + np.int64(1)
-            return bool((part.indptr[xp.searchsorted(part.indptr, falls)] == falls).all())
-
-        return all(space.map(work, sparse_tiles(space, vectors, len(vectors))))
+        return sparse.stack(xp, space.map(work, sparse_tiles(space, vectors, len(vectors))))

@@ -8,7 +8,8 @@ import numpy as np
 from gpusos.backends.protocol import Array, Csr, Top
 from gpusos.engine import dense, sparse
 from gpusos.engine.chunks import Chunked, Runner
-from gpusos.engine.cosines import Cosines, held_once
+from gpusos.engine.copies import held_once
+from gpusos.engine.cosines import Cosines
 from gpusos.engine.fixed_point import SparseProduct
 from gpusos.engine.planner import Plan
 from gpusos.engine.rows import Rows
@@ -52,7 +53,7 @@ class Model:
         put, method = space.backend.put, state.method
 
         def stored(held: HeldRows, whole: bool = False) -> Stored:
-            return Stored(space, moved(put, held.matrix), None if held.index is None else put(held.index), whole)
+            return Stored(space, moved(put, held.matrix), held.index, whole)
 
         features = None if state.features is None else put(state.features)
         model = cls(method, stored(state.data, method.precomputed), features, runner)
@@ -123,16 +124,16 @@ class Model:
 
     def first_order_at(self, rows: Array, columns: Array, queries: Matrix | None) -> Array:
         """The first-order scores of single pairs."""
-        space, xp = self.space, self.space.backend.xp
+        space, xp, put = self.space, self.space.backend.xp, self.space.backend.put
         left = None if queries is None else Stored(space, self._like_fitted(queries))
         if self.first is None:
-            return _entries(left or self.data, rows, columns)
+            return _entries(left or self.data, put(rows), put(columns))
         right = self.data
         left = left or right
         rows, columns = left.held_at(rows), right.held_at(columns)
         if isinstance(right.matrix, Csr):
             wide = not isinstance(self.first.product, SparseProduct) or self.first.product.right.wide
-            rows, columns = rows.astype(np.int32), columns.astype(np.int32)
+            rows, columns = put(rows.astype(np.int32)), put(columns.astype(np.int32))
 
             def work(at: slice) -> Array:
                 return space.backend.sparse_scores(left.matrix, right.matrix, rows[at], columns[at], wide)
@@ -140,7 +141,7 @@ class Model:
             return xp.concatenate(list(space.map(work, space.tiles(len(rows), 16))))
 
         def dot(at: slice) -> Array:
-            return xp.multiply(left.matrix[rows[at]], right.matrix[columns[at]]).sum(axis=1, dtype=np.float64)
+            return xp.multiply(left.matrix[put(rows[at])], right.matrix[put(columns[at])]).sum(axis=1, dtype=np.float64)
 
         dots = xp.concatenate(list(space.map(dot, space.tiles(len(rows), right.shape[1]))))
         return xp.clip(dots, -1, 1).astype(np.float32)
@@ -154,7 +155,7 @@ class Model:
         if profiles is None or self.method.rule.profile != "local" or k >= self.method.rule.k:
             return None
         xp, own = backend.xp, backend.xp.arange(len(profiles))
-        columns, weights = dense.join(xp, profiles.top(k + 1, lambda rows, top: dense.without(xp, top, own[rows]), ""))
+        columns, weights = dense.join(xp, profiles.top(k + 1, lambda rows, top: backend.without(top, own[rows])[0], ""))
         lengths = self.first_order_at(own, columns[:, 0].astype(np.int64), None) / xp.maximum(weights[:, 0], 1e-30)
         return Top(backend.get(columns), backend.get(weights * lengths[:, None]))
 

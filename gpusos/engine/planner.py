@@ -82,7 +82,7 @@ def choose(options: dict[Route, Option], memory: int, forced: Route | None = Non
     return min((route for route in options if options[route].bytes <= allowed), key=lambda route: options[route].time)
 
 
-def _share(memory: int, workers: int) -> int:
+def share(memory: int, workers: int) -> int:
     """One tile's part of the budget. Half is left for what lasts a whole pass: a selection, or stored scores."""
     return memory // 2 // (workers + 1)
 
@@ -97,7 +97,7 @@ def tile_rows(rates: Rates, memory: int, workers: int, rows: int, row_bytes: int
     suited = rates.tile_bytes * BYTES_PER_SCORE // 4 // row_bytes
     if workers > 1:
         suited = min(suited, max(FEWEST_SHARED_ROWS, rows // (16 * workers)))
-    return max(1, min(rows, max(suited, at_least), _share(memory, workers) // row_bytes))
+    return max(1, min(rows, max(suited, at_least), share(memory, workers) // row_bytes))
 
 
 def block_side(rates: Rates, memory: int, workers: int, rows: int, width: int) -> int:
@@ -105,7 +105,7 @@ def block_side(rates: Rates, memory: int, workers: int, rows: int, width: int) -
     usual = math.isqrt(rates.tile_bytes // 4)
     suited = max(usual, min(width // 8, 1024))
     suited = min(suited, max(usual // 6, rows // max(8, 4 * workers)))  # a triangle needs several blocks a side
-    side = min(suited, math.isqrt(_share(memory, workers) // BYTES_PER_SCORE))
+    side = min(suited, math.isqrt(share(memory, workers) // BYTES_PER_SCORE))
     return max(1, side - side % 16 if side > 16 else side)
 
 

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from gpusos.backends.protocol import Array, Csr
 from gpusos.engine import planner
 from gpusos.engine.blocks import Blocks
@@ -13,14 +11,14 @@ from gpusos.engine.workspace import Workspace
 
 
 class DenseProduct(Blocks):
-    """Dense rows, through GEMM. `filled` is 1 for a document that is similar to itself, and 0 for an empty one."""
+    """Dense rows, through GEMM."""
 
     route: planner.Route = "dense"
 
     def __init__(self, space: Workspace, left: Array, right: Array, filled: Array, fast: bool) -> None:
         super().__init__(space, (len(left), len(right)), whole=True)
         self.left, self.right, self.fast = Stored(space, left), right, fast
-        self.pinned = self.own, filled.astype(np.float32)
+        self._pin_diagonal(filled)
         self.time_per_score = self.backend.rates.gemm * right.shape[1]
 
     def against(self, vectors: Matrix, pinned: tuple[Array, Array] | None = None) -> "DenseProduct":
@@ -47,7 +45,7 @@ class PanelProduct(Blocks):
     def __init__(self, space: Workspace, left: Rows, right: Csr, filled: Array) -> None:
         super().__init__(space, (len(left), len(right)), whole=True)
         self.left, self.right = left, right
-        self.pinned = self.own, filled.astype(np.float32)
+        self._pin_diagonal(filled)
         self.time_per_score = self.backend.rates.spmm * len(right.data) / len(right)
 
     def against(self, vectors: Matrix | Rows) -> "PanelProduct":

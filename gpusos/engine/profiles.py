@@ -57,19 +57,19 @@ class Rule:
         tile[at] = new = self.new_diagonal(xp, old, nearest, own is None)
         return at[1], new
 
-    def local(self, backend: Backend, top: Top, own: Array | None, width: int) -> Csr:
-        """Unit profiles under the local cut, from the best `k + 1` of each row (or all, if there are no more)."""
+    def ranked(self, backend: Backend, top: Top, own: Array | None, k: int) -> Top:
+        """The best k of each row after the diagonal rule, from its best `k + 1` before it, or from all."""
         xp = backend.xp
-        mine = top.columns[:, 0] if own is None else own.astype(np.int32)
-        # A diagonal that is not among the best k + 1 counts as 0: whatever it was, the rule has the same outcome.
-        old = (top.scores * (top.columns == mine[:, None])).sum(axis=1)
-        columns, scores = dense.without(xp, top, mine)
-        new = self.new_diagonal(xp, old, scores[:, 0] if width > 1 else xp.zeros_like(old), own is None)
+        mine = top.columns[:, 0].astype(np.int64) if own is None else own
+        # A diagonal that is not listed counts as 0: whatever it was, the rule has the same outcome.
+        others, old = backend.without(top, mine)
+        nearest = others.scores[:, 0] if others.scores.size else xp.zeros_like(old)
         # The diagonal takes its place by rank, so that copies get the very same row.
-        place = ((scores > new[:, None]) | ((scores == new[:, None]) & (columns < mine[:, None]))).sum(axis=1)
-        columns, scores = (dense.inserted(xp, *parts, place)[:, : self.k] for parts in ((columns, mine), (scores, new)))
-        kept = scores > 0
-        return backend.unit_rows(Csr(sparse.offsets(xp, kept.sum(axis=1)), columns[kept], scores[kept], width))
+        return backend.insert(others, mine, self.new_diagonal(xp, old, nearest, own is None), k)
+
+    def local(self, backend: Backend, top: Top, own: Array | None, width: int) -> Csr:
+        """Unit profiles under the local cut."""
+        return backend.unit_rows(sparse.from_top(backend, self.ranked(backend, top, own, self.k), width))
 
     def cut(self, backend: Backend, tile: Array, own: Array | None) -> Array:
         """Profiles under any rule but the local cut, in place, and not yet of unit length."""

@@ -1,20 +1,50 @@
 """A matrix that produces its rows a tile at a time, and what can be asked of any such matrix."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from copy import copy
+from threading import Lock
 from typing import Any, Self
 
 import numpy as np
 import scipy.sparse as sp
 
 from gpusos.backends import host
-from gpusos.backends.protocol import Array, Result, Top
+from gpusos.backends.protocol import Array, Backend, Csr, Result, Top
 from gpusos.base.sizes import require_room
 from gpusos.engine import dense, planner, sparse
 from gpusos.engine.workspace import Workspace, slices
 
 BYTES_PER_PLACE = 64  # a place in a selection, with the temporaries of a local cut
+FEWEST_CHUNKS = 4  # with fewer, a sample costs too much of what it saves
+SAMPLED_ROWS = 256
+SAMPLING_MARGIN = 4
+PROGRESS_STEPS = 32
+
+
+class TooManyPairs(Exception):
+    """A `PairLimit` was passed."""
+
+
+class PairLimit:
+    """How many more pairs all threads together may find."""
+
+    def __init__(self, pairs: float) -> None:
+        self._left, self._lock = pairs, Lock()
+
+    def spend(self, pairs: int) -> None:
+        with self._lock:
+            self._left -= pairs
+            if self._left < 0:
+                raise TooManyPairs
+
+    def to_host(self, backend: Backend, found: Csr) -> sp.csr_array:
+        self.spend(len(found.data))
+        return sparse.to_host(backend, found)
+
+
+NO_LIMIT = PairLimit(math.inf)
 
 
 class Rows(ABC):
@@ -62,25 +92,39 @@ class Rows(ABC):
         """Writes all scores to an array on the host or the device."""
         self.space.run(lambda rows: self._write(out, (rows, slice(None)), self.tile(rows)), self.tiles(), stage)
 
-    def pairs(self, least: float, stage: str) -> sp.csr_array:
+    def pairs(self, least: float, stage: str, limit: PairLimit = NO_LIMIT) -> sp.csr_array:
         """The scores of at least `least` > 0, on the host."""
-        backend = self.backend
-        return collect_pairs(
-            self.each_tile(lambda _, tile: sparse.to_host(backend, sparse.from_dense(backend, tile, least)), stage)
-        )
 
-    def few_pairs(self, least: float, most: int, stage: str) -> sp.csr_array | None:
-        """`pairs`, if they are at most `most`, and quicker to find at once than in chunks."""
-        return None
+        def work(_: slice, tile: Array) -> sp.csr_array:
+            return limit.to_host(self.backend, sparse.from_dense(self.backend, tile, least))
+
+        return collect_pairs(self.each_tile(work, stage))
 
     def pair_chunks(self, least: float, stage: str) -> Iterator[tuple[slice, sp.csr_array]]:
-        """`pairs` in chunks of rows, none of which can outgrow the budget."""
-        most = min(self.space.tile_memory // BYTES_PER_PLACE, 2**26)
-        if (found := self.few_pairs(least, most, stage)) is not None:
-            return iter([(slice(0, len(self)), found)])
-        chunks, positions = slices(len(self), max(1, most // self.shape[1])), self.backend.xp.arange(len(self))
-        parts = (self.take(positions[rows]) if len(chunks) > 1 else self for rows in chunks)
-        return zip(chunks, self.space.reported((part.pairs(least, "") for part in parts), chunks, stage), strict=True)
+        """`pairs` in chunks of rows that keep to the budget. A sample tells how many rows that allows.
+
+        Where they all fit, they are one chunk, and a triangle can be used. A chunk that the sample misjudged is split.
+        """
+        xp, most = self.backend.xp, min(self.space.tile_memory // BYTES_PER_PLACE, 2**26)
+        safe = height = max(1, most // self.shape[1])  # even if every score is a pair
+        if len(self) > FEWEST_CHUNKS * safe:
+            sample = self.take(xp.arange(0, len(self), -(-len(self) // min(safe, SAMPLED_ROWS)))).pairs(least, "")
+            height = max(safe, int(most / (SAMPLING_MARGIN * (1 + sample.nnz / sample.shape[0]))))
+        if height < len(self):
+            height = max(safe, min(height, len(self) // PROGRESS_STEPS))
+        start = 0
+        while start < len(self):
+            rows, is_all = slice(start, min(start + height, len(self))), height >= len(self)
+            part = self if is_all else self.take(xp.arange(rows.start, rows.stop))
+            try:
+                found = part.pairs(least, stage if is_all else "", PairLimit(most) if height > safe else NO_LIMIT)
+            except TooManyPairs:
+                height = max(safe, min(height, len(self)) // SAMPLING_MARGIN)
+                continue
+            start = rows.stop
+            if not is_all:
+                self.space.report(stage, start, len(self))
+            yield rows, found
 
     def entries(self) -> sp.csr_array:
         """Of stored rows or profiles: all values but the zeros, on the host."""

@@ -1,12 +1,13 @@
 """Operations on compressed rows, in NumPy or CuPy alike."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from types import ModuleType
 
 import numpy as np
 import scipy.sparse as sp
 
-from gpusos.backends.protocol import Array, Backend, Csr
+from gpusos.backends.protocol import Array, Backend, Csr, Top
+from gpusos.base.buffers import offsets_of
 
 
 def offsets(xp: ModuleType, lengths: Array) -> Array:
@@ -33,11 +34,19 @@ def row_sums(xp: ModuleType, indptr: Array, values: Array) -> Array:
     return xp.diff(running[indptr])
 
 
-def take(xp: ModuleType, matrix: Csr, rows: Array) -> Csr:
-    indptr = offsets(xp, matrix.indptr[rows + 1] - matrix.indptr[rows])
-    source = (matrix.indptr[rows] - indptr[:-1])[row_of_entries(xp, indptr)]
-    source += xp.arange(len(source))
-    return Csr(indptr, matrix.indices[source], matrix.data[source], matrix.width)
+def take(backend: Backend, matrix: Csr, rows: Array) -> Csr:
+    rows = backend.get(rows)
+    starts = matrix.offsets[rows]
+    return backend.gather(
+        matrix.indices, matrix.data, starts, offsets_of(matrix.offsets[rows + 1] - starts), matrix.width
+    )
+
+
+def from_top(backend: Backend, top: Top, width: int) -> Csr:
+    """The positive scores of ranked lists, in that order."""
+    rows, k = top.columns.shape
+    lengths = backend.get(backend.count_positive(top.scores))
+    return backend.gather(top.columns.ravel(), top.scores.ravel(), np.arange(rows) * k, offsets_of(lengths), width)
 
 
 def keep_entries(xp: ModuleType, matrix: Csr, kept: Array) -> Csr:
@@ -58,16 +67,16 @@ def transpose(xp: ModuleType, matrix: Csr) -> Csr:
     return Csr(offsets(xp, counts(xp, matrix.indices, matrix.width)), rows, matrix.data[order], len(matrix))
 
 
-def stack(xp: ModuleType, parts: Sequence[Csr]) -> Csr:
-    if len(parts) == 1:
-        return parts[0]
-    indptr = offsets(xp, xp.concatenate([xp.diff(part.indptr) for part in parts]))
-    indices, data = xp.concatenate([part.indices for part in parts]), xp.concatenate([part.data for part in parts])
-    return Csr(indptr, indices, data, parts[0].width)
+def stack(xp: ModuleType, parts: Iterable[Csr], room: int | Csr | None = None) -> Csr:
+    """The parts, one below the other.
 
-
-def stack_into(xp: ModuleType, parts: Iterable[Csr], room: int | Csr) -> Csr:
-    """`stack`, holding one part at a time. `room` is the most entries there can be, or a matrix to overwrite."""
+    With `room`, only one is held at a time. It is the most entries that there can be, or a matrix to overwrite.
+    """
+    if room is None:
+        parts = list(parts)
+        if len(parts) == 1:
+            return parts[0]
+        room = sum(len(part.data) for part in parts)
     if isinstance(room, Csr):
         indices, data = room.indices, room.data
     else:
@@ -76,8 +85,9 @@ def stack_into(xp: ModuleType, parts: Iterable[Csr], room: int | Csr) -> Csr:
     for part in parts:
         entries = slice(end, end := end + len(part.data))
         indices[entries], data[entries] = part.indices, part.data
-        lengths.append(xp.diff(part.indptr))
-    return Csr(offsets(xp, xp.concatenate(lengths)), indices[:end], data[:end], part.width)
+        lengths.append(np.diff(part.offsets))
+    starts = offsets_of(np.concatenate(lengths))
+    return Csr(xp.asarray(starts), indices[:end], data[:end], part.width).knowing(starts)
 
 
 def side_by_side(xp: ModuleType, parts: Iterable[tuple[slice, Csr]], indptr: Array, width: int) -> Csr:
@@ -104,9 +114,7 @@ def from_dense(backend: Backend, tile: Array, least: float = -np.inf) -> Csr:
 
 
 def to_host(backend: Backend, matrix: Csr) -> sp.csr_array:
-    return to_scipy(
-        Csr(backend.get(matrix.indptr), backend.get(matrix.indices), backend.get(matrix.data), matrix.width)
-    )
+    return to_scipy(Csr(matrix.offsets, backend.get(matrix.indices), backend.get(matrix.data), matrix.width))
 
 
 def to_scipy(matrix: Csr) -> sp.csr_array:

@@ -8,7 +8,8 @@ import numpy as np
 from gpusos.backends.protocol import Array, Csr
 from gpusos.base.sizes import require_room
 from gpusos.engine import planner, sparse, thresholds
-from gpusos.engine.cosines import Cosines, held_once
+from gpusos.engine.copies import held_once
+from gpusos.engine.cosines import Cosines
 from gpusos.engine.factored import SparseFactored, factors_of_scores, factors_of_vectors
 from gpusos.engine.gram import Gram
 from gpusos.engine.profiles import THRESHOLDED, Rule
@@ -80,7 +81,7 @@ def unit_profiles(below: Rows, rule: Rule, as_dense: bool, stage: str) -> tuple[
     if rule.profile == "local":
         places = min(rule.k + 1, width)
         parts = below.top(places, lambda rows, top: rule.local(backend, top, below.own_of(rows), width), stage)
-        profiles = sparse.stack_into(xp, parts, len(below) * rule.k)
+        profiles = sparse.stack(xp, parts, len(below) * rule.k)
     elif as_dense:
         out = xp.empty(below.shape, np.float32)
 
@@ -98,10 +99,10 @@ def unit_profiles(below: Rows, rule: Rule, as_dense: bool, stage: str) -> tuple[
             return xp.count_nonzero(rule.cut(backend, tile, below.own_of(rows)) != 0)
 
         if 16 * len(below) * width <= below.space.tile_memory // 2:
-            profiles = sparse.stack(xp, list(below.each_tile(compact, stage)))
+            profiles = sparse.stack(xp, below.each_tile(compact, stage))
         else:  # joining parts takes twice their room, so count first and write them in place
             entries = int(sum(below.each_tile(count, stage and f"{stage}: size")))
-            profiles = sparse.stack_into(xp, below.each_tile(compact, stage), entries)
+            profiles = sparse.stack(xp, below.each_tile(compact, stage), entries)
     return profiles, len(profiles.data)
 
 

@@ -7,22 +7,22 @@ import numpy as np
 import scipy.sparse as sp
 
 from gpusos.backends.protocol import Array, Csr, Result, Top
-from gpusos.engine import dense, planner, sparse
-from gpusos.engine.rows import Rows, collect_pairs
+from gpusos.engine import dense, sparse
+from gpusos.engine.rows import NO_LIMIT, PairLimit, Rows, collect_pairs
 from gpusos.engine.state import HeldRows
-from gpusos.engine.workspace import Workspace, slices
+from gpusos.engine.workspace import Workspace
 
 Matrix: TypeAlias = Csr | Array
 
 
 class Stored(Rows):
-    """Row i is `matrix[index[i]]`, so that copies are held once."""
+    """Row i is `matrix[index[i]]`, so that copies are held once. The index stays on the host."""
 
     route = "stored"
 
     def __init__(self, space: Workspace, matrix: Matrix, index: Array | None = None, whole: bool = False) -> None:
         super().__init__(space, (len(matrix if index is None else index), matrix.shape[1]), whole)
-        self.matrix, self.index = matrix, index
+        self.matrix, self.index = matrix, None if index is None else self.backend.get(index)
 
     def part(self, rows: slice) -> Matrix:
         """These rows as they are held: not to be changed."""
@@ -43,7 +43,7 @@ class Stored(Rows):
         matrix, xp = self.matrix, self.backend.xp
         if not isinstance(matrix, Csr) or not len(matrix.data) or matrix.data.min() < 0:
             return super().top(k, then, stage)
-        longest = max(k, int(xp.diff(matrix.indptr).max()))
+        longest = max(k, int(np.diff(matrix.offsets).max()))
 
         def work(rows: slice) -> Result:
             part = self.part(rows)
@@ -51,56 +51,57 @@ class Stored(Rows):
             best = dense.best_of(self.backend, sparse.to_dense(xp, Csr(part.indptr, places, part.data, longest)), k)
             entries = xp.where(best.scores > 0, part.indptr[:-1, None] + best.columns, len(part.data))
             columns = xp.concatenate([part.indices, xp.full(1, -1, np.int32)])[entries]
-            return then(rows, dense.fill_with_zeros(xp, Top(columns, best.scores)))
+            self.backend.fill_with_zeros(top := Top(columns, best.scores))
+            return then(rows, top)
 
         return self.space.map(work, self.space.tiles(len(self), 2 * longest + 4 * k), stage)
 
-    def pairs(self, least: float, stage: str) -> sp.csr_array:
+    def pairs(self, least: float, stage: str, limit: PairLimit = NO_LIMIT) -> sp.csr_array:
         if not isinstance(self.matrix, Csr):
-            return super().pairs(least, stage)
+            return super().pairs(least, stage, limit)
 
         def work(rows: slice) -> sp.csr_array:
             part = self.part(rows)
             kept = sparse.keep_entries(self.backend.xp, part, (part.data >= np.float32(least)) & (part.data != 0))
-            found = sparse.to_host(self.backend, kept)
+            found = limit.to_host(self.backend, kept)
             found.sort_indices()
             return found
 
         return collect_pairs(self.space.map(work, sparse_tiles(self.space, self.matrix, len(self)), stage))
 
     def state(self) -> HeldRows:
-        get = self.backend.get
-        return HeldRows(moved(get, self.matrix), None if self.index is None else get(self.index))
+        return HeldRows(moved(self.backend.get, self.matrix), self.index)
 
     def rewritten(self, change: Callable[[slice, Csr], Csr]) -> Csr:
         """A new sparse matrix, from a `change` to each tile of a sparse one that adds no entries."""
         xp, tiles = self.backend.xp, sparse_tiles(self.space, self.matrix, len(self))
-        entries = int(xp.diff(self.matrix.indptr)[self.held_at(xp.arange(len(self)))].sum())
-        return sparse.stack_into(xp, self.space.map(lambda rows: change(rows, self.part(rows)), tiles), entries)
+        entries = int(np.diff(self.matrix.offsets)[self.held_at(np.arange(len(self)))].sum())
+        return sparse.stack(xp, self.space.map(lambda rows: change(rows, self.part(rows)), tiles), entries)
 
     def with_copies(self) -> Csr:
         """A sparse matrix with all the rows."""
         return self.matrix if self.index is None else self.rewritten(lambda _, part: part)
 
-    def held_at(self, positions: Array) -> Array:
+    def held_at(self, positions: Array) -> np.ndarray:
+        positions = self.backend.get(positions)
         return positions if self.index is None else self.index[positions]
 
-    def filled(self) -> Array:
+    def filled(self) -> np.ndarray:
         """Whether each row has a value that is not zero."""
-        xp, matrix = self.backend.xp, self.matrix
+        backend, matrix = self.backend, self.matrix
         if isinstance(matrix, Csr):
-            filled = xp.diff(matrix.indptr) > 0
+            filled = np.diff(matrix.offsets) > 0
         else:
-            filled = xp.concatenate(
-                list(self.space.map(lambda at: matrix[at].any(axis=1), self.space.tiles(*matrix.shape)))
-            )
+            squares = self.space.map(lambda at: backend.moments(matrix[at])[1], self.space.tiles(*matrix.shape))
+            filled = np.concatenate(list(map(backend.get, squares))) > 0
         return filled if self.index is None else filled[self.index]
 
 
 def moved(move: Callable[[Array], Array], matrix: Matrix) -> Matrix:
     """The matrix on the host or the device, by a backend's `get` or `put`."""
     if isinstance(matrix, Csr):
-        return Csr(move(matrix.indptr), move(matrix.indices), move(matrix.data), matrix.width)
+        offsets = matrix.offsets
+        return Csr(move(offsets), move(matrix.indices), move(matrix.data), matrix.width).knowing(offsets)
     return move(matrix)
 
 
@@ -109,16 +110,9 @@ def sparse_tiles(space: Workspace, matrix: Csr, rows: int) -> list[slice]:
     return space.tiles(rows, 2 * len(matrix.data) // len(matrix))
 
 
-def column_counts(space: Workspace, matrix: Csr) -> Array:
-    """In how many rows each column occurs."""
-    xp, entries = space.backend.xp, len(matrix.data)
-    spans = slices(entries, max(matrix.width, space.tile_rows(entries, planner.BYTES_PER_SCORE)))
-    parts = space.map(lambda span: sparse.counts(xp, matrix.indices[span], matrix.width), spans)
-    return sum(parts, xp.zeros(matrix.width, np.int64))
-
-
 def take_rows(space: Workspace, matrix: Matrix, positions: Array) -> Matrix:
-    return sparse.take(space.backend.xp, matrix, positions) if isinstance(matrix, Csr) else matrix[positions]
+    backend = space.backend
+    return sparse.take(backend, matrix, positions) if isinstance(matrix, Csr) else matrix[backend.put(positions)]
 
 
 def as_dense(space: Workspace, matrix: Matrix) -> Array:
@@ -133,4 +127,4 @@ def as_sparse(space: Workspace, matrix: Matrix) -> Csr:
     if isinstance(matrix, Csr):
         return matrix
     parts = space.map(lambda rows: sparse.from_dense(space.backend, matrix[rows]), space.tiles(*matrix.shape))
-    return sparse.stack(space.backend.xp, list(parts))
+    return sparse.stack(space.backend.xp, parts)

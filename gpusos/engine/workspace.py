@@ -1,5 +1,6 @@
 """Where the work happens: a backend, a memory budget, and the map over tiles."""
 
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 
 from gpusos.backends.protocol import Backend, Result
@@ -29,6 +30,12 @@ class Workspace:
         self.backend, self.progress, self.forced_route = backend, progress, forced_route
         self.memory = min(memory or free // 2, free)
         self.tile_memory = self.memory  # shrinks when an allocation fails, while the routes stay as they are
+        weakref.finalize(self, backend.release).atexit = False  # for the memory of a model that is gone
+
+    @property
+    def tile_bytes(self) -> int:
+        """One tile's share of the budget."""
+        return planner.share(self.tile_memory, self.backend.workers)
 
     def tile_rows(self, rows: int, row_bytes: int, at_least: int = 1) -> int:
         return planner.tile_rows(self.backend.rates, self.tile_memory, self.backend.workers, rows, row_bytes, at_least)
@@ -53,9 +60,12 @@ class Workspace:
         done, total = 0, sum(tile.stop - tile.start for tile in tiles)
         for tile, result in zip(tiles, results, strict=True):
             done += tile.stop - tile.start
-            if stage and self.progress:
-                self.progress(stage, done, total)
+            self.report(stage, done, total)
             yield result
+
+    def report(self, stage: str, done: int, total: int) -> None:
+        if stage and self.progress:
+            self.progress(stage, done, total)
 
     def retrying(self, work: Callable[[], Result]) -> Result:
         """Does `work`, again with smaller tiles whenever an allocation fails, as when another job takes memory."""
@@ -65,6 +75,8 @@ class Workspace:
                     return work()
             except MemoryError as error:
                 self.shrink(error)
+            finally:
+                self.backend.release()
 
     def regrow(self) -> None:
         """Memory that another job took may be free again."""

@@ -58,7 +58,7 @@ def relation(backend: Backend, labels: Labels) -> Callable[[Array], Array]:
     starts, columns, ones = map(backend.put, parts)
     sets = backend.unit_rows(Csr(starts, columns, ones, members.shape[1]))
     postings = backend.postings(sets, False)
-    return lambda positions: backend.sparse_tile(sparse.take(backend.xp, sets, positions), postings) > 0
+    return lambda positions: backend.sparse_tile(sparse.take(backend, sets, positions), postings) > 0
 
 
 def by_level(given: Any, count: int, collection: Collection | None, separator: str | None) -> dict[str, Labels]:

@@ -88,8 +88,8 @@ class Question:
     def cosines(self, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         if not len(rows):
             return np.empty(0, np.float32)
-        model, put = self.model, self.model.space.backend.put
-        found = model.space.retrying(lambda: model.first_order_at(put(rows), put(columns), self.vectors))
+        model = self.model
+        found = model.space.retrying(lambda: model.first_order_at(rows, columns, self.vectors))
         return (model.space.backend.get(found) / np.float64(self.scale)).astype(np.float32)
 
     def _places(self, k: int) -> int:

@@ -30,10 +30,9 @@ class Intake:
 
     def prepared(self, space: Workspace, name: str, array: Any) -> Matrix:
         """Unit vectors or scaled scores: a copy on the device."""
-        matrix = placing.checked(space, name, array)
         if self.scale is None:
-            return placing.unit_vectors(space, name, matrix)
-        return placing.scaled_scores(space, name, matrix, self.scale)
+            return placing.unit_vectors(space, name, array)
+        return placing.scaled_scores(space, name, placing.checked(space, name, array), self.scale)
 
     def queries(self, space: Workspace, queries: Any) -> Matrix:
         array = array_of(queries)

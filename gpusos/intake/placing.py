@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from gpusos.backends.protocol import Array, Csr
 from gpusos.base.sizes import require_room
@@ -11,6 +12,8 @@ from gpusos.engine import dense, sparse
 from gpusos.engine.stored import Matrix
 from gpusos.engine.workspace import Workspace
 from gpusos.intake.arrays import checked_shape, is_sparse
+
+ORDINARY = 1e-12, 1e12  # magnitudes between these stay far from float32's limits, and from 0 at unit length
 
 
 def checked(space: Workspace, name: str, data: Any) -> Matrix:
@@ -24,18 +27,41 @@ def checked(space: Workspace, name: str, data: Any) -> Matrix:
     if not data.has_canonical_format:
         data = data.copy()
         data.sum_duplicates()
-    entries = slice(0, data.nnz)
-    indptr, indices = backend.put(data.indptr).astype(np.int64), backend.put(data.indices[entries]).astype(np.int32)
-    return Csr(indptr, indices, backend.put(data.data[entries]), shape[1])
+    return _on_device(space, data)
 
 
-def unit_vectors(space: Workspace, name: str, matrix: Matrix) -> Matrix:
-    xp = space.backend.xp
-    if isinstance(matrix, Csr):
-        _require_finite(space, name, matrix)
-        if matrix.data.dtype.itemsize > 4 and len(matrix.data):
-            matrix = Csr(matrix.indptr, matrix.indices, _within_float32(space, matrix), matrix.width)
-        return _without_zeros(space, space.backend.unit_rows(_scaled(matrix, 1.0)))
+def _on_device(space: Workspace, data: Any) -> Csr:
+    put, entries = space.backend.put, slice(0, data.nnz)
+    offsets = space.backend.get(data.indptr if sp.issparse(data) else put(data.indptr)).astype(np.int64)
+    indices = put(data.indices[entries]).astype(np.int32)
+    return Csr(put(offsets), indices, put(data.data[entries]), data.shape[1]).knowing(offsets)
+
+
+def _unit_sparse(space: Workspace, name: str, data: Any) -> Csr:
+    """Ordinary rows, sorted or not, are looked at once or twice, on the device."""
+    backend, given = space.backend, _on_device(space, data.tocsr())
+    with np.errstate(over="ignore"):
+        matrix = _scaled(given, 1.0)
+    found = backend.statistics(matrix, count=False)
+    if not found.ascending:
+        matrix = backend.sort_rows(matrix)
+        found = backend.statistics(matrix, count=False)
+    if found.ascending and ORDINARY[0] < found.smallest and found.largest < ORDINARY[1]:
+        return backend.unit_rows(matrix)
+    if not found.ascending:  # entries in one place add up
+        given = checked(space, name, data)
+    _require_finite(space, name, given)
+    if given.data.dtype.itemsize > 4 and len(given.data):
+        given = given.with_entries(given.indices, _within_float32(space, given))
+    return _without_zeros(space, backend.unit_rows(backend.sort_rows(_scaled(given, 1.0))))
+
+
+def unit_vectors(space: Workspace, name: str, data: Any) -> Matrix:
+    """A copy of the rows, at unit length."""
+    if is_sparse(data):
+        checked_shape(name, data)
+        return _unit_sparse(space, name, data)
+    xp, matrix = space.backend.xp, checked(space, name, data)
     out = xp.empty(matrix.shape, np.float32)
 
     def work(rows: slice) -> None:
@@ -83,12 +109,12 @@ def scaled_scores(space: Workspace, name: str, matrix: Matrix, scale: float) -> 
 
 def _scaled(matrix: Csr, scale: float) -> Csr:
     values = matrix.data if scale == 1 else matrix.data * np.float64(scale)
-    return Csr(matrix.indptr, matrix.indices, values.astype(np.float32), matrix.width)
+    return matrix.with_entries(matrix.indices, values.astype(np.float32))
 
 
 def _without_zeros(space: Workspace, matrix: Csr) -> Csr:
-    kept = matrix.data != 0
-    return matrix if kept.all() else sparse.keep_entries(space.backend.xp, matrix, kept)
+    has_none = space.backend.statistics(matrix, count=False).smallest > 0
+    return matrix if has_none else sparse.keep_entries(space.backend.xp, matrix, matrix.data != 0)
 
 
 def _require_finite(space: Workspace, name: str, matrix: Matrix, first_row: int = 0) -> None:

@@ -6,7 +6,8 @@ import numpy as np
 
 from gpusos.backends.protocol import Array, Backend
 from gpusos.engine import dense
-from gpusos.engine.cosines import Cosines, held_once
+from gpusos.engine.copies import held_once
+from gpusos.engine.cosines import Cosines
 from gpusos.engine.rows import Rows
 from gpusos.engine.stored import Matrix
 from gpusos.engine.workspace import Workspace
@@ -44,7 +45,7 @@ def rocchio(scores: Array, documents: Rows, relevant: np.ndarray) -> Array:
 
 def unit(space: Workspace, vectors: Any) -> Matrix:
     """A copy on the device, with rows of unit length."""
-    return placing.unit_vectors(space, "vectors", placing.checked(space, "vectors", vectors))
+    return placing.unit_vectors(space, "vectors", vectors)
 
 
 def cosines_of(space: Workspace, vectors: Any) -> Cosines:

@@ -72,7 +72,10 @@ def test_short_long_and_common_features_give_the_same_top_and_pairs(monkeypatch,
     assert_allclose(tile, unit @ unit.T, atol=1e-6)
     assert_is_stable_top(best.finish(), tile, 7, positive_only=True)
     assert right.bands == bands
-    pairs, expected = backend.sparse_pairs(rows, right, 0.3), scipy.sparse.csr_array(tile * (tile >= np.float32(0.3)))
+    pairs, expected = (
+        backend.sparse_pairs(rows, right, 0.3, 10**9),
+        scipy.sparse.csr_array(tile * (tile >= np.float32(0.3))),
+    )
     for part in ("indptr", "indices", "data"):
         assert_array_equal(getattr(pairs, part), getattr(expected, part))
 
@@ -93,13 +96,13 @@ def test_columns_beyond_16_bits_are_found():
     count = 2**16 + 5
     rows = Csr(np.arange(count + 1), np.arange(count, dtype=np.int32) % 2**15, np.ones(count, np.float32), 2**15)
     backend = CpuBackend(1)
-    pairs = backend.sparse_pairs(rows[4:5], backend.postings(rows, False), 0.5)
+    pairs = backend.sparse_pairs(rows[4:5], backend.postings(rows, False), 0.5, 10**9)
     assert pairs.indices.tolist() == [4, 2**15 + 4, 2**16 + 4]
 
 
 def test_pairs_outgrow_their_buffer():
     rows, backend = unit_csr(np.ones((700, 1))), CpuBackend(1)
-    pairs = backend.sparse_pairs(rows, backend.postings(rows, False), 0.5)
+    pairs = backend.sparse_pairs(rows, backend.postings(rows, False), 0.5, 10**9)
     assert_array_equal(pairs.indptr, np.arange(701) * 700)
     assert_array_equal(pairs.indices, np.tile(np.arange(700), 700))
 

@@ -1,10 +1,13 @@
-"""The CUDA backend's own limits: small cards, scratch space, tensor cores, and a SpGEMM that can fail in silence."""
+"""The CUDA backend's own limits: small cards, scratch space, tensor cores, and memory that others want."""
+
+import gc
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose, assert_array_equal
+from numpy.testing import assert_allclose
 from scipy.sparse import csr_array
 
+from gpusos import Similarity
 from gpusos.backends.devices import open_backend
 from tests.backends.operands import (
     assert_same_bits,
@@ -18,6 +21,12 @@ from tests.backends.operands import (
 )
 
 pytestmark = pytest.mark.cuda
+
+CARDS = {
+    "H100": (132, 2048, 228 << 10, 227 << 10, 1024),
+    "RTX 3060": (28, 1536, 100 << 10, 99 << 10, 1024),
+    "T4": (40, 1024, 64 << 10, 64 << 10, 0),
+}
 
 
 @pytest.fixture
@@ -35,14 +44,13 @@ def little_scratch(monkeypatch):
 @pytest.mark.parametrize("wide", [False, True])
 @pytest.mark.parametrize("k", [10, 640])
 @pytest.mark.parametrize("rows", [12_032, 40_001])
-def test_products_fit_64_kb_of_shared_memory(backend, monkeypatch, rows, k, wide):
-    from gpusos.backends.cuda.launch import _module
+def test_products_fit_64_kb_of_shared_memory(backend, rows, k, wide):
+    from gpusos.backends.cuda import launch, sparse
     from gpusos.backends.cuda.sources import PRODUCTS
 
-    monkeypatch.setattr("gpusos.backends.cuda.backend.shared_limit", lambda device: 64 << 10)
     left, right = sparse_rows(5, 30, 0.3, seed=1), sparse_rows(rows, 30, 0.1, seed=2)
-    postings = backend.postings(put_csr(backend, right), wide)
-    largest = _module(PRODUCTS[1024, wide]).get_function("offer_product")
+    postings = sparse.Postings(put_csr(backend, right), wide, launch.Card(*CARDS["T4"]))
+    largest = launch._module(PRODUCTS[1024, wide], backend._card.threads).get_function("offer_product")
     assert postings.shared_bytes + largest.shared_size_bytes <= 64 << 10
     assert (postings.bands > 1) == (wide or rows > 12_032)
     selection = backend.selection(5, k)
@@ -102,50 +110,51 @@ def test_tensor_cores_are_used_where_they_pay(rows, fast, capability, method):
     assert gemm.choose_method(rows, 20_000, 384, fast, capability).name == method
 
 
-def emptied(product):
-    return type(product)(product.shape, dtype=product.dtype)
+@pytest.mark.parametrize("sum_bytes", [4, 8])
+@pytest.mark.parametrize("rows", [1000, 18_846, 100_000, 1_000_000])
+@pytest.mark.parametrize("name", CARDS)
+def test_blocks_keep_a_multiprocessor_busy(name, rows, sum_bytes):
+    from gpusos.backends.cuda import launch, sources, sparse
+
+    card = launch.Card(*CARDS[name])
+    threads, band = sparse.block_shape(card, rows, sum_bytes)
+    shared = band * sum_bytes + sources.PRODUCTS[threads, False].shared_bytes + card.reserved_per_block
+    resident = threads * min(card.shared_bytes // shared, card.threads // threads)
+    assert resident >= 1024
+    assert resident == card.threads // threads * threads or band >= rows
 
 
-def halved(product):
-    return product * 0.5
+def test_pairs_that_outgrow_the_scratch_space(backend, little_scratch):
+    matrix = sparse_rows(200, 30, 0.3)
+    given, scores = put_csr(backend, matrix), fixed_point_product(matrix, matrix, False)
+    assert 16 * (scores >= 0.125).sum() > 40_000
+    found = backend.sparse_pairs(given, backend.postings(given, False), 0.125, 200**2)
+    assert_sparse_form(backend, found, np.where(scores >= 0.125, scores, 0))
 
 
-def refused(product):
-    raise RuntimeError("CUSPARSE_STATUS_INSUFFICIENT_RESOURCES")
+def test_spare_memory_goes_back_after_each_call_and_with_the_model(monkeypatch):
+    import cupy
+
+    monkeypatch.setattr("gpusos.backends.cuda.backend.SPARE_BYTES", 0)
+    pool = cupy.get_default_memory_pool()
+    gc.collect()
+    pool.free_all_blocks()
+    pinned = pool.free_bytes()  # parts of blocks that others hold
+    model = Similarity(order=1, device="cuda").fit(normal(700, 1000))
+    for call in (model.neighbors, model.matrix):
+        call()
+        assert pool.free_bytes() < pinned + 4 * 700**2 / 2
+    held = pool.total_bytes()
+    del model, call
+    gc.collect()
+    assert pool.total_bytes() <= held - 4 * 700 * 1000
 
 
-@pytest.mark.parametrize("fault", [None, emptied, halved, refused])
-def test_spgemm_runs_in_chunks_and_a_faulty_one_is_redone(backend, monkeypatch, fault):
-    from gpusos.backends.cuda import pairs
+def test_the_budget_is_kept_in_cupys_pool_whatever_allocator_is_set():
+    import cupy
 
-    spgemm, by_tiles, products, redone = pairs.cusparse.spgemm, pairs._by_tiles, [], []
-
-    def watched_spgemm(a, b):
-        products.append(np.diff(b.indptr.get())[a.indices.get()].sum())
-        return fault(spgemm(a, b)) if fault and len(products) == 2 else spgemm(a, b)
-
-    monkeypatch.setattr(pairs, "CHUNK_PRODUCTS", 200)
-    monkeypatch.setattr(pairs.cusparse, "spgemm", watched_spgemm)
-    monkeypatch.setattr(pairs, "_by_tiles", lambda *operands: redone.append(operands) or by_tiles(*operands))
-    matrix = sparse_rows(200, 900, 0.004)
-    given = put_csr(backend, matrix)
-    found = backend.sparse_pairs(given, backend.postings(given, False), 0.05)
-    scores = fixed_point_product(matrix, matrix, False)
-    assert_sparse_form(backend, found, np.where(scores >= np.float32(0.05), scores, 0))
-    assert len(products) > 3
-    assert max(products) <= 200
-    assert len(redone) == (fault is not None)
-    assert_array_equal(backend.get(given.indices), matrix.indices)
-
-
-def test_rows_beyond_a_chunk_never_reach_spgemm(backend, monkeypatch, little_scratch):
-    monkeypatch.setattr("gpusos.backends.cuda.pairs.CHUNK_PRODUCTS", 0)
-    monkeypatch.setattr("cupyx.cusparse.spgemm", lambda a, b: pytest.fail("SpGEMM was called"))
-    matrix = sparse_rows(100, 900, 0.004)
-    given = put_csr(backend, matrix)
-    scores = fixed_point_product(matrix, matrix, False)
-    found = backend.sparse_pairs(given, backend.postings(given, False), 0.25)
-    assert_sparse_form(backend, found, np.where(scores >= 0.25, scores, 0))
+    with cupy.cuda.using_allocator(lambda size: pytest.fail("another allocator was asked")):
+        assert Similarity(device="cuda").fit(normal(30, 4)).neighbors(3).indices.shape == (30, 3)
 
 
 def test_free_bytes_respects_the_limit_of_the_pool(backend):

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csr_array
 
 from gpusos.backends.devices import open_backend
 from gpusos.backends.protocol import Top
@@ -90,8 +91,11 @@ def test_sparse_pairs_include_the_least_score(backend, density, share, wide):
     left, right = sparse_rows(61, 700, density, seed=1), sparse_rows(150, 700, density, seed=2)
     scores = fixed_point_product(left, right, wide)
     least = float(np.quantile(scores[scores > 0], share, method="lower")) if density else 0.1
-    found = backend.sparse_pairs(put_csr(backend, left), backend.postings(put_csr(backend, right), wide), least)
-    assert_sparse_form(backend, found, np.where(scores >= np.float32(least), scores, 0))
+    operands = put_csr(backend, left), backend.postings(put_csr(backend, right), wide), least
+    expected = np.where(scores >= np.float32(least), scores, 0)
+    count = int(np.count_nonzero(expected))
+    assert_sparse_form(backend, backend.sparse_pairs(*operands, count), expected)
+    assert not count or backend.sparse_pairs(*operands, count - 1) is None
 
 
 @both_widths
@@ -241,3 +245,89 @@ def test_moments_add_up_in_float64(backend, width):
     sums, squares = map(backend.get, backend.moments(backend.put(tile)))
     np.testing.assert_allclose(sums, tile.astype(np.float64).sum(axis=1), rtol=1e-11)
     np.testing.assert_allclose(squares, (tile.astype(np.float64) ** 2).sum(axis=1), rtol=1e-13)
+
+
+@pytest.mark.parametrize("density", [0, 0.02, 0.6])
+@pytest.mark.parametrize("is_sorted", [False, True])
+def test_statistics(backend, density, is_sorted):
+    matrix = sparse_rows(50, 200, density)
+    matrix = abs(matrix).sorted_indices() if is_sorted else matrix
+    found = backend.statistics(put_csr(backend, matrix), count=True)
+    counts, sizes = np.bincount(matrix.indices, minlength=200), abs(matrix.data)
+    assert_array_equal(backend.get(found.frequencies), counts)
+    assert (found.smallest, found.largest) == (sizes.min(initial=np.inf), sizes.max(initial=0))
+    assert (found.signed, found.ascending) == (not is_sorted and density > 0, is_sorted or not density)
+    assert found.products == (counts**2).sum()
+    assert backend.statistics(put_csr(backend, matrix), count=False).products == 0
+
+
+def test_statistics_see_nan_zeros_and_repeated_columns(backend):
+    matrix = csr_array((np.array([-0.0, 1, np.nan], np.float32), [1, 1, 0], [0, 2, 2, 3]), shape=(3, 2))
+    found = backend.statistics(put_csr(backend, matrix), count=False)
+    assert (found.smallest, found.signed, found.ascending) == (0, False, False)
+    assert np.isnan(found.largest)
+
+
+@pytest.mark.parametrize(("rows", "width", "density"), [(1, 1, 1), (2100, 9, 0.5), (30, 90, 0.4), (3, 3000, 0.7)])
+def test_sort_rows(backend, rows, width, density):
+    matrix = sparse_rows(rows, width, density)
+    given = put_csr(backend, matrix)
+    assert_sparse_form(backend, backend.sort_rows(given), matrix.toarray())
+    assert_array_equal(backend.get(given.indices), matrix.indices)
+
+
+def test_gather(backend):
+    matrix, rows = sparse_rows(20, 90, 0.5).sorted_indices(), [19, 3, 0, 0, 7]
+    given, offsets = put_csr(backend, matrix), matrix[rows].indptr.astype(np.int64)
+    found = backend.gather(given.indices, given.data, matrix.indptr[rows].astype(np.int64), offsets, 90)
+    assert_sparse_form(backend, found, matrix[rows].toarray())
+
+
+@pytest.mark.parametrize("width", [1, 3, 70])
+def test_first_copies(backend, width):
+    random = np.random.default_rng(width)
+    kinds = random.integers(3, size=(40, width)).astype(np.float32)
+    kinds[1:20, :-1] = kinds[0, :-1]  # these differ at most in their last column
+    rows = kinds[random.integers(40, size=300)]
+    _, firsts, kind = np.unique(rows, axis=0, return_index=True, return_inverse=True)
+    assert_array_equal(backend.get(backend.first_copies(put_csr(backend, csr_array(rows)))), firsts[kind.ravel()])
+
+
+def ranked(backend, tile, k):
+    selection = backend.selection(len(tile), k)
+    selection.offer(backend.put(tile.copy()), 0, 0)
+    return selection.finish()
+
+
+@pytest.mark.parametrize("k", [1, 2, 70])
+def test_without_and_insert(backend, k):
+    tile, at = awkward_rows(100), (np.arange(9), np.arange(9) * 11)
+    listed = (backend.get(ranked(backend, tile, k).columns) == at[1][:, None]).any(axis=1)
+    others, left = backend.without(ranked(backend, tile, k), backend.put(at[1]))
+    assert_array_equal(backend.get(left), tile[at] * listed)
+    tile[at] = -np.inf
+    assert_top(backend, others, tile, k - 1)
+    expected = np.full_like(tile, -np.inf)
+    np.put_along_axis(expected, backend.get(others.columns), backend.get(others.scores), axis=1)
+    expected[at] = new = np.resize(np.array([1, 0, -9, 9], np.float32), 9)
+    for places in {max(k - 1, 1), k}:
+        assert_top(backend, backend.insert(others, backend.put(at[1]), backend.put(new), places), expected, places)
+
+
+@pytest.mark.parametrize("k", [1, 5, 70, 90])
+def test_fill_with_zeros_and_count_positive(backend, k):
+    left, right = abs(sparse_rows(30, 40, 0.1, seed=1)), abs(sparse_rows(90, 40, 0.1, seed=2))
+    selection, scores = backend.selection(30, k), fixed_point_product(left, right, False)
+    selection.offer_product(put_csr(backend, left), backend.postings(put_csr(backend, right), False), 0, False)
+    backend.fill_with_zeros(top := selection.finish())
+    assert_top(backend, top, scores, k)
+    assert_array_equal(backend.get(backend.count_positive(top.scores)), np.minimum((scores > 0).sum(axis=1), k))
+
+
+@pytest.mark.parametrize("k", [10, 700])
+@pytest.mark.parametrize("layout", ["C", "F"])
+def test_a_selection_that_clips_lets_large_values_tie(backend, k, layout):
+    tile = 2 * awkward_rows(3001)
+    selection = backend.selection(len(tile), k)
+    selection.offer(backend.put(tile.copy()) if layout == "C" else backend.put(tile.T.copy()).T, 0, 0, clip=True)
+    assert_top(backend, selection.finish(), tile.clip(-1, 1), k)

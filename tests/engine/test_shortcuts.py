@@ -52,7 +52,7 @@ def test_heads_find_every_pair(device, by_heads, least, signed):
 @pytest.mark.parametrize(("order", "least"), [(1, 0.2), (2, 0.9)])
 def test_low_scores_and_unsorted_profiles_take_the_whole_product(device, by_heads, order, least):
     assert Similarity(order=order, device=device).fit(near_copies(0)).pairs(least).nnz
-    assert not any(by_heads)
+    assert by_heads and not any(by_heads)
 
 
 def test_the_first_few_questions_make_only_their_own_lists(device, monkeypatch):
@@ -114,3 +114,19 @@ def test_local_profiles_hold_the_first_order_neighbours(device, layout, diagonal
         assert engine.nearest_in_profiles(16) is None
     assert_array_equal(columns[matched], expected.indices[matched])
     assert_allclose(scores, expected.scores * matched, atol=1e-6)
+
+
+def test_the_tiles_of_pairs_are_budgeted_for_those_found(device):
+    """Room for every score would allow 6 rows at a time, or fewer."""
+    stages, vectors = [], sp.random_array((2000, 5000), density=0.001, format="csr", random_state=0)
+    model = Similarity(order=1, memory="2MB", threads=2, device=device, progress=lambda *done: stages.append(done))
+    whole = model.fit(vectors).pairs(0.5)
+    assert 0 < len(stages) <= 10
+    (batch,) = (found for _, found in model.iter_pairs(0.5))
+    assert whole.nnz and (batch != whole).nnz == 0
+
+
+def test_a_tile_with_too_many_pairs_is_split(device):
+    vectors = sp.csr_array(np.random.default_rng(0).random((300, 5)))
+    model = Similarity(order=1, memory="1MB", device=device).fit(vectors)
+    assert_array_equal(model.pairs(1e-3).toarray(), model.matrix() * (1 - np.eye(300)))

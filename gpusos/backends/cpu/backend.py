@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from gpusos.backends import host
-from gpusos.backends.cpu import dense, sparse
+from gpusos.backends.cpu import dense, rows, sparse
 from gpusos.backends.cpu.intrinsics import LANES
 from gpusos.backends.cpu.selection import CpuSelection
-from gpusos.backends.protocol import Item, Rates, Result, Top
+from gpusos.backends.protocol import Csr, Item, Rates, Result, Top
 
 
 class CpuBackend:
@@ -37,8 +37,14 @@ class CpuBackend:
     def get(self, array: np.ndarray) -> np.ndarray:
         return array
 
+    def release(self) -> None:
+        """NumPy keeps no pool."""
+
     def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         return host.map_on_threads(work, items, self.workers)
+
+    def sort_rows(self, matrix: Csr) -> Csr:
+        return rows.sort_rows(matrix, self.workers)
 
     def product(self, left: np.ndarray, right: np.ndarray, fast: bool) -> np.ndarray:
         return left @ right.T
@@ -52,7 +58,14 @@ class CpuBackend:
         return selection.finish()
 
     free_bytes = staticmethod(host.free_bytes)
-    unit_rows = staticmethod(sparse.unit_rows)
+    statistics = staticmethod(rows.statistics)
+    gather = staticmethod(rows.gather)
+    first_copies = staticmethod(rows.first_copies)
+    unit_rows = staticmethod(rows.unit_rows)
+    without = staticmethod(rows.without)
+    insert = staticmethod(rows.insert)
+    fill_with_zeros = staticmethod(rows.fill_with_zeros)
+    count_positive = staticmethod(rows.count_positive)
     postings = staticmethod(sparse.postings)
     sparse_tile = staticmethod(sparse.sparse_tile)
     sparse_pairs = staticmethod(sparse.sparse_pairs)

@@ -18,6 +18,7 @@ from gpusos.backends.cpu.ranking import (
     offer_row,
     read_best,
 )
+from gpusos.backends.cpu.rows import empty_top
 from gpusos.backends.cpu.sparse import Postings, Sweep, accumulate, new_sweep, score_band, score_of, sparse_tile
 from gpusos.backends.host import map_on_threads
 from gpusos.backends.protocol import Csr, Top
@@ -36,10 +37,10 @@ class CpuSelection:
         self._triangle: bool | None = None  # the first tile decides for all
         self._deciding = Lock()
 
-    def offer(self, block: np.ndarray, first_row: int, first_column: int) -> None:
-        scratch = new_scratch(self._ranking.k)
+    def offer(self, block: np.ndarray, first_row: int, first_column: int, clip: bool = False) -> None:
         if block.flags.c_contiguous:
-            _offer_block(self._ranking, frozen(block), first_row, first_column, scratch)
+            block = np.clip(block, -1, 1, out=block) if clip else block
+            _offer_block(self._ranking, frozen(block), first_row, first_column, new_scratch(self._ranking.k))
             return
         height, width = block.shape
         step = max(_PIECE // width // LANES, 1) * LANES
@@ -47,7 +48,7 @@ class CpuSelection:
         for start in range(0, height, step):
             piece = turned[: height - start]
             transpose_columns(block.T, start, piece)
-            _offer_block(self._ranking, frozen(piece), first_row + start, first_column, scratch)
+            self.offer(piece, first_row + start, first_column, clip)
 
     def offer_product(self, left: Csr, right: Postings, first_row: int, mirror: bool) -> None:
         k = self._ranking.k
@@ -59,7 +60,7 @@ class CpuSelection:
 
     def finish(self) -> Top:
         rows, k = len(self._ranking.keys), self._ranking.k
-        top = Top(np.empty((rows, k), np.int32), np.empty((rows, k), np.float32))
+        top = empty_top(rows, k)
         step = max(_PIECE // k, 1)
 
         def read(start: int) -> None:

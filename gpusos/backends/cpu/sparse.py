@@ -15,6 +15,7 @@ import numpy as np
 from gpusos.backends.cpu.dense import append_kept
 from gpusos.backends.cpu.intrinsics import LANES, add_rounded_products, load_whole, prefetch, rounded, splat
 from gpusos.backends.cpu.jit import CACHE_LINE, RawCsr, aligned_empty, aligned_zeros, frozen, helper, kernel, raw_csr
+from gpusos.backends.cpu.rows import count_features
 from gpusos.backends.protocol import Csr
 
 DENSE_SHARE = 1 / 8  # of the columns, from which a feature is faster as a vector
@@ -59,8 +60,8 @@ def new_sweep(left: Csr, right: Postings) -> Sweep:
 
 def postings(right: Csr, wide: bool) -> Postings:
     rows, width = raw_csr(right), len(right)
-    counts = np.zeros(right.width, np.int64)
-    _count_features(rows.indices, counts)
+    counts = np.zeros(right.width, np.int32)
+    count_features(rows.indices, counts)
     work = float(np.square(counts, dtype=np.float64).sum()) / max(width, 1)
 
     padded = width + -width % LANES
@@ -72,7 +73,7 @@ def postings(right: Csr, wide: bool) -> Postings:
     counts[common] = 0
 
     starts = np.zeros(right.width + 1, np.int64)
-    np.cumsum(counts, out=starts[1:])
+    np.cumsum(counts, dtype=np.int64, out=starts[1:])
     columns = np.empty(starts[-1], np.uint16 if width <= 1 << 16 else np.uint32)
     weights = np.empty(starts[-1], np.float32)
     layout = width, band, math.ceil(width / band)
@@ -85,12 +86,6 @@ def _band(width: int, list_length: float) -> int:
     """As narrow as suits the cache, unless that cuts the lists that are read into pieces too short to repay a visit."""
     bands = max(1, min(width // NARROWEST_BAND, int(list_length / SHORTEST_PIECE)))
     return max(1, math.ceil(width / bands / LANES)) * LANES
-
-
-@kernel
-def _count_features(features: np.ndarray, counts: np.ndarray) -> None:
-    for entry in range(len(features)):
-        counts[features[entry]] += 1
 
 
 @kernel
@@ -175,12 +170,14 @@ class _Pairs(NamedTuple):
     scores: np.ndarray
 
 
-def sparse_pairs(left: Csr, right: Postings, least: float) -> Csr:
+def sparse_pairs(left: Csr, right: Postings, least: float, most: int) -> Csr | None:
     rows, sweep, room = raw_csr(left), new_sweep(left, right), right.band + _PAIRS_PER_PIECE
     piece = _Pairs(np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.float32))
     pieces, done = [[part[:0] for part in piece]], 0
     while done < len(left) * right.bands:
         done, count = _some_pairs(rows, right, done, np.float32(least), sweep, piece)
+        if (most := most - count) < 0:
+            return None
         pieces.append([part[:count].copy() for part in piece])
     found = _Pairs(*map(np.concatenate, zip(*pieces, strict=True)))
     pieces.clear()
@@ -237,21 +234,3 @@ def _sparse_scores(
             pair += 1
         for entry in range(left.indptr[row], left.indptr[row + 1]):
             weights[left.indices[entry]] = 0
-
-
-def unit_rows(matrix: Csr) -> Csr:
-    data = np.empty(len(matrix.data), np.float32)
-    _unit_rows(raw_csr(matrix), data)
-    return Csr(matrix.indptr, matrix.indices, data, matrix.width)
-
-
-@kernel
-def _unit_rows(rows: RawCsr, out: np.ndarray) -> None:
-    for row in range(len(rows.indptr) - 1):
-        squares = 0.0
-        for entry in range(rows.indptr[row], rows.indptr[row + 1]):
-            value = np.float64(rows.data[entry])
-            squares += value * value
-        length = math.sqrt(squares) if squares else 1.0
-        for entry in range(rows.indptr[row], rows.indptr[row + 1]):
-            out[entry] = rows.data[entry] / length

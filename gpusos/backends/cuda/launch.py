@@ -5,7 +5,7 @@ CuPy checks no argument: arrays must be contiguous and of the declared type, and
 
 from collections.abc import Iterator
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import cupy as cp
 
@@ -29,10 +29,22 @@ def per_warp(program: Program, name: str, warps: int, *arguments: object) -> Non
     per_thread(program, name, warps * WARP, *arguments)
 
 
+class Card(NamedTuple):
+    """What blocks are sized by. All but the first are those of one multiprocessor."""
+
+    multiprocessors: int
+    threads: int
+    shared_bytes: int
+    shared_per_block: int  # the most that one block can have
+    reserved_per_block: int  # what the driver takes from each
+
+
 @cache
-def shared_limit(device: int) -> int:
-    """The most shared memory that one block can have."""
-    return cp.cuda.Device(device).attributes["MaxSharedMemoryPerBlockOptin"]
+def card(device: int) -> Card:
+    names = "MultiProcessorCount", "MaxThreadsPerMultiProcessor", "MaxSharedMemoryPerMultiprocessor"
+    attributes = cp.cuda.Device(device).attributes
+    per_block = attributes["MaxSharedMemoryPerBlockOptin"], attributes.get("ReservedSharedMemoryPerBlock", 0)
+    return Card._make([*(attributes[name] for name in names), *per_block])
 
 
 def ceil_div(count: int, size: int) -> int:
@@ -48,13 +60,13 @@ def slabs(rows: int, row_bytes: int) -> Iterator[slice]:
 
 
 @cache
-def _module(program: Program) -> Any:
-    return cp.RawModule(code=program.source(), options=program.options)
+def _module(program: Program, resident_threads: int) -> Any:
+    return cp.RawModule(code=program.source(), options=program.options(resident_threads))
 
 
 @cache
 def _kernel(program: Program, name: str, device: int, dynamic: bool) -> Any:
-    kernel = _module(program).get_function(name)
+    kernel = _module(program, card(device).threads).get_function(name)
     if dynamic:  # raised once and for all, so that no launch lowers it under another thread's
-        kernel.max_dynamic_shared_size_bytes = shared_limit(device) - kernel.shared_size_bytes
+        kernel.max_dynamic_shared_size_bytes = card(device).shared_per_block - kernel.shared_size_bytes
     return kernel

@@ -7,7 +7,6 @@ from typing import NamedTuple
 _PACKAGE = Path(__file__).resolve().parents[2]
 FOLDER = _PACKAGE / "kernels" if (_PACKAGE / "kernels").is_dir() else _PACKAGE.parent / "kernels"  # or a checkout
 BLOCK_SIZES = (256, 512, 1024)
-STATIC_SHARED_BYTES = 17 << 10  # no kernel declares more shared memory; a band of sums may have the rest
 
 
 class Program(NamedTuple):
@@ -18,8 +17,12 @@ class Program(NamedTuple):
     wide: bool = False
 
     @property
-    def options(self) -> tuple[str, ...]:
-        return "-std=c++17", f"-DTHREADS={self.threads}", f"-DWIDE={self.wide:d}"
+    def shared_bytes(self) -> int:
+        """No kernel declares more shared memory; a band of sums may have the rest."""
+        return 16 * self.threads + 512
+
+    def options(self, resident_threads: int) -> tuple[str, ...]:
+        return "-std=c++17", f"-DTHREADS={self.threads}", f"-DRESIDENT={resident_threads}", f"-DWIDE={self.wide:d}"
 
     def source(self) -> str:
         """With our headers pasted in, because CuPy's cache of compiled kernels would not notice a change in one."""

@@ -22,6 +22,13 @@ def transpose(tile: Array, columns: slice = slice(None)) -> Array:
     return out
 
 
+def moments(tile: Array) -> tuple[Array, Array]:
+    rows, n = tile.shape
+    sums, squares = cp.empty(rows), cp.empty(rows)
+    per_warp(TILES, "moments", rows, tile, rows, np.int32(n), sums, squares)
+    return sums, squares
+
+
 def kth(tile: Array, k: int) -> Array:
     rows, n = tile.shape
     values = cp.empty(rows, np.float32)

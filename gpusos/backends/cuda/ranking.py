@@ -1,0 +1,98 @@
+"""The running best k of each row, held as 64-bit keys that sort by score and then by lower column; and the primitives
+on the ranked lists that come of them."""
+
+import cupy as cp
+import numpy as np
+
+from gpusos.backends.cuda.launch import per_block, per_thread, per_warp, slabs
+from gpusos.backends.cuda.sources import BLOCK_SIZES, RADIX, SELECT, TOP
+from gpusos.backends.cuda.sparse import Postings, sparse_tile
+from gpusos.backends.cuda.tiles import transpose
+from gpusos.backends.protocol import Array, Csr, Top
+
+SORT_BYTES = 40  # what CuPy's sort of rows needs for each key, at most
+
+
+class KeySelection:
+    """Where a block can hold k keys, it selects in one pass and keeps them in order. Any larger k goes through radix
+    selection, and is sorted at the end."""
+
+    def __init__(self, rows: int, k: int) -> None:
+        self._keys = cp.zeros((rows, k), np.uint64)
+        self._k = k
+        self._threads = next((threads for threads in BLOCK_SIZES if 8 * k <= 5 * threads), None)
+
+    def offer(self, block: Array, first_row: int, first_column: int, clip: bool = False) -> None:
+        if block.flags.c_contiguous:
+            self._offer_tile(block, first_row, first_column, clip)
+            return
+        for rows in slabs(len(block), 4 * block.shape[1]):
+            self._offer_tile(transpose(block.T, rows), first_row + rows.start, first_column, clip)
+
+    def offer_product(self, left: Csr, right: Postings, first_row: int, mirror: bool) -> None:
+        """Computes whole rows even with `mirror`, because each row's keys belong to one block."""
+        if self._threads:
+            keys = self._keys[first_row:]
+            right.launch("offer_product", len(left), left, keys, np.int32(self._k), least_threads=self._threads)
+            return
+        for rows in slabs(len(left), 4 * len(right.matrix)):
+            self._offer_tile(sparse_tile(left[rows], right), first_row + rows.start, 0, clip=False, positive=True)
+
+    def finish(self) -> Top:
+        keys = self._keys
+        if not self._threads:
+            for rows in slabs(len(keys), SORT_BYTES * self._k):
+                keys[rows] = cp.sort(keys[rows], axis=1)[:, ::-1]
+        top = _empty_top(*keys.shape)
+        per_thread(TOP, "unpack_keys", keys.size, keys, keys.size, *top)
+        return top
+
+    def _offer_tile(self, tile: Array, first_row: int, first_column: int, clip: bool, positive: bool = False) -> None:
+        source = tile, np.int32(tile.shape[1]), np.int32(first_column), np.bool_(clip)
+        keys = self._keys[first_row:], np.int32(self._k)
+        if self._threads:
+            per_block(SELECT[self._threads], "offer_rows", len(tile), *source, *keys)
+        else:
+            per_block(RADIX, "offer_rows_unordered", len(tile), *source, np.bool_(positive), *keys)
+
+
+def without(top: Top, columns: Array) -> tuple[Top, Array]:
+    rows, k = top.columns.shape
+    out, left = _empty_top(rows, k - 1), cp.empty(rows, np.float32)
+    per_warp(TOP, "without", rows, *_lists(top), cp.ascontiguousarray(columns), *out, left)
+    return out, left
+
+
+def insert(top: Top, columns: Array, scores: Array, k: int) -> Top:
+    out, entries = _empty_top(len(columns), k), map(cp.ascontiguousarray, (columns, scores))
+    per_warp(TOP, "insert", len(columns), *_lists(top), *entries, np.int32(k), *out)
+    return out
+
+
+def fill_with_zeros(top: Top) -> None:
+    rows, k = top.columns.shape
+    per_warp(TOP, "fill_with_zeros", rows, top.columns, rows, np.int32(k), cp.zeros((rows, k), bool))
+
+
+def count_positive(tile: Array) -> Array:
+    counts = cp.empty(len(tile), np.int32)
+    per_warp(TOP, "count_positive", len(tile), tile, len(tile), np.int32(tile.shape[1]), counts)
+    return counts
+
+
+def spread(top: Top, starts: Array, members: Array, k: int) -> Top:
+    groups, scores, rows, ranked = _lists(top)
+    ahead, out = cp.empty(groups.shape, np.int64), _empty_top(rows, k)
+    per_warp(TOP, "count_ahead", rows, groups, rows, ranked, starts, ahead)
+    ranking = groups, scores, ahead, rows, ranked
+    per_thread(TOP, "spread_groups", groups.size, *ranking, starts, members, np.int32(k), *out)
+    return out
+
+
+def _lists(top: Top) -> tuple[Array, Array, int, np.int32]:
+    rows, k = top.columns.shape
+    return cp.ascontiguousarray(top.columns), cp.ascontiguousarray(top.scores), rows, np.int32(k)
+
+
+def _empty_top(rows: int, k: int) -> Top:
+    return Top(cp.empty((rows, k), np.int32), cp.empty((rows, k), np.float32))
