@@ -1,8 +1,10 @@
 // What all kernels share. Two numbers are given at compilation: THREADS, the size of a block, which is a power of two,
-// and RESIDENT, the threads that a multiprocessor of the card holds. A kernel may use no more registers than leave room
-// for all of those. CuPy has the compiler flush subnormal floats to zero, so scores are compared by their bits.
+// and RESIDENT, the threads that a multiprocessor of the card holds.
+// CuPy has the compiler flush subnormal floats to zero, so scores are compared by their bits.
 
-#define KERNEL extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT / THREADS)
+#define KERNEL extern "C" __global__ void __launch_bounds__(THREADS)
+// Uses no more registers than leave room for all the threads of a multiprocessor.
+#define RESIDENT_KERNEL extern "C" __global__ void __launch_bounds__(THREADS, RESIDENT / THREADS)
 
 typedef long long Index;  // a tile can hold more than 2^31 values
 constexpr int WARP = 32;

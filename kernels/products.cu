@@ -36,26 +36,27 @@ __device__ inline void accumulate(Sum* sums, int n, const int* features, const f
 }
 
 // One block offers the positive scores of one row to that row's k ordered keys.
-KERNEL offer_product(const Index* indptr, const int* features, const float* weights, const Index* starts,
-                     const int2* postings, int width, int n, int band, Key* keys, int k) {
+RESIDENT_KERNEL offer_product(const Index* indptr, const int* features, const float* weights, const Index* starts,
+                              const int2* postings, int width, int n, int band, Key* keys, int k) {
     extern __shared__ __align__(16) Sum sums[];
     __shared__ Best best;
-    Index first = indptr[blockIdx.x];
-    int length = indptr[blockIdx.x + 1] - first;
-    if (length == 0) return;
-    Key* stored = keys + (Index)blockIdx.x * k;
-    load(best, stored, k, LEAST_POSITIVE_KEY);
-    for (int done = 0; done < n; done += band, starts += width) {
+    __shared__ volatile Index first;  // these are read once a band, and registers are scarce
+    __shared__ volatile int length;
+    if (indptr[blockIdx.x] == indptr[blockIdx.x + 1]) return;
+    if (threadIdx.x == 0) first = indptr[blockIdx.x], length = indptr[blockIdx.x + 1] - indptr[blockIdx.x];
+    load(best, keys + (Index)blockIdx.x * k, k, LEAST_POSITIVE_KEY);
+    for (int done = 0; done < n; done += band) {
         int span = min(band, n - done);
-        accumulate(sums, span, features + first, weights + first, length, starts, postings);
+        accumulate(sums, span, features + first, weights + first, length, starts + (Index)(done / band) * width,
+                   postings);
         offer<Sums>(best, sums, span, done, k);
     }
-    store(best, stored, k);
+    store(best, keys + (Index)blockIdx.x * k, k);
 }
 
 // One block writes one band of one row. All rows of a band come before the next band, whose postings differ.
-KERNEL product_tile(const Index* indptr, const int* features, const float* weights, const Index* starts,
-                    const int2* postings, int width, int n, int band, int rows, float* tile) {
+RESIDENT_KERNEL product_tile(const Index* indptr, const int* features, const float* weights, const Index* starts,
+                             const int2* postings, int width, int n, int band, int rows, float* tile) {
     extern __shared__ __align__(16) Sum sums[];
     Index row = blockIdx.x % rows, bands_before = blockIdx.x / rows, first = indptr[row];
     int done = bands_before * band, span = min(band, n - done);
@@ -66,9 +67,9 @@ KERNEL product_tile(const Index* indptr, const int* features, const float* weigh
 
 // One block lists the scores of one band of one row that reach `least`, as (row, place in the row, column, score), in
 // no fixed order. `counts` has the length of each row and then of the list, and goes on rising once the list is full.
-KERNEL product_pairs(const Index* indptr, const int* features, const float* weights, const Index* starts,
-                     const int2* postings, int width, int n, int band, int rows, float least,
-                     unsigned long long* counts, int4* pairs, Index room) {
+RESIDENT_KERNEL product_pairs(const Index* indptr, const int* features, const float* weights, const Index* starts,
+                              const int2* postings, int width, int n, int band, int rows, float least,
+                              unsigned long long* counts, int4* pairs, Index room) {
     extern __shared__ __align__(16) Sum sums[];
     Index row = blockIdx.x % rows, bands_before = blockIdx.x / rows, first = indptr[row];
     int done = bands_before * band, span = min(band, n - done);

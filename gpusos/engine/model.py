@@ -1,5 +1,6 @@
 """First order and its steps up, for the collection and for new documents."""
 
+import sys
 from dataclasses import replace
 from typing import Any
 
@@ -32,6 +33,13 @@ class Model:
         if runner:
             runner.begin(self.state())
         self._add_order(self.first.rows if self.first else data, self.first)
+
+    def __del__(self) -> None:
+        """A GPU's pool would keep this model's memory from other libraries in the process."""
+        backend = self.space.backend
+        vars(self).clear()
+        if not sys.is_finalizing():
+            backend.release()
 
     @classmethod
     def fit(cls, space: Workspace, data: Matrix, method: Method, runner: Runner | None = None) -> "Model":

@@ -1,6 +1,5 @@
 """Where the work happens: a backend, a memory budget, and the map over tiles."""
 
-import weakref
 from collections.abc import Callable, Iterator, Sequence
 
 from gpusos.backends.protocol import Backend, Result
@@ -30,7 +29,6 @@ class Workspace:
         self.backend, self.progress, self.forced_route = backend, progress, forced_route
         self.memory = min(memory or free // 2, free)
         self.tile_memory = self.memory  # shrinks when an allocation fails, while the routes stay as they are
-        weakref.finalize(self, backend.release).atexit = False  # for the memory of a model that is gone
 
     @property
     def tile_bytes(self) -> int:

@@ -22,7 +22,8 @@ class Program(NamedTuple):
         return 16 * self.threads + 512
 
     def options(self, resident_threads: int) -> tuple[str, ...]:
-        return "-std=c++17", f"-DTHREADS={self.threads}", f"-DRESIDENT={resident_threads}", f"-DWIDE={self.wide:d}"
+        resident = self.threads if self.wide else resident_threads  # wide sums would spill from so few registers
+        return "-std=c++17", f"-DTHREADS={self.threads}", f"-DRESIDENT={resident}", f"-DWIDE={self.wide:d}"
 
     def source(self) -> str:
         """With our headers pasted in, because CuPy's cache of compiled kernels would not notice a change in one."""
