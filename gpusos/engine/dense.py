@@ -1,4 +1,8 @@
-"""Operations on dense tiles and on lists of the best k, in NumPy or CuPy alike."""
+"""Operations on dense tiles and on lists of the best k, in NumPy or CuPy alike.
+
+CuPy takes three seconds to compile `all`, `any`, `count_nonzero`, `argmax` along rows, or a sum in another type than
+its terms. So the engine counts and adds up with the backend's primitives, or on the host.
+"""
 
 from collections.abc import Iterable
 from types import ModuleType
@@ -20,6 +24,10 @@ def inverse_lengths(xp: ModuleType, squares: Array) -> Array:
 def normalize(xp: ModuleType, tile: Array) -> Array:
     """Scales rows to unit length, in place."""
     return xp.multiply(tile, inverse_lengths(xp, squared_lengths(xp, tile))[:, None], out=tile)
+
+
+def count_nonzero(backend: Backend, tile: Array) -> int:
+    return int(backend.get(backend.count_positive(abs(tile))).sum(dtype=np.int64))
 
 
 def best_of(backend: Backend, tile: Array, k: int) -> Top:

@@ -149,7 +149,7 @@ class Model:
             return xp.concatenate(list(space.map(work, space.tiles(len(rows), 16))))
 
         def dot(at: slice) -> Array:
-            return xp.multiply(left.matrix[put(rows[at])], right.matrix[put(columns[at])]).sum(axis=1, dtype=np.float64)
+            return space.backend.moments(left.matrix[put(rows[at])] * right.matrix[put(columns[at])])[0]
 
         dots = xp.concatenate(list(space.map(dot, space.tiles(len(rows), right.shape[1]))))
         return xp.clip(dots, -1, 1).astype(np.float32)

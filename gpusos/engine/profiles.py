@@ -47,9 +47,10 @@ class Rule:
         damped = xp.maximum(nearest, old / 4)
         return damped if is_new else xp.maximum(damped, 0)
 
-    def set_diagonal(self, xp: ModuleType, tile: Array, own: Array | None) -> tuple[Array, Array]:
+    def set_diagonal(self, backend: Backend, tile: Array, own: Array | None) -> tuple[Array, Array]:
         """Applies the diagonal rule in place. Returns the column that it concerns in each row, and the new value."""
-        at = xp.arange(len(tile)), tile.argmax(axis=1) if own is None else own
+        xp = backend.xp
+        at = xp.arange(len(tile)), dense.best_of(backend, tile, 1).columns[:, 0] if own is None else own
         old = nearest = tile[at]
         if self.diagonal == "nearest":
             tile[at] = -np.inf
@@ -74,9 +75,9 @@ class Rule:
     def cut(self, backend: Backend, tile: Array, own: Array | None) -> Array:
         """Profiles under any rule but the local cut, in place, and not yet of unit length."""
         xp = backend.xp
-        self.set_diagonal(xp, tile, own)
+        self.set_diagonal(backend, tile, own)
         if self.profile == "pearson":
-            _centre(xp, tile)
+            _centre(backend, tile)
         elif self.threshold is not None:
             safe = dense.best_of(backend, tile, min(self.min_keep, tile.shape[1])) if self.min_keep else None
             xp.maximum(tile, 0, out=tile)
@@ -86,9 +87,9 @@ class Rule:
         return tile
 
 
-def _centre(xp: ModuleType, tile: Array) -> None:
+def _centre(backend: Backend, tile: Array) -> None:
     """Takes each row's mean from it, in place, and empties constant rows."""
-    means = tile.mean(axis=1, dtype=np.float64)
+    xp, means = backend.xp, backend.moments(tile)[0] / tile.shape[1]
     tile -= means.astype(np.float32)[:, None]
     tile[xp.flatnonzero(is_constant(dense.squared_lengths(xp, tile), means, tile.shape[1]))] = 0
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from gpusos.backends.protocol import Array, Csr
 from gpusos.base.sizes import require_room
-from gpusos.engine import planner, sparse, thresholds
+from gpusos.engine import dense, planner, sparse, thresholds
 from gpusos.engine.copies import held_once
 from gpusos.engine.cosines import Cosines
 from gpusos.engine.factored import SparseFactored, factors_of_scores, factors_of_vectors
@@ -85,9 +85,9 @@ def unit_profiles(below: Rows, rule: Rule, as_dense: bool, stage: str) -> tuple[
     elif as_dense:
         out = xp.empty(below.shape, np.float32)
 
-        def store(rows: slice, tile: Array) -> Array:
+        def store(rows: slice, tile: Array) -> int:
             out[rows] = tile
-            return xp.count_nonzero(tile != 0)
+            return dense.count_nonzero(backend, tile)
 
         return out, int(sum(Unstored(below, rule).each_tile(store, stage)))
     else:
@@ -95,8 +95,8 @@ def unit_profiles(below: Rows, rule: Rule, as_dense: bool, stage: str) -> tuple[
         def compact(rows: slice, tile: Array) -> Csr:
             return backend.unit_rows(sparse.from_dense(backend, rule.cut(backend, tile, below.own_of(rows))))
 
-        def count(rows: slice, tile: Array) -> Array:
-            return xp.count_nonzero(rule.cut(backend, tile, below.own_of(rows)) != 0)
+        def count(rows: slice, tile: Array) -> int:
+            return dense.count_nonzero(backend, rule.cut(backend, tile, below.own_of(rows)))
 
         if 16 * len(below) * width <= below.space.tile_memory // 2:
             profiles = sparse.stack(xp, below.each_tile(compact, stage))

@@ -18,8 +18,8 @@ def threshold(below: Rows, rule: Rule, stage: str) -> float:
         return _kth_of_all(below, rule, stage)
     if rule.profile == "hybrid":
         kth = _each(below, rule, lambda tile: below.backend.kth(tile, rule.k), stage)
-        return float(below.backend.xp.concatenate(list(kth)).mean(dtype=np.float64))
-    sums = _each(below, rule, lambda tile: tile.sum(axis=1, dtype=np.float64), stage)
+        return float(below.backend.get(below.backend.xp.concatenate(list(kth))).mean(dtype=np.float64))
+    sums = _each(below, rule, lambda tile: below.backend.moments(tile)[0], stage)
     return float(below.backend.xp.concatenate(list(sums)).mean()) / below.shape[1]
 
 
@@ -30,7 +30,7 @@ def hybrid_sample(below: Rows, seed: int) -> Rows:
 
 def _each(below: Rows, rule: Rule, work: Callable[[Array], Result], stage: str) -> Iterator[Result]:
     def adjusted(rows: slice, tile: Array) -> Result:
-        rule.set_diagonal(below.backend.xp, tile, below.own_of(rows))
+        rule.set_diagonal(below.backend, tile, below.own_of(rows))
         return work(tile)
 
     return below.each_tile(adjusted, stage)

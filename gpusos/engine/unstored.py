@@ -34,7 +34,7 @@ class Measured(Rows):
         xp, self.below, self.centred = self.backend.xp, below, rule.profile == "pearson"
 
         def measure(rows: slice, tile: Array) -> Array:
-            _, diagonal = rule.set_diagonal(xp, tile, below.own_of(rows))
+            _, diagonal = rule.set_diagonal(self.backend, tile, below.own_of(rows))
             sums, squares = self.backend.moments(tile)
             means = sums * (self.centred / tile.shape[1])
             squares -= sums * means  # in float64; where that loses too much, the route is not `accurate` anyway

@@ -9,7 +9,7 @@ import pytest
 
 from gpusos import Similarity
 
-pytestmark = pytest.mark.cuda
+pytestmark = [pytest.mark.cuda, pytest.mark.pretend_gpu]
 
 
 @pytest.fixture(scope="module")
