@@ -56,12 +56,18 @@ def min_score(value: Any) -> float:
     return min(max(float(value), float(limits.tiny)), float(limits.max))
 
 
+def on_host(array: Any) -> Any:
+    """An array of torch or CuPy, dense or sparse, as one of NumPy or SciPy. Anything else stays as it is."""
+    if hasattr(array, "detach"):
+        return np.asarray(array.detach().cpu())
+    return array.get() if type(array).__module__.startswith("cupy") else array
+
+
 def positions(name: str, value: Any, count: int) -> np.ndarray:
     """Positions among `count` documents, from integers, a slice or a mask."""
     if isinstance(value, slice):
         return np.arange(*value.indices(count))
-    value = value.cpu() if hasattr(value, "detach") else value  # torch
-    found = np.atleast_1d(value.get() if hasattr(value, "__cuda_array_interface__") else value)
+    found = np.atleast_1d(on_host(value))
     if found.dtype == bool and found.shape == (count,):
         return np.flatnonzero(found)
     if found.ndim != 1 or (len(found) and found.dtype.kind not in "iu"):

@@ -36,7 +36,9 @@ def factors_of_vectors(vectors: Stored) -> Factors:
     space, xp = vectors.space, vectors.backend.xp
     outer = vectors.with_copies()
     counts = space.backend.statistics(outer, count=True).frequencies.astype(np.int64)
-    shared = xp.argsort(xp.arange(outer.width) - counts * outer.width)[: max(1, int((space.backend.get(counts) > 1).sum()))]
+    shared = xp.argsort(xp.arange(outer.width) - counts * outer.width)[
+        : max(1, int((space.backend.get(counts) > 1).sum()))
+    ]
     places = xp.full(outer.width, -1, np.int32)
     places[shared] = xp.arange(len(shared), dtype=np.int32)
 

@@ -157,7 +157,7 @@ class Bench:
 
     def _fitted(self, array: Any) -> Model:
         """First order, in full precision because cuts follow."""
-        intake = Intake.of(self.space, array, None, self.settings.precomputed, keep_scale=False)
+        intake = Intake.of(self.space, array, None, self.settings.precomputed, False, self.settings.diagonal)
         method = replace(self.settings.method(self.count, arrays.is_sparse(array)), fast=False)
         return Model.fit(self.space, intake.prepared(self.space, "data", array), method)
 

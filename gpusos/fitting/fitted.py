@@ -33,12 +33,13 @@ class Fitted:
 
     @classmethod
     def fit(cls, settings: Settings, data: Any) -> "Fitted":
+        settings = settings.beside(array_of(data))
         space, fallback, runner = settings.open()
         texts = as_texts(data) if array_of(data) is None else None  # an iterator could not be read twice
 
         def fit() -> tuple[Model, Intake]:
             array, vectorizer = settings.vectors(data if texts is None else texts)
-            intake = Intake.of(space, array, vectorizer, settings.precomputed, keep_scale=settings.order == 1)
+            intake = Intake.of(space, array, vectorizer, settings.precomputed, settings.order == 1, settings.diagonal)
             method = settings.method(intake.shape[0], is_sparse(array))
             array = intake.prepared(space, "data", array)  # lets go of the vectorizer's matrix
             return Model.fit(space, array, method, runner), intake

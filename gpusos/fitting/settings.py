@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from gpusos.backends.devices import open_backend
+from gpusos.backends.devices import device_of, open_backend
 from gpusos.base import checks
 from gpusos.engine.chunks import Runner
 from gpusos.engine.planner import Route
@@ -42,6 +42,12 @@ class Settings:
     def method(self, documents: int, is_sparse: bool) -> Method:
         rule = Rule(self.profile, self.diagonal, kept_per_row(self.profile, self.keep, documents), self.min_keep)
         return Method(self.order, rule, self.precomputed, self.fast, self.seed, is_sparse and rule.is_small_cut)
+
+    def beside(self, array: Any) -> "Settings":
+        """Where no card is named, the one that holds the input does the work."""
+        is_open = self.params["device"] in ("auto", "cuda") and self.params["client"] is None
+        card = device_of(array) if is_open and array is not None else None
+        return Settings({**self.params, "device": card}, self.forced_route) if card else self
 
     def open(self) -> Machine:
         backend, fallback = open_backend(own_device(self.params), self.threads)

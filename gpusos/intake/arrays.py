@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import scipy.sparse as sp
 
+from gpusos.base.checks import on_host
 from gpusos.collection import Collection
 
 MOST_INDICES = 2**31 - 1  # of documents, columns and sparse entries
@@ -76,3 +77,38 @@ def checked_shape(name: str, data: Any) -> tuple[int, int]:
     if isinstance(data.dtype, np.dtype) and data.dtype.kind not in "biuf":
         raise TypeError(f"{name} must be real numbers, or one column of texts; got {data.dtype} of shape {shape}")
     return shape
+
+
+def refuse_distances(scores: Any) -> None:
+    """A square matrix is one of distances if its diagonal is stored, and is the least of each row.
+
+    So is a matrix of co-citations whose diagonal was cleared, but those are symmetric counts.
+    """
+    scores = scores.tocsr() if is_sparse(scores) else scores
+    if not _diagonal_is_least(on_host(scores[:1]))[0]:  # spares nearly all input the rest
+        return
+    scores = on_host(scores)
+    is_least, is_alone = _diagonal_is_least(scores)
+    values = scores.data if sp.issparse(scores) else scores
+    if is_least and is_alone and ((values % 1).any() or (scores != scores.T).sum()):
+        raise ValueError(
+            "data looks like distances, as each row's least value is on the diagonal; precomputed=True takes "
+            "similarities. Convert cosine distances d as 1 - d, and squared Euclidean ones of unit vectors as "
+            '1 - d / 2 (in .data, if sparse). For similarities with a cleared diagonal, set diagonal="zero"'
+        )
+
+
+def _diagonal_is_least(rows: Any) -> tuple[bool, bool]:
+    """Whether it is in all rows, to within rounding; and whether in most of them no other value is as low."""
+    own = rows.diagonal().astype(np.float64)
+    if sp.issparse(rows):
+        row = np.repeat(np.arange(len(own)), np.diff(rows.indptr))
+        if np.count_nonzero(rows.indices == row) < len(own):
+            return False, False
+        values, own_of_value = rows.data, own[row]
+    else:
+        values, own_of_value = rows, own[:, None]
+    rounding = 1e-5 * (float(values.max()) - float(values.min()))
+    as_low = values <= own_of_value + rounding
+    ties = np.bincount(row[as_low], minlength=len(own)) if sp.issparse(rows) else as_low.sum(axis=1)
+    return bool(rounding and (values >= own_of_value - rounding).all()), bool(np.median(ties) <= 1)

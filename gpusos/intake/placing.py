@@ -77,6 +77,16 @@ def unit_vectors(space: Workspace, name: str, data: Any) -> Matrix:
     return out
 
 
+def shortened(space: Workspace, vectors: Matrix, lengths: np.ndarray | None) -> Matrix:
+    """Unit vectors at these lengths."""
+    if lengths is None or (lengths == 1).all():
+        return vectors
+    if not isinstance(vectors, Csr):
+        return vectors * space.backend.put(lengths)[:, None]
+    factors = space.backend.put(np.repeat(lengths, np.diff(vectors.offsets)))
+    return vectors.with_entries(vectors.indices, vectors.data * factors)
+
+
 def _within_float32(space: Workspace, matrix: Csr) -> Array:
     """Rows of extreme size are moved by a power of two, which changes no cosine."""
     xp, values = space.backend.xp, matrix.data

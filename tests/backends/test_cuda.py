@@ -165,3 +165,12 @@ def test_free_bytes_respects_the_limit_of_the_pool(backend):
         assert 1 << 20 <= backend.free_bytes() <= pool.get_limit()
     finally:
         pool.set_limit(limit)
+
+
+def test_the_card_that_holds_the_input_does_the_work():
+    import cupy
+
+    for index in range(cupy.cuda.runtime.getDeviceCount()):
+        with cupy.cuda.Device(index):
+            vectors = cupy.asarray(normal(30, 4))
+        assert Similarity().fit(vectors).plan.device == f"cuda:{index}"

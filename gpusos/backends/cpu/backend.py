@@ -12,6 +12,7 @@ from gpusos.backends.cpu import dense, rows, sparse
 from gpusos.backends.cpu.intrinsics import LANES
 from gpusos.backends.cpu.selection import CpuSelection
 from gpusos.backends.protocol import Csr, Item, Rates, Result, Top
+from gpusos.base.checks import on_host
 
 
 class CpuBackend:
@@ -30,9 +31,7 @@ class CpuBackend:
         return host.serial_blas
 
     def put(self, array: Any) -> np.ndarray:
-        if hasattr(array, "detach"):  # torch
-            return np.asarray(array.detach().cpu())
-        return np.asarray(array.get() if hasattr(array, "__cuda_array_interface__") else array)
+        return np.asarray(on_host(array))
 
     def get(self, array: np.ndarray) -> np.ndarray:
         return array

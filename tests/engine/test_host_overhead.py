@@ -9,7 +9,12 @@ import pytest
 
 from gpusos import Similarity
 
-pytestmark = [pytest.mark.cuda, pytest.mark.pretend_gpu]
+pytestmark = pytest.mark.cuda
+
+
+@pytest.fixture(autouse=True, scope="module")
+def only_on_the_pretend_gpu():
+    pytest.importorskip("pretend_gpu", reason="only the pretend GPU counts launches")
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,51 @@
+"""Input that would give confident and wrong scores."""
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.metrics import pairwise_distances
+from sklearn.neighbors import KNeighborsTransformer
+
+from gpusos import Similarity
+
+POINTS = np.random.default_rng(0).normal(size=(60, 5))[np.r_[:58, 0, 1]]
+
+
+def test_unknown_words_count_in_the_length_of_a_query(device):
+    model = Similarity(1, device=device).fit(["Acme Widgets Inc", "Globex Inc", "H&M Inc"])
+    common, rare = np.log(4 / 3), np.log(4)
+    found = model.neighbors(1, queries=["Zzyzx Inc", "the Inc"])
+    assert_array_equal(found.indices, [[2], [2]])
+    assert_allclose(found.scores[:, 0], [common / np.hypot(common, rare), 1], rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "distances",
+    [
+        KNeighborsTransformer(n_neighbors=8).fit_transform(POINTS),
+        KNeighborsTransformer(n_neighbors=8, metric="manhattan").fit_transform(
+            POINTS.round() * 3 + POINTS.round(1) * 10
+        ),
+        pairwise_distances(POINTS, metric="cosine"),
+        pairwise_distances(POINTS).astype(np.float32) + 1e-7 * np.eye(60),
+    ],
+    ids=["graph", "graph of whole numbers", "matrix", "rounded"],
+)
+def test_distances_are_not_taken_for_similarities(distances):
+    with pytest.raises(ValueError, match=r"looks like distances.*1 - d"):
+        Similarity(precomputed=True, device="cpu").fit(distances)
+
+
+@pytest.mark.parametrize("least", [0, 1], ids=["with zeros", "all cited together"])
+@pytest.mark.parametrize("layout", [np.asarray, sp.csr_array])
+def test_cocitations_may_have_a_cleared_diagonal(layout, least):
+    counts = np.random.default_rng(1).integers(least, 4, (20, 20))
+    counts = layout(counts + counts.T + np.eye(20, dtype=int))
+    counts[np.arange(20), np.arange(20)] = 0
+    assert Similarity(precomputed=True, device="cpu").fit(counts).neighbors(3).scores.min() > 0
+
+
+def test_other_similarities_may_have_one_if_the_user_says_so():
+    scores = np.exp(-pairwise_distances(POINTS)) - np.eye(60)
+    assert Similarity(precomputed=True, diagonal="zero", device="cpu").fit(scores).neighbors(3).scores.min() > 0
