@@ -10,6 +10,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from importlib.util import find_spec
+from pathlib import Path
 from threading import Lock
 from typing import Any
 
@@ -224,7 +226,18 @@ def _try_gpu(index: int) -> Backend:
     return backend
 
 
+def _do_without_unwritable_cache() -> None:
+    """CuPy makes its cache folder as it is imported. Without one it can cache in memory, but must be given a folder."""
+    folder = Path(os.environ.get("CUPY_CACHE_DIR", os.path.expanduser("~/.cupy/kernel_cache")))  # noqa: PTH111
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    if not (os.access(folder, os.W_OK) and folder.is_dir()):
+        os.environ.update(CUPY_CACHE_IN_MEMORY="1", CUPY_CACHE_DIR=str(Path(__file__).parent))
+
+
 def _import_cupy() -> Any:
+    if "cupy" not in sys.modules and find_spec("cupy"):
+        _do_without_unwritable_cache()
     try:
         import cupy
     except ImportError as error:

@@ -1,6 +1,9 @@
 """Numba's cache saves time, and a job never depends on it."""
 
+import os
 import runpy
+import subprocess
+import sys
 
 import numba
 import pytest
@@ -36,3 +39,10 @@ def test_a_kernel_runs_when_its_cache_can_be_neither_read_nor_written(double, tm
     index.unlink()
     index.mkdir()
     assert double()(2) == 4
+
+
+def test_the_devices_are_found_without_a_home(tmp_path):
+    (tmp_path / "home").touch()
+    kept = {name: value for name, value in os.environ.items() if not name.startswith("CUPY_CACHE")}
+    command = [sys.executable, "-c", "from gpusos.backends.devices import describe; print(*describe())"]
+    assert b"Default device" in subprocess.check_output(command, env=kept | {"HOME": str(tmp_path / "home")})
