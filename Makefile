@@ -24,18 +24,25 @@ CUDA_TESTS := env GPUSOS_REQUIRE_GPU=1 $(CUDA_VENV)/bin/python -m pytest
 PRETEND_GPU_RUN := sh tests/tools/pretend-gpu/run
 STAND_IN_RUN := sh tests/tools/cupy-on-cpu/run
 
-.PHONY: help demo test test-cuda test-cards test-tools test-oldest test-newest recipes vosviewer lint format pins clean
+# The tests already fill the cores, and BLAS's idle threads would spin beside them.
+test test-oldest test-newest: export OPENBLAS_NUM_THREADS ?= 1
+# Many tests start Python anew, which takes over twice as long if it may keep no bytecode.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: help demo test test-cuda test-cards test-tools gpu-report gpu-docs test-oldest test-newest recipes vosviewer lint format pins clean
 .SECONDARY:
 
 help:
 	@echo "make demo         compare first and second order on a corpus that is already installed, and map it"
-	@echo "make test         run the tests; with GPUSOS_REQUIRE_GPU=1 a missing GPU fails them"
+	@echo "make test         run the tests on all cores (PARALLEL= for one); with GPUSOS_REQUIRE_GPU=1 a missing GPU fails them"
 	@echo "make test-cuda    run the GPU's tests without one, on the real CuPy over a pretend card"
 	@echo "make test-cards   run the backend's tests on the other pretend cards, on two at once, and on cupy-on-cpu"
 	@echo "make test-tools   test those two tools"
+	@echo "make gpu-report   prove and time this machine's GPU in under nine minutes, into gpu-report.jsonl"
+	@echo "make gpu-docs     fill docs/performance.md from that file"
 	@echo "make test-oldest  run them on the oldest Python and dependencies that pyproject.toml admits"
 	@echo "make test-newest  run them on the newest Python and dependencies"
-	@echo "make recipes      test the recipes that need PyTorch, a downloaded model and UMAP"
+	@echo "make recipes      run the tests that need PyTorch, a downloaded model or UMAP"
 	@echo "make vosviewer    fetch and build VOSviewer Online with npm, for the test that loads a map in it"
 	@echo "make lint         check style, types and the Dockerfile"
 	@echo "make format       reformat the code"
@@ -61,6 +68,13 @@ test-tools: $(CUDA_VENV)/.installed
 	$(PRETEND_GPU_RUN) $(CUDA_TESTS) tests/tools/pretend-gpu/test_pretend_gpu.py $(ARGS)
 	$(STAND_IN_RUN) $(CUDA_TESTS) tests/tools/cupy-on-cpu/test_stand_in.py $(ARGS)
 
+# With GPU_PYTHON=python3, nothing is installed: that Python must have what docs/performance.md lists.
+gpu-report: $(if $(GPU_PYTHON),,$(INSTALLED)-test $(INSTALLED)-torch $(CUDA:%=$(INSTALLED)-%))
+	$(or $(GPU_PYTHON),$(VENV)/bin/python) -m benchmarks.gpu.report $(ARGS)
+
+gpu-docs: $(INSTALLED)-bench
+	$(RUN) benchmarks.gpu.publish $(ARGS)
+
 # Each has an environment of its own, made anew, and its own compiled loops.
 test-oldest: TESTED_PYTHON = $(OLDEST_PYTHON)
 test-oldest: RESOLUTION = lowest-direct
@@ -70,10 +84,10 @@ test-oldest test-newest: test-%: $(VENV)/bin/uv
 	$< venv --quiet --clear --seed --python $(TESTED_PYTHON) $(VENV)-$*
 	$< pip install --quiet --python $(VENV)-$* --resolution $(RESOLUTION) --editable ".[test]"
 	bash .ci/spacy-model $(VENV)-$*
-	NUMBA_CACHE_DIR=$(abspath $(VENV)-$*)/numba $(VENV)-$*/bin/python -m pytest $(ARGS)
+	NUMBA_CACHE_DIR=$(abspath $(VENV)-$*)/numba $(VENV)-$*/bin/python -m pytest $(PARALLEL) $(ARGS)
 
 recipes: $(INSTALLED)-test $(INSTALLED)-recipes
-	$(RUN) pytest tests/test_recipes.py $(ARGS)
+	$(RUN) pytest -k "test_recipes or torch" $(ARGS)
 
 vosviewer:
 	cd $(VOSVIEWER) && npm install --no-audit --no-fund --no-package-lock --legacy-peer-deps --loglevel=error

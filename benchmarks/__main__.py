@@ -2,8 +2,6 @@
 
 import argparse
 import sys
-import traceback
-from collections.abc import Callable
 from pathlib import Path
 
 import joblib
@@ -11,11 +9,8 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import machine
 from benchmarks.harness.data import Data, MissingCorpus
-from benchmarks.harness.pages import DOCS
 from benchmarks.speed import catalog, page
-from benchmarks.speed.cases import Bench, Case, Result, load, save
-
-PAGE = DOCS / "performance.md"
+from benchmarks.speed.cases import Bench, Result
 
 
 def parser() -> argparse.ArgumentParser:
@@ -29,32 +24,6 @@ def parser() -> argparse.ArgumentParser:
     return parser
 
 
-def record(path: Path, device: str, name: str, result: Result) -> None:
-    results = load(path.with_suffix(".json"))
-    results.setdefault(device, {})[name] = result
-    save(path.with_suffix(".json"), results)
-    page.write(path, results)
-
-
-def run(cases: list[Case], bench: Bench, keep: Callable[[str, Result], None]) -> list[str]:
-    """Run every case, and return the names of those that failed or disagreed with a peer."""
-    failed = []
-    for case in cases:
-        try:
-            result = case.run(bench)
-        except MissingCorpus as reason:
-            print(f"{case.name:32}{page.NOT_MEASURED}: {reason}", flush=True)
-        except Exception:  # one broken row must not cost the rest of a long run
-            traceback.print_exc()
-            failed.append(case.name)
-        else:
-            print(f"{case.name:32}{page.summary(result)}", flush=True)
-            keep(case.name, result)
-            if not result.agrees:
-                failed.append(case.name)
-    return failed
-
-
 def main(arguments: list[str] | None = None) -> int:
     options = parser().parse_args(arguments)
     data = Data(options.data, smoke=options.smoke)
@@ -64,17 +33,17 @@ def main(arguments: list[str] | None = None) -> int:
     except (ValueError, MissingCorpus) as mistake:
         parser().error(str(mistake))
     bench = Bench(data, options.device, threads=joblib.cpu_count(), patience=0 if options.smoke else 1)
-    path = options.page or (None if options.smoke else PAGE)
+    path = options.page or (None if options.smoke else page.PAGE)
 
     def keep(name: str, result: Result) -> None:
         if path:
             result.setup = setup
-            record(path, bench.device, name, result)
+            page.record(path, bench.device, name, result)
 
-    setup = machine.describe(bench.device, bench.threads)
+    setup = f"{machine.describe(bench.device, bench.threads)} {data}"
     print(setup)
     with threadpool_limits(bench.threads):
-        failed = run(cases, bench, keep)
+        failed = catalog.run(cases, bench, keep)
     if failed:
         print(f"Failed, or disagreed with a peer: {', '.join(failed)}", file=sys.stderr)
     return 1 if failed else 0

@@ -4,12 +4,13 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from sklearn.feature_extraction.text import TfidfVectorizer
 
-from benchmarks.__main__ import PAGE, main
+from benchmarks.__main__ import main
 from benchmarks.harness.data import Data, from_halves
 from benchmarks.speed import catalog, gpu_races
 from benchmarks.speed.cases import Bench, Result, Rival, load
-from benchmarks.speed.page import peers
+from benchmarks.speed.page import PAGE, peers
 from benchmarks.speed.peers import Top
 from benchmarks.speed.races import same_neighbors
 
@@ -99,3 +100,11 @@ def test_halves_keep_the_length_and_words_of_real_texts():
     assert {len(text.split()) for text in made} == {4}
     assert list(words) == list("abcdefgh")
     assert counts == pytest.approx(250, rel=0.2)
+
+
+def test_sparse_input_is_unsorted_as_scikit_learns_is_and_no_race_sorts_it(corpora):
+    bench = Bench(Data(corpora, smoke=True), "cpu", threads=2, patience=0)
+    for case in catalog.chosen("cpu", ["first-order", "default", "full", "lsa", "embeddings"]):
+        case.run(bench)
+        for matrix in (bench.data.vectors(), TfidfVectorizer().fit_transform(bench.data.texts())):
+            assert (np.diff(matrix.indices[: matrix.indptr[1]]) < 0).any(), case.name

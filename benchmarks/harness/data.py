@@ -1,5 +1,7 @@
 """The inputs: real corpora, and collections of any size made from them."""
 
+import json
+import lzma
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +15,7 @@ from sklearn.preprocessing import normalize
 import gpusos
 
 SMOKE_SIZE = 300
+POSTS = 18_846  # in 20 Newsgroups
 EMBEDDING_WIDTH = 384
 ACCENTS = str.maketrans("aeouc", "àéôüç")
 
@@ -22,12 +25,19 @@ class MissingCorpus(Exception):
 
 
 class Data:
-    """Seeded inputs. A `size` of None is 20 Newsgroups as it stands; in a smoke run every input is small."""
+    """Seeded inputs. A `size` of None is 20 Newsgroups as it stands; in a smoke run every input is small.
 
-    def __init__(self, folder: Path | None, *, smoke: bool = False) -> None:
+    Without a folder, scikit-learn fetches that corpus; or, if it may not `fetch`, texts of its shape are made up.
+    """
+
+    def __init__(self, folder: Path | None, *, smoke: bool = False, fetch: bool = True) -> None:
         self.folder = folder
+        self.made_up = folder is None and not fetch
         self.smoke = smoke
         self._vectors: dict[tuple[int | None, bool], sp.csr_array] = {}
+
+    def __str__(self) -> str:
+        return f"Input: {'made-up texts, not ' * self.made_up}20 Newsgroups; sparse rows unsorted."
 
     def scaled(self, size: int) -> int:
         return min(size, SMOKE_SIZE) if self.smoke else size
@@ -42,7 +52,7 @@ class Data:
 
     def vectors(self, size: int | None = None, *, titles: bool = False) -> sp.csr_array:
         if (size, titles) not in self._vectors:
-            self._vectors[size, titles] = tfidf(self.texts(size, titles=titles))
+            self._vectors[size, titles] = unsorted(tfidf(self.texts(size, titles=titles)))
         return self._vectors[size, titles]
 
     def embeddings(self, size: int | None = None) -> np.ndarray:
@@ -56,28 +66,51 @@ class Data:
         return (vectors @ vectors.T).toarray()
 
     def reuters(self) -> sp.csr_array:
-        return tfidf(self._thinned(self._read("reuters21578").texts.to_pylist()))
+        return unsorted(tfidf(self._thinned(_joined(*self._read("reuters21578")))))
 
     @cached_property
     def _newsgroups(self) -> dict[str, list[str]]:
-        if self.folder is None:
+        if self.made_up:
+            titles, bodies = made_up_posts(self.scaled(POSTS))
+        elif self.folder is None:
             posts = fetch_20newsgroups(subset="all").data
             titles = [post.partition("Subject: ")[2].partition("\n")[0] for post in posts]
             bodies = [post.partition("\n\n")[2] for post in posts]
-            texts = [f"{title} {body}" for title, body in zip(titles, bodies, strict=True)]
         else:
-            collection = self._read("20newsgroups")
-            texts, titles = collection.texts.to_pylist(), collection.titles.to_pylist()
-        return {"texts": self._thinned(texts), "titles": self._thinned(titles)}
+            titles, bodies = self._read("20newsgroups")
+        return {"texts": self._thinned(_joined(titles, bodies)), "titles": self._thinned(titles)}
 
-    def _read(self, name: str) -> Any:
-        paths = sorted(self.folder.glob(f"{name}.*")) if self.folder else []
+    def _read(self, name: str) -> tuple[list[str], list[str]]:
+        """Titles and bodies. Not by `gpusos.read`, whose libraries the GPU report must do without."""
+        paths = sorted(self.folder.glob(f"{name}.jsonl*")) if self.folder else []
         if not paths:
-            raise MissingCorpus(f"--data must name a folder that holds {name}.jsonl")
-        return gpusos.read(paths[0])
+            raise MissingCorpus(f"--data must name a folder that holds {name}.jsonl or {name}.jsonl.xz")
+        with (lzma.open if paths[0].suffix == ".xz" else open)(paths[0], "rt", encoding="utf-8") as lines:
+            records = [json.loads(line) for line in lines]
+        return [record["title"] or "" for record in records], [record["text"] or "" for record in records]
 
-    def _thinned(self, texts: Sequence[str | None]) -> list[str]:
-        return [text or "" for text in texts[:: len(texts) // self.scaled(len(texts))]]
+    def _thinned(self, texts: Sequence[str]) -> list[str]:
+        return list(texts[:: len(texts) // self.scaled(len(texts))])
+
+
+def _joined(titles: list[str], bodies: list[str]) -> list[str]:
+    return [f"{title} {body}" for title, body in zip(titles, bodies, strict=True)]
+
+
+def made_up_posts(count: int) -> tuple[list[str], list[str]]:
+    """Titles and bodies whose words follow Zipf's law, within the language and within each of twenty topics."""
+    random, vocabulary, commonest = np.random.default_rng(0), 100_000, 40  # ranks above that would be stop words
+    lengths = 8 + random.lognormal(4.3, 0.9, count).astype(int)
+    ranks = (commonest * (vocabulary / commonest) ** random.random(lengths.sum())).astype(int)
+    shifts = np.repeat(random.integers(20, size=count), lengths) * (random.random(len(ranks)) < 0.3) * vocabulary // 20
+    words = np.array([f"w{term}" for term in range(vocabulary)], object)[(ranks + shifts) % vocabulary]
+    posts = np.split(words, np.cumsum(lengths)[:-1])
+    return [" ".join(post[:5]) for post in posts], [" ".join(post[5:]) for post in posts]
+
+
+def unsorted(vectors: sp.csr_array) -> sp.csr_array:
+    """As scikit-learn's vectorizers leave them: the terms are renumbered last, and the rows are not sorted again."""
+    return vectors[:, np.random.default_rng(0).permutation(vectors.shape[1])]
 
 
 def tfidf(texts: list[str]) -> sp.csr_array:

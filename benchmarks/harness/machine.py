@@ -1,20 +1,23 @@
 """The hardware and versions that a time was measured on."""
 
 import platform
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 import psutil
 from threadpoolctl import threadpool_info
 
-PACKAGES = ("gpusos", "numpy", "scipy", "numba", "pyarrow", "scikit-learn")
+import gpusos
+from gpusos.backends import devices
+
+PACKAGES = ("numpy", "scipy", "numba", "pyarrow", "scikit-learn")
 PEERS = {"cpu": ("sparse_dot_topn", "faiss-cpu"), "cuda": ("torch",)}
 
 
 def describe(device: str, threads: int) -> str:
     memory = psutil.virtual_memory().total / 2**30
     hardware = f"{processor()}, {threads} threads, {memory:.0f} GiB, {platform.system()} {platform.machine()}"
-    versions = ", ".join(f"{name} {version(name)}" for name in PACKAGES + PEERS[device])
+    versions = ", ".join([f"gpusos {gpusos.__version__}", *map(_version, PACKAGES + PEERS[device])])
     gpu = f"{_gpu()}. " if device == "cuda" else ""
     return f"{gpu}{hardware}. Python {platform.python_version()}, {versions}. BLAS: {_blas()}."
 
@@ -36,9 +39,15 @@ def _blas() -> str:
     return ", ".join(sorted(libraries)) or "the system's"
 
 
-def _gpu() -> str:
-    import cupy
-    import torch
+def _version(package: str) -> str:
+    try:
+        return f"{package} {version(package)}"
+    except PackageNotFoundError:
+        return f"no {package}"
 
-    card = torch.cuda.get_device_properties(0)
-    return f"{card.name}, {card.total_memory / 2**30:.0f} GiB, CUDA {torch.version.cuda}, CuPy {cupy.__version__}"
+
+def _gpu() -> str:
+    backend, _ = devices.open_backend("cuda", None)
+    card, facts = devices.find_gpus()[int(backend.name.partition(":")[2])], devices.describe()
+    software = (f"{name} {facts[name]}" for name in ("NVIDIA driver", "CUDA", "CuPy") if name in facts)
+    return ", ".join([card.name, f"{card.total_bytes / 2**30:.0f} GiB", *software])

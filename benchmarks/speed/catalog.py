@@ -1,9 +1,13 @@
-"""All the rows of a device, and the choice among them."""
+"""All the rows of a device, the choice among them, and their run."""
 
+import traceback
+from collections.abc import Callable
 from fnmatch import fnmatch
 
+from benchmarks.harness.data import MissingCorpus
+from benchmarks.harness.pages import duration
 from benchmarks.speed import gpu_races, races, routes, workloads
-from benchmarks.speed.cases import Case
+from benchmarks.speed.cases import Bench, Case, Result
 
 DEVICES = ("cpu", "cuda")
 
@@ -24,3 +28,31 @@ def chosen(device: str, patterns: list[str]) -> list[Case]:
         if not any(matches(case, pattern) for case in rows):
             raise ValueError(f"no row matches {pattern!r}; the rows are {', '.join(case.name for case in rows)}")
     return sorted((case for case in rows if any(matches(case, p) for p in patterns)), key=lambda case: case.cost)
+
+
+def run(cases: list[Case], bench: Bench, keep: Callable[[str, Result], None]) -> list[str]:
+    """Run every case, and return the names of those that failed or disagreed with a peer."""
+    failed = []
+    for case in cases:
+        try:
+            result = case.run(bench)
+        except MissingCorpus as reason:
+            print(f"{case.name:32}not measured: {reason}", flush=True)
+        except Exception:  # one broken row must not cost the rest of a long run
+            traceback.print_exc()
+            failed.append(case.name)
+        else:
+            print(f"{case.name:32}{summary(result)}", flush=True)
+            keep(case.name, result)
+            if not result.agrees:
+                failed.append(case.name)
+    return failed
+
+
+def summary(result: Result) -> str:
+    """One line, for watching a run."""
+    parts = [f"{result.route or 'gpusos'}: {duration(result.seconds)}"]
+    for rival in result.rivals:
+        agreement = "" if rival.agreement is None else f", {rival.agreement:.2%} agree"
+        parts.append(f"{rival.name}: {duration(rival.seconds)} ({rival.seconds / result.seconds:.1f}×{agreement})")
+    return " | ".join(parts)

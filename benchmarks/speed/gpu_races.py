@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
 import gpusos
@@ -10,53 +12,47 @@ from benchmarks.speed.peers.cpu import sklearn_tfidf
 from benchmarks.speed.races import STOP_WORDS, Work, lsa_race, race
 
 
-def torch_race(bench: Bench, documents: Any, ours: Work, name: str, peer: Callable[..., Any], k: int) -> Result:
-    from benchmarks.speed.peers import pytorch
-
+def torch_race(
+    bench: Bench, documents: Any, ours: Work, name: str, peer: str, prepare: Work = lambda data: data, **options: Any
+) -> Result:
+    """Beside the function `peer` of `peers.pytorch`. Without a PyTorch that reaches the device, we run alone."""
+    pytorch = import_module("benchmarks.speed.peers.pytorch") if find_spec("torch") else None
+    if pytorch is None or not (pytorch.reaches(bench.device) or bench.data.smoke):
+        return race(bench, documents, ours, peers={})
+    device = bench.device if pytorch.reaches(bench.device) else "cpu"  # a rehearsal still checks the answers
+    theirs = partial(getattr(pytorch, peer), **{"k": NEIGHBORS, "device": device, **options})
     try:
-        return race(bench, documents, ours, {name: partial(peer, k=k, device=bench.device)})
+        return race(bench, documents, ours, {name: lambda data: theirs(prepare(data))})
     finally:
         pytorch.release_memory()
 
 
 def default(bench: Bench, *, size: int | None) -> Result:
-    from benchmarks.speed.peers.pytorch import sparse_second_order
-
     name = "PyTorch SpMM and topk, twice"
-    return torch_race(bench, bench.data.vectors(size), bench.neighbors(), name, sparse_second_order, NEIGHBORS)
+    return torch_race(bench, bench.data.vectors(size), bench.neighbors(), name, "sparse_second_order")
 
 
 def first_order(bench: Bench, *, k: int) -> Result:
-    from benchmarks.speed.peers.pytorch import sparse_first_order
-
     ours = bench.neighbors(k, order=1)
-    return torch_race(bench, bench.data.vectors(100_000), ours, "PyTorch SpMM and topk", sparse_first_order, k)
+    return torch_race(bench, bench.data.vectors(100_000), ours, "PyTorch SpMM and topk", "sparse_first_order", k=k)
 
 
 def dense_profiles(bench: Bench, *, profile: str, fast: bool) -> Result:
-    from benchmarks.speed.peers.pytorch import dense_second_order
-
     ours = bench.neighbors(profile=profile, precision="fast" if fast else "high")
-    peer = partial(dense_second_order, profile=profile, tf32=fast)
-    return torch_race(bench, bench.data.vectors(), ours, f"PyTorch {'TF32' if fast else 'fp32'}", peer, NEIGHBORS)
+    name = f"PyTorch {'TF32' if fast else 'fp32'}"
+    return torch_race(bench, bench.data.vectors(), ours, name, "dense_second_order", profile=profile, tf32=fast)
 
 
 def embeddings(bench: Bench, *, fast: bool) -> Result:
-    from benchmarks.speed.peers.pytorch import dense_first_order
-
     ours = bench.neighbors(order=1, precision="fast" if fast else "high")
-    name, peer = f"PyTorch {'fp16' if fast else 'fp32'}", partial(dense_first_order, half=fast)
-    return torch_race(bench, bench.data.embeddings(200_000), ours, name, peer, NEIGHBORS)
+    name = f"PyTorch {'fp16' if fast else 'fp32'}"
+    return torch_race(bench, bench.data.embeddings(200_000), ours, name, "dense_first_order", half=fast)
 
 
 def raw_texts(bench: Bench) -> Result:
-    from benchmarks.speed.peers.pytorch import sparse_second_order
-
-    def peer(texts: list[str], k: int, device: str) -> Any:
-        return sparse_second_order(sklearn_tfidf(texts, STOP_WORDS), k, device)
-
     ours = bench.neighbors(vectorizer=gpusos.Tfidf(stop_words=STOP_WORDS))
-    return torch_race(bench, bench.data.texts(), ours, "scikit-learn, then PyTorch", peer, NEIGHBORS)
+    name, vectorize = "scikit-learn, then PyTorch", partial(sklearn_tfidf, stop_words=STOP_WORDS)
+    return torch_race(bench, bench.data.texts(), ours, name, "sparse_second_order", vectorize)
 
 
 def million(bench: Bench) -> Result:

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from html import escape
 from pathlib import Path
 
-from benchmarks.harness.pages import duration, filled, table
+from benchmarks.harness.pages import DOCS, duration, filled, table
 from benchmarks.speed import catalog
-from benchmarks.speed.cases import Case, Result, Results, Rival
+from benchmarks.speed.cases import Case, Result, Results, Rival, load, save
 
+PAGE = DOCS / "performance.md"
 NOT_MEASURED = "not measured"
 
 
@@ -59,15 +60,6 @@ def setups(results: dict[str, Result]) -> str:
         return "No run has been recorded."
     usual, *others = sorted(names, key=lambda setup: -len(names[setup]))
     return "\n\n".join([usual, *(f"For {_quoted(names[setup])}: {setup}" for setup in others)])
-
-
-def summary(result: Result) -> str:
-    """One line, for watching a run."""
-    parts = [_timed(Rival(result.route or "gpusos", result.seconds))]
-    for rival in result.rivals:
-        agreement = "" if rival.agreement is None else f", {rival.agreement:.2%} agree"
-        parts.append(f"{_timed(rival)} ({rival.seconds / result.seconds:.1f}×{agreement})")
-    return " | ".join(parts)
 
 
 def _timed(rival: Rival) -> str:
@@ -140,3 +132,10 @@ def _write_chart(path: Path, cases: list[Case], results: dict[str, Result]) -> s
         return ""
     path.write_text(chart(races), encoding="utf-8")
     return f"![Times of gpusos and its peers; shorter is better]({path.name})"
+
+
+def record(path: Path, device: str, name: str, result: Result) -> None:
+    results = load(path.with_suffix(".json"))
+    results.setdefault(device, {})[name] = result
+    save(path.with_suffix(".json"), results)
+    write(path, results)

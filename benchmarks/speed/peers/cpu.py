@@ -1,17 +1,18 @@
-"""Peers on the CPU. Vectors arrive as float32 unit rows."""
+"""Peers on the CPU. Vectors arrive as float32 unit rows.
+
+faiss and sparse_dot_topn are imported on use, as the GPU report must run without them.
+"""
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from math import ceil
 
-import faiss
 import numpy as np
 import scipy.sparse as sp
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import normalize
 from sklearn.utils.extmath import safe_sparse_dot
-from sparse_dot_topn import sp_matmul_topn
 
 from benchmarks.speed.peers import MIN_KEEP, SHARE_KEPT, Top, local_keep, without_self
 
@@ -48,6 +49,8 @@ def sklearn_dense(vectors: np.ndarray, k: int, threads: int) -> Top:
 
 
 def faiss_flat(vectors: np.ndarray, k: int, threads: int) -> Top:
+    import faiss
+
     faiss.omp_set_num_threads(threads)
     index = faiss.IndexFlatIP(vectors.shape[1])
     index.add(vectors)
@@ -72,6 +75,8 @@ def topn_second_order(vectors: sp.csr_array, k: int, threads: int) -> Top:
 
 
 def _topn(vectors: sp.csr_array, k: int, threads: int) -> sp.csr_matrix:
+    from sparse_dot_topn import sp_matmul_topn
+
     rows = sp.csr_matrix(vectors)
     return sp_matmul_topn(rows, rows.T.tocsr(), top_n=k, threshold=0.0, sort=True, n_threads=threads)
 

@@ -46,6 +46,10 @@ def dense_first_order(vectors: np.ndarray, k: int, device: str, *, half: bool) -
     return _neighbors((tile @ rows.T for tile in rows.split(TILE_ROWS)), k)
 
 
+def reaches(device: str) -> bool:
+    return device == "cpu" or torch.cuda.is_available()
+
+
 def release_memory() -> None:
     """Hand cached blocks back, or gpusos would plan for a smaller card."""
     torch.cuda.empty_cache()
