@@ -1,4 +1,8 @@
-"""Fixtures and marks for every test. Set GPUSOS_REQUIRE_GPU=1 to make CUDA tests fail, not skip, without a device."""
+"""Fixtures and marks for every test.
+
+A test skips where its data, tool or device is missing. GPUSOS_REQUIRE_GPU=1 makes a missing GPU a failure, and
+GPUSOS_REQUIRE_ALL=1, which CI sets, does so for every skip: what cannot run there must be deselected.
+"""
 
 import os
 from functools import cache
@@ -8,6 +12,8 @@ import pytest
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 collect_ignore = ["tools"]  # their own tests need their launchers: see `make test-tools`
+# The one exception. These take gigabytes, and `make recipes` runs the tests that need them.
+RECIPES_ONLY = ("torch", "sentence_transformers", "umap")
 
 
 def pytest_configure(config):
@@ -30,6 +36,24 @@ def pytest_runtest_setup(item):
         if os.environ.get("GPUSOS_REQUIRE_GPU") == "1":
             pytest.fail(f"GPUSOS_REQUIRE_GPU=1, but {reason}", pytrace=False)
         pytest.skip(reason)
+
+
+def without_skips(report):
+    if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("GPUSOS_REQUIRE_ALL") == "1":
+        reason = report.longrepr[2].removeprefix("Skipped: ")
+        if not any(reason.startswith(f"could not import {name!r}") for name in RECIPES_ONLY):
+            report.outcome, report.longrepr = "failed", f"GPUSOS_REQUIRE_ALL=1, but this was skipped: {reason}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    return without_skips((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    return without_skips((yield))
 
 
 @pytest.fixture(scope="session", params=["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
