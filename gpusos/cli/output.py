@@ -1,11 +1,14 @@
 """Results as tables that speak of ids, and where they go."""
 
+import io
 import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterable, Iterator
 from collections.abc import Collection as Choices
+from contextlib import AbstractContextManager, nullcontext
 from itertools import chain
 from pathlib import Path
+from typing import IO
 
 import pyarrow as pa
 
@@ -58,9 +61,16 @@ def deliver(tables: Iterable[pa.Table], output: Path | None, clear_screen: Calla
         first = next(remaining)
         if not sys.stdout.seekable():  # a pipe, whose reader may print
             clear_screen()
-        with naming("standard output"):
-            write_csv(chain([first], remaining), sys.stdout.buffer, inert=not sys.stdout.seekable())
-            sys.stdout.flush()  # a failure must come before the summary
+        with naming("standard output"), _standard_output() as stream:
+            write_csv(chain([first], remaining), stream, inert=not sys.stdout.seekable())
+            stream.flush()  # a failure must come before the summary
+
+
+def _standard_output() -> AbstractContextManager[IO[bytes]]:
+    """Unbuffered, as under PYTHONUNBUFFERED, the stream may take part of what it is given and raise nothing."""
+    if isinstance(sys.stdout.buffer, io.FileIO):
+        return open(sys.stdout.fileno(), "wb", closefd=False)
+    return nullcontext(sys.stdout.buffer)
 
 
 def _head(tables: Iterable[pa.Table]) -> tuple[pa.Table, int]:

@@ -99,6 +99,7 @@ _CITATIONS_IN_NOTES = r"(?i)\b(?:cited by(?: \(since \d+\))?|times cited[a-z ]*)
 _ANOTHER_PAPERS_PMID = r"\b(?:on|to|of|in|[Ss]ee) PMID"  # "Comment on PMID: 123"
 _PUBMED_CITATION = r"\d{4}[^;.]*;(?P<volume>[^(:.]*)(?:\((?P<issue>[^)]*)\))?(?::(?P<pages>[^ .]*))?"
 _ACCESSION = r"\b(?:UT|EID|PMID):[^\s;]+"
+_WHOLE_NUMBER = r"^(\d+)\.0$"  # as pandas writes it in a column that has gaps
 _YEAR = r"(?:^|\D)(?P<found>[12]\d{3})"
 _DOI_PREFIX = r"(?i)^(?:https?://(?:dx\.)?doi\.org/|doi:\s*)"
 _MISSING, _NEW_LINE = string_scalar("NA"), string_scalar("\n")  # R writes NA in an empty cell
@@ -196,7 +197,7 @@ def _says_more(column: Column, name: str, common: Column, database: str) -> bool
         return pc.not_equal(_replace(rf"{_ACCESSION}|[•;\s]", "", _strings(column)), EMPTY).true_count > 0
     if database or name in ("title", "abstract", "doi", "pages", "references"):  # these are only respelt
         return False
-    before = _strings(column)
+    before = _replace(_WHOLE_NUMBER, r"\1", _strings(column))
     return pc.and_(pc.not_equal(before, EMPTY), pc.not_equal(before, common)).true_count > 0
 
 
@@ -253,7 +254,8 @@ class _Fields:
         return numbers
 
     def common(self, numbers: dict[str, pa.Array], source: Source) -> dict[str, Column]:
-        found = {name: self.values(name) for name in ("keywords", "authors", "journal", "volume", "issue", "type")}
+        found = {name: self.values(name) for name in ("keywords", "authors", "journal", "type")}
+        found["volume"], found["issue"] = self._numbers("volume"), self._numbers("issue")
         found["title"], abstracts = self._text("title"), self._text("abstract")
         is_placeholder = pc.match_substring_regex(abstracts, f"^NA$|{PLACEHOLDER}")
         found["abstract"] = (
@@ -262,8 +264,8 @@ class _Fields:
         found["year"] = _or_else(_search(_YEAR, self.values("year")), _search(_YEAR, self.values("date")))
         found["doi"] = _replace(_DOI_PREFIX, "", self.values("doi"))
         found["references"], found["accessions"] = self._references(), self._accessions(numbers)
-        found["pages"] = _or_else(_replace(r"\s*[-–—‐]+\s*", "-", self.values("pages")), self._page_range())
-        counts = _search(r"^(?P<found>\d+)(?:\.0)?$", _replace(r",(\d{3})", r"\1", self.values("citations")))
+        found["pages"] = _or_else(self._pages("pages"), self._page_range())
+        counts = _search(r"^(?P<found>\d+)$", _replace(r",(\d{3})", r"\1", self._numbers("citations")))
         found["citations"] = _or_else(counts, _search(_CITATIONS_IN_NOTES, self._joined("remarks")))
         here = pa.repeat(string_scalar(printable(source.name)), len(self.table))
         found["source_file"] = _or_else(self.values("source_file"), here)
@@ -275,15 +277,23 @@ class _Fields:
             found["keywords"] = _replace(r"\|", "; ", found["keywords"])
         return {name: found[name] for name in COMMON_COLUMNS}
 
+    def _numbers(self, field: str) -> pa.Array:
+        return _replace(_WHOLE_NUMBER, r"\1", self.values(field))
+
+    def _pages(self, field: str) -> pa.Array:
+        return _replace(r"\s*[-–—‐]+\s*", "-", self._numbers(field))
+
     def _page_range(self) -> pa.Array:
         """The first page may be a whole range already."""
-        first, last = _replace(r"\s*[-–—‐]+\s*", "-", self.values("first page")), self.values("last page")
+        first, last = self._pages("first page"), self._pages("last page")
         is_whole = pc.or_(pc.match_substring_regex(first, "^$|-"), pc.or_(pc.equal(last, EMPTY), pc.equal(last, first)))
         return pc.if_else(is_whole, first, pc.binary_join_element_wise(first, last, string_scalar("-")))
 
     def _references(self) -> Column:
         present = self._present("references")
-        if present and is_list((lists := self._column(present[0])).type):
+        if not present:
+            return lines_of(self.values("references"))
+        if is_list((lists := self._column(present[0])).type):
             return _lists_of(lists)
         if present == ["referenced works"]:
             return lines_of(_replace("[|;,]", "\n", _replace(r"[\[\]'\"]", "", self.values("references"))))
@@ -356,6 +366,8 @@ def _or_else(texts: pa.Array, others: pa.Array) -> pa.Array:
 
 
 def _replace(pattern: str, replacement: str, texts: pa.Array) -> pa.Array:
+    if not pc.match_substring_regex(texts, pattern).true_count:  # much faster, and the usual case
+        return texts
     return pc.replace_substring_regex(texts, pattern, replacement)
 
 

@@ -26,16 +26,18 @@ _SIGNS = [
     r"All [rR]ights [rR]eserved",
 ]
 _SIGN = f"(?:{'|'.join(_SIGNS)})"
-_TAIL_BYTES = 600  # within which a closing notice starts
+_TAIL_BYTES = 450  # within which a closing notice starts
 
 # A notice holds only names, numbers, addresses and the words of these lists. With any other word it may be prose.
 _SMALL = r"and|authors?|behalf|by|c|exclusive|for|licen[cs]ee?|of|on|part|s|the|to|under|all rights reserved"
-_LEGAL = """a access al all an any are article as author's available be cited co commercial company copyright copyrights
-    creative de del der des di distributed distribution division do du e-mail email employees employer employers et
-    expressly für granted government has imprint in is its journal la le licensed licensor mail may medium not open or
-    original otherwise outside owner owners permission permissions permits permitted please properly protected
-    protection provided public published publisher publishers re-use reproduction reserved respective reuse rights see
-    society source stated subject terms text their this trading und unless unrestricted use van was which with work y"""
+_LEGAL = """a abstract access adaptation affiliates al all an any applies are article as author's authorized
+    available be cited co commercial company contact copyright copyrights creative credited de del der des di
+    distributed distribution division do domain du e-mail email employees employer employers et expressly für
+    government granted has here imprint in is its journal la le licensed licensor licensors mail may medium non
+    noncommercial not open or original otherwise outside owner owners permission permissions permits permitted please
+    properly protected protection provided public published publisher publishers re-use reprints reproduction
+    reserved respective reuse rights see society source stated subject terms text their this trading und unless
+    unrestricted use van was which with work y"""
 _NAME = rf"(?:[ ,.&()/-]|[A-Z0-9][A-Za-z0-9]*\b|(?:{_SMALL})\b)"
 _OPENING = rf"^\s*(?:{_SIGN}{_NAME}*)*{_SIGN}{_NAME}*?(?:\.\s+|\s*\n\s*|\s*$)"
 _GAP = r"[ -/:-@\[\]_©®–—’\xa0]"
@@ -69,7 +71,7 @@ def without_boilerplate(texts: pa.Array) -> tuple[pa.Array, int]:
 def without_markup(texts: pa.Array) -> pa.Array:
     """The words of titles or abstracts, without tags such as <jats:p> and with the signs that &amp; stands for."""
     utf8, offsets = unpack(texts)
-    signs = np.flatnonzero((utf8[:-1] == ord("<")) | (utf8[:-1] == ord("&")))
+    signs = np.concatenate([np.flatnonzero(utf8[:-1] == sign) for sign in b"<&"])
     after = utf8[signs + 1]
     suspect = np.zeros(len(texts), np.int8)
     suspect[offsets.searchsorted(signs[(after >= ord("A")) | (after == ord("#"))], "right") - 1] = 1

@@ -32,6 +32,14 @@ def test_json_two_levels_and_a_report(cli, labelled, tmp_path):
     assert found["advice"] in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
+def test_keywords_are_sets_of_labels(cli, tmp_path):
+    rows = [(i, text, LABELS[i], f"own{i}; t{LABELS[i]}") for i, text in enumerate(TEXTS)]
+    path = write_documents(tmp_path / "papers.csv", rows, ("id", "text", "topic", "keywords"))
+    outcome = cli("compare", path, "--label", "topic", "--label", "keywords", "--method", "default", "--json")
+    levels = json.loads(outcome.out)["levels"]
+    assert levels["keywords"] == levels["topic"]
+
+
 def test_a_saved_model_stands_for_its_documents(cli, labelled, tmp_path):
     cli("index", labelled, "-o", tmp_path / "model")
     outcome = cli("compare", tmp_path / "model", "--label", "topic", "--method", "full", "--paper", "--json")
@@ -43,7 +51,8 @@ def test_a_saved_model_stands_for_its_documents(cli, labelled, tmp_path):
     ("options", "message"),
     [
         (["--label", "subject"], "no column 'subject'"),
-        (["--label", "tags"], "no two documents share a label in column 'tags'"),
+        (["--label", "tags"], "may be several; give --separator"),
+        (["--label", "tags", "--separator", ""], "no two documents share a label in column 'tags'"),
         (["--label", "topic", "-o", "report.csv"], "must end in .html"),
         (["--label", "topic", "--method", "best"], "no method 'best'"),
         (["--label", "topic", "--rank", "5"], "--rank needs --vectors lsa"),

@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import pytest
 
 
@@ -43,6 +47,7 @@ import pytest
         ("neighbors documents.csv -o ./documents.csv", 1, "input"),
         ("neighbors missing.csv --queries documents.csv -o documents.csv", 1, "input"),
         ("pairs documents.csv --min-score 0", 1, "--min-score must"),
+        ("neighbors documents.csv --encoding russian", 1, "--encoding must be"),
         ("matrix documents.csv -o out.csv", 1, ".npy"),
     ],
 )
@@ -60,6 +65,18 @@ def test_a_mistake_gets_one_line_and_changes_no_file(cli, documents, monkeypatch
 
 def test_a_file_name_in_an_error_cannot_steer_the_terminal(cli):
     assert "\x1b" not in cli("neighbors", "\x1b[2J.csv").err
+
+
+def test_unbuffered_output_that_does_not_fit_is_an_error(tmp_path):
+    pytest.importorskip("resource")
+    code = """import resource, pyarrow
+from gpusos.cli.output import deliver
+resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+deliver([pyarrow.table({"id": ["a"] * 100})], None, lambda: None)"""
+    with (tmp_path / "out.csv").open("wb") as file:
+        unbuffered = os.environ | {"PYTHONUNBUFFERED": "1"}
+        done = subprocess.run([sys.executable, "-c", code], stdout=file, stderr=subprocess.PIPE, env=unbuffered)
+    assert b"File too large: 'standard output'" in done.stderr
 
 
 def test_no_command_lists_the_commands(cli):

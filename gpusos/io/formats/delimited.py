@@ -52,13 +52,15 @@ def read_delimited(source: Source) -> Records:
     return parse_delimited(source.read_text(), source)
 
 
-def parse_delimited(text: str, source: Source) -> Records:
+def parse_delimited(text: str, source: Source, quoting: bool = True) -> Records:
     with suppress(*_IRREGULAR):
-        return _read_blocks(io.BytesIO(text.encode()), source)
+        return _read_blocks(io.BytesIO(text.encode()), source, quoting)
     layout = _best_layout(text[: text.find("\n", _SAMPLE_BYTES) + 1 or None], source)
     if layout is None:
         return Records(pa.table({}))
-    return _tidied(_unguarded(_table(_read_rows(text, layout, source), source)), layout.above, source)
+    if not (rows := _read_rows(text, layout, source, quoting)):
+        return parse_delimited(text, source, quoting=False)
+    return _tidied(_unguarded(_table(rows, source)), layout.above, source)
 
 
 def read_excel(source: Source) -> Records:
@@ -145,7 +147,7 @@ def _filled_width(cells: Sequence[str]) -> int:
     return next((number for number in range(len(cells), 0, -1) if cells[number - 1].strip()), 0)
 
 
-def _read_blocks(file: io.BufferedIOBase, source: Source) -> Records:
+def _read_blocks(file: io.BufferedIOBase, source: Source, quoting: bool = True) -> Records:
     """Raises one of `_IRREGULAR` unless the file is UTF-8, with even rows and no stray quote."""
     first = (file.read(_SAMPLE_BYTES) + file.readline()).removeprefix(codecs.BOM_UTF8)
     layout = _best_layout(start := first.decode(), source)
@@ -153,10 +155,10 @@ def _read_blocks(file: io.BufferedIOBase, source: Source) -> Records:
         raise csv.Error
     header, body = (len(start[:offset].encode()) for offset in (layout.header_start, layout.body_start))
     numbers = [str(position) for position in range(len(layout.names))]
-    parsing = pa.csv.ParseOptions(delimiter=layout.delimiter, newlines_in_values=True)
+    parsing = pa.csv.ParseOptions(delimiter=layout.delimiter, quote_char=quoting and '"', newlines_in_values=True)
     converting = pa.csv.ConvertOptions(column_types=dict.fromkeys(numbers, pa.large_string()))
     tables = []
-    for rows in _whole_rows(first[header:], file, layout.delimiter):
+    for rows in _whole_rows(first[header:], file, layout.delimiter) if quoting else [first[header:] + file.read()]:
         rows = (rows if tables else rows[body - header :]) or b"\n"
         reading = pa.csv.ReadOptions(column_names=numbers, block_size=len(rows) + 1, use_threads=False)
         tables.append(pa.csv.read_csv(pa.BufferReader(rows), reading, parsing, converting))
@@ -182,14 +184,16 @@ def _whole_rows(block: bytes, file: io.BufferedIOBase, delimiter: str) -> Iterat
         block = file.read(BLOCK_BYTES) + file.readline()
 
 
-def _read_rows(text: str, layout: _Layout, source: Source, quoting: bool = True) -> Rows:
-    """The header and the rows under it. A last row is left out only if the file ends within it."""
+def _read_rows(text: str, layout: _Layout, source: Source, quoting: bool) -> Rows:
+    """The header and the rows under it; or nothing, if the file must be read without quoting.
+
+    A last row is left out only if the file ends within it.
+    """
     body, delimiter = text[layout.header_start :], layout.delimiter
     if layout.is_spaced:
         body = re.sub(rf'" +(?={re.escape(delimiter)}|\r?\n)', '"', body)
-    lines = io.StringIO(body, newline="").readlines()
     quote = '"' if quoting else None
-    reader = csv.reader(lines, delimiter=delimiter, quotechar=quote, skipinitialspace=True, strict=True)
+    reader = csv.reader(_lines(body), delimiter=delimiter, quotechar=quote, skipinitialspace=True, strict=True)
     above, done, is_ended = text.count("\n", 0, layout.header_start), 0, text.endswith(("\n", "\r"))
     rows: Rows = []
     try:
@@ -199,20 +203,26 @@ def _read_rows(text: str, layout: _Layout, source: Source, quoting: bool = True)
             done = reader.line_num
     except csv.Error as error:
         line = above + done + 1
-        may_be_records = any(delimiter in later or len(layout.names) == 1 for later in lines[done + 1 :])
+        lines = islice(_lines(body), done, None)
+        opening = next(lines).strip()[:60]
+        may_be_records = any(delimiter in later or len(layout.names) == 1 for later in lines)
         if rows and "end of data" in str(error) and not is_ended and not may_be_records:
             source.note_cut(line)
             return rows
-        if rows and delimiter == "\t":  # many programs write tabs with no quoting at all
+        if rows and quoting and delimiter == "\t":  # many programs write tabs with no quoting at all
             source.notes.append(f"quotes are read as plain text, since one on line {line} does not enclose a cell")
-            return _read_rows(text, layout, source, quoting=False)
+            return []
         raise ValueError(
-            f"line {line} has a stray quote, or is cut off within quotes: {lines[done].strip()[:60]!r}; "
+            f"line {line} has a stray quote, or is cut off within quotes: {opening!r}; "
             "put the whole cell in quotes and double the quotes within it"
         ) from None
     if len(rows) > 1 and not is_ended and len(rows[-1][1]) < min(len(layout.names), len(rows[-2][1])):
         source.note_cut(rows.pop()[0])
     return rows
+
+
+def _lines(text: str) -> Iterator[str]:
+    return io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")  # StringIO takes four bytes a character
 
 
 def _table(rows: Rows, source: Source) -> pa.Table:
@@ -243,11 +253,19 @@ def _tidied(table: pa.Table, above: list[list[str]], source: Source) -> Records:
     if above:
         first = next((cell for cell in above[0] if cell.strip()), "")
         source.notes.append(f"left out {counted(len(above), 'row')} above the header, from {first[:40]!r}")
-    blank = rf"^\s*(?:{_FENCE}\s*)?$"
-    is_blank = reduce(pc.and_, (pc.match_substring_regex(column, blank) for column in table.columns))
-    is_header = reduce(pc.and_, map(pc.equal, table.columns, map(string_scalar, table.column_names)))
-    for filler, noun in ((is_blank, "blank row"), (is_header, "repeated header")):
-        if number := pc.sum(filler).as_py():
+    for noun, is_filler in (("blank row", _is_blank), ("repeated header", _is_name)):
+        found = is_filler(table[0], table.column_names[0])
+        if pc.any(found).as_py():
+            found = reduce(pc.and_, map(is_filler, table.columns, table.column_names))
+        if number := pc.sum(found).as_py():
             source.notes.append(f"left out {counted(number, noun)}")
-    is_filler = pc.or_(is_blank, is_header)
-    return Records(table.filter(pc.invert(is_filler)) if pc.any(is_filler).as_py() else table)
+            table = table.filter(pc.invert(found))
+    return Records(table)
+
+
+def _is_blank(column: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
+    return pc.match_substring_regex(column, rf"^\s*(?:{_FENCE}\s*)?$")
+
+
+def _is_name(column: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
+    return pc.equal(column, string_scalar(name))

@@ -182,7 +182,12 @@ def _text(source: Source) -> str:
 
 
 def _named(record: dict[str, str], names: dict[str, tuple[str, ...]]) -> dict[str, str]:
-    named = {name: next((record.pop(tag) for tag in tags if record.get(tag)), "") for name, tags in names.items()}
+    named = dict.fromkeys(names, "")
+    for name, tags in names.items():
+        for tag in tags:
+            if record.get(tag):
+                named[name] = record.pop(tag)
+                break
     return named | {tag: value for tag, value in record.items() if value}
 
 
