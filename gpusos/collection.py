@@ -19,14 +19,27 @@ if TYPE_CHECKING:
 class Collection:
     """What `gpusos.read` returns. Position `i` means the same document in every attribute.
 
-    Attributes:
-        ids: As the files spell them. They may repeat, which `notes` then says.
-        texts: Arrow strings to compare, title and text together; None if the input is vectors.
-        titles: Arrow strings, or None if no document has a title.
-        vectors: (N, width) NumPy or SciPy array; None if the input is texts.
-        columns: Every column of the input, labels included.
-        notes: Sentences for the user: what was chosen, and what was left out.
-        sources: The file or folder that each document came from, as it was named; "" if there is none.
+    Attributes
+    ----------
+    ids : list of str
+        As the files spell them. They may repeat, which `notes` then says.
+    texts : pyarrow.Array or None
+        The strings to compare, title and text together; None if the input is vectors.
+    titles : pyarrow.Array or None
+        None if no document has a title.
+    vectors : array of shape (N, width), or None
+        NumPy's or SciPy's; None if the input is texts.
+    columns : pyarrow.Table
+        Every column of the input, labels included.
+    notes : list of str
+        Sentences for the user: what was chosen, and what was left out.
+    sources : list of str
+        The file or folder that each document came from, as it was named; "" if there is none.
+
+    Examples
+    --------
+    >>> Collection(["a", "b"], texts=pa.array(["Owls hunt", "Bees hum"]))
+    <Collection of 2 texts; columns: none>
     """
 
     ids: list[str]
@@ -42,7 +55,22 @@ class Collection:
             object.__setattr__(self, "sources", [""] * len(self.ids))
 
     def take(self, positions: ArrayLike) -> Collection:
-        """The documents at these positions, in this order, with the same notes."""
+        """The documents at these positions, in this order, with the same notes.
+
+        Parameters
+        ----------
+        positions : array-like of int
+            Negative ones count from the end.
+
+        Returns
+        -------
+        Collection
+
+        Examples
+        --------
+        >>> Collection(["a", "b", "c"]).take([2, 0]).ids
+        ['c', 'a']
+        """
         rows = np.asarray(positions)
         if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "iu"):
             raise TypeError(f"positions must be a list of integers, not {rows.dtype} of shape {rows.shape}")

@@ -26,7 +26,7 @@ _SIGNS = [
     r"All [rR]ights [rR]eserved",
 ]
 _SIGN = f"(?:{'|'.join(_SIGNS)})"
-_TAIL_BYTES = 450  # within which a closing notice starts
+_TAIL_BYTES = 600  # within which a closing notice starts
 
 # A notice holds only names, numbers, addresses and the words of these lists. With any other word it may be prose.
 _SMALL = r"and|authors?|behalf|by|c|exclusive|for|licen[cs]ee?|of|on|part|s|the|to|under|all rights reserved"
@@ -63,8 +63,9 @@ def without_boilerplate(texts: pa.Array) -> tuple[pa.Array, int]:
     if not suspect.true_count:
         return texts, 0
     after = before = texts.filter(suspect)
-    for pattern, kept in ((PLACEHOLDER, ""), (_OPENING, ""), (_CLOSING, r"\1")):
-        after = pc.replace_substring_regex(after, pattern, kept)
+    if opens.true_count:
+        after = pc.replace_substring_regex(pc.replace_substring_regex(before, PLACEHOLDER, ""), _OPENING, "")
+    after = pc.replace_substring_regex(after, _CLOSING, r"\1")
     return pc.replace_with_mask(texts, suspect, after), pc.not_equal(before, after).true_count
 
 

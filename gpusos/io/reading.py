@@ -81,10 +81,11 @@ def _texts(table: pa.Table, roles: Roles, source: Source) -> pa.Array:
 
     def in_batches() -> Iterator[pa.Array]:
         nonlocal changed
-        for batch in columns.to_batches(max(1, len(columns) * BLOCK_BYTES // max(1, columns.nbytes))):
-            parts = []
+        rows = max(1, len(columns) * 4 * BLOCK_BYTES // max(1, columns.nbytes))  # each batch compiles patterns anew
+        for start in range(0, len(columns), rows):
+            batch, parts = columns.slice(start, rows), []
             for name in columns.column_names:
-                part = batch[name].cast(pa.large_string()).fill_null(EMPTY)
+                part = batch[name].cast(pa.large_string()).fill_null(EMPTY).combine_chunks()
                 if name == roles.title or plain_name(name) in ("abstract", "abstract note"):
                     part = without_markup(part)
                 if name != roles.title:

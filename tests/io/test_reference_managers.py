@@ -6,7 +6,7 @@ import pytest
 import rispy
 
 from gpusos import read
-from gpusos.bibliography.tables import table_of
+from gpusos.bibliography.writing import write
 from gpusos.io.bibliography import COMMON_COLUMNS
 from gpusos.io.writing import RECORD_SUFFIXES, write_table
 from tests.io.files import save
@@ -111,7 +111,7 @@ def test_plain_texts_are_records_and_bare_ids_are_not(suffix):
 @pytest.mark.parametrize("suffix", RECORD_SUFFIXES)
 def test_real_exports_read_back(shared_data, suffix):
     papers = read(shared_data / "exports")
-    write_table(table_of(papers, suffix), f"out{suffix}")
+    write(papers, f"out{suffix}")
     again = read(f"out{suffix}")
 
     def spelling(collection, name):
@@ -120,6 +120,16 @@ def test_real_exports_read_back(shared_data, suffix):
     assert again.ids == papers.ids
     for name in set(COMMON_COLUMNS) - {"source_file"}:
         assert spelling(again, name) == spelling(papers, name), name
+
+
+@pytest.mark.parametrize("suffix", [".csv", *RECORD_SUFFIXES])
+def test_a_collection_is_written_but_not_over_its_source(suffix):
+    written([PAPER], ".ris")
+    papers = read("out.ris")
+    write(papers, f"again{suffix}")
+    assert read(f"again{suffix}").columns.select(list(PAPER)).to_pylist() == [PAPER]
+    with pytest.raises(ValueError, match="one of the inputs"):
+        write(papers, "out.ris")
 
 
 def test_comments_between_bibtex_fields_hide_nothing():

@@ -157,7 +157,7 @@ def _read_blocks(file: io.BufferedIOBase, source: Source, quoting: bool = True) 
     numbers = [str(position) for position in range(len(layout.names))]
     parsing = pa.csv.ParseOptions(delimiter=layout.delimiter, quote_char=quoting and '"', newlines_in_values=True)
     converting = pa.csv.ConvertOptions(column_types=dict.fromkeys(numbers, pa.large_string()))
-    tables = []
+    tables: list[pa.Table] = []
     for rows in _whole_rows(first[header:], file, layout.delimiter) if quoting else [first[header:] + file.read()]:
         rows = (rows if tables else rows[body - header :]) or b"\n"
         reading = pa.csv.ReadOptions(column_names=numbers, block_size=len(rows) + 1, use_threads=False)
@@ -167,8 +167,10 @@ def _read_blocks(file: io.BufferedIOBase, source: Source, quoting: bool = True) 
 
 def _whole_rows(block: bytes, file: io.BufferedIOBase, delimiter: str) -> Iterator[bytes]:
     """Blocks that end between records. Arrow would let a stray quote swallow records, so each is checked."""
-    within = rf"[^{re.escape(delimiter)}\r\n]"
-    sound = re.compile(rf'(?:[^"]*+(?:(?<!{within}){_QUOTED_CELL} *+(?!{within})|(?<={within})"))*+[^"]*+'.encode())
+    ends = rf"{re.escape(delimiter)}\r\n"
+    more = rf'(?:[{ends}]++"[^"]*+"(?=[{ends}]))*+'  # the same cells in fewer steps, where all are quoted
+    quoted = rf"(?<![^{ends}]){_QUOTED_CELL}{more} *+(?![^{ends}])"
+    sound = re.compile(rf'(?:[^"]*+(?:{quoted}|(?<=[^{ends}])"))*+[^"]*+'.encode())
     while block:
         end = 0
         while (checked := sound.match(block, end)) and (end := checked.end()) < len(block):

@@ -1,0 +1,38 @@
+"""`gpusos.write`: a collection as a table, or as records for a reference manager."""
+
+import os
+from pathlib import Path
+
+from gpusos.bibliography.tables import table_of
+from gpusos.collection import Collection
+from gpusos.io.writing import check_output, write_table
+
+
+def write(collection: Collection, path: str | os.PathLike[str]) -> None:
+    """Write a collection with all its columns, so that `gpusos.read` reads it back.
+
+    Parameters
+    ----------
+    collection : Collection
+        As from `gpusos.read` or `gpusos.dedupe`.
+    path : path
+        Ends in .csv, .tsv, .jsonl, .parquet or .xlsx for a table, and in .ris or .bib for a reference manager.
+
+    Raises
+    ------
+    ValueError
+        The path is one of the collection's own sources, or its format cannot hold the collection.
+
+    Examples
+    --------
+    >>> import pyarrow as pa
+    >>> from tempfile import TemporaryDirectory
+    >>> with TemporaryDirectory() as folder:
+    ...     write(Collection(["p1"], columns=pa.table({"title": ["Owls"]})), Path(folder, "papers.ris"))
+    ...     Path(folder, "papers.ris").read_text().splitlines()[:3]
+    ['TY  - GEN', 'ID  - p1', 'TI  - Owls']
+    """
+    if not isinstance(collection, Collection):
+        raise TypeError(f"expected a Collection, as gpusos.read returns; got {type(collection).__name__}")
+    check_output(path, set(collection.sources))
+    write_table(table_of(collection, Path(path).suffix.lower()), path)
