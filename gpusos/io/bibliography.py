@@ -185,7 +185,7 @@ def with_common_columns(table: pa.Table, source: Source, database: str = "") -> 
                 continue
             while name == table.column_names[position] or name in names:
                 name = f"original {name}"
-        if not name.startswith("more references"):
+        if not (is_ours and name.startswith("more references")):  # we spread them, and have joined them
             columns.append(column)
             names_kept.append(name)
     return marked(columns, names_kept, [database] * len(columns))

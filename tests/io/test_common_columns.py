@@ -139,6 +139,11 @@ def test_a_column_that_says_more_than_the_common_one_is_kept():
     assert [papers.columns[f"original {name}"][0].as_py() for name in names] == ["in press", "many", "AB0123"]
 
 
+def test_a_users_further_references_stay():
+    papers = read(save("a.csv", "title,journal,more references\nOwls,Auk,ask Li\n"))
+    assert papers.columns["more references"].to_pylist() == ["ask Li"]
+
+
 def test_whole_numbers_that_pandas_wrote_with_a_point():
     papers = read(save("a.csv", "title,journal,year,volume,issue,pages\nOwls,Auk,2020.0,7.0,2.0,12-19\n"))
     assert (papers.columns.select(list(PAPER)).to_pylist(), own_columns(papers)) == ([PAPER], [])
