@@ -12,6 +12,7 @@ import signal
 import sys
 from collections import Counter
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import asdict
 from functools import cached_property, partial
 from importlib.util import find_spec
@@ -82,8 +83,13 @@ def check(run: Run) -> None:
 def memcheck(run: Run) -> None:
     import cupy
 
-    cupy.cuda.set_allocator(None)  # within a pool's block, an overrun would go unseen
+    # Within a pool's block an overrun would go unseen, so the backend's own choice of the pool is undone too.
+    cupy.cuda.set_allocator(None)
+    cupy.cuda.using_allocator = nullcontext
     check(run)
+    with run.backend.active():
+        if cupy.get_default_memory_pool().total_bytes():
+            run.fault("arrays came from the pool, where the sanitizer cannot see their ends")
 
 
 def command(run: Run) -> None:

@@ -131,12 +131,12 @@ def device_of(array: object) -> str | None:
 def lent(backend: Backend) -> Iterator[None]:
     """Lets another CUDA library work on a backend's card, in this thread, and then puts CuPy's allocator back.
 
-    RAPIDS replaces that allocator as it is imported, after which the memory budget would watch an unused pool.
+    RAPIDS replaces that allocator as it is imported, which would take the caller's own arrays out of CuPy's pool.
     """
     cuda = _import_cupy().cuda
     allocator = cuda.get_allocator()
     try:
-        with backend.active():
+        with cuda.Device(int(backend.name.removeprefix("cuda:"))):  # under `active`, setting an allocator is an error
             yield
     finally:
         if cuda.get_allocator() != allocator:

@@ -5,9 +5,12 @@ import os
 import sys
 import time
 import weakref
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 CAPACITY = int(float(os.environ.get("CUPY_ON_CPU_MEMORY", 4 << 30)))
 HANDLE = 0xB1A5
+chosen_allocator = ContextVar("chosen_allocator")
 ATTRIBUTES = dict(MultiProcessorCount=4, WarpSize=32, MaxThreadsPerBlock=1024, MaxThreadsPerMultiProcessor=2048)
 ATTRIBUTES |= dict(MaxSharedMemoryPerBlock=48 << 10, MaxSharedMemoryPerBlockOptin=227 << 10, L2CacheSize=50 << 20)
 ATTRIBUTES |= dict(MaxSharedMemoryPerMultiprocessor=228 << 10, ReservedSharedMemoryPerBlock=1024, MaxGridDimX=2**31 - 1)
@@ -57,6 +60,8 @@ class Pool:
         self._limit = int(size or (fraction or 0) * CAPACITY)
 
     def _track(self, owner):
+        if chosen_allocator.get(self.malloc) != self.malloc:
+            raise NotImplementedError("the stand-in has no allocator but its pool")
         size, limit = -(-owner.nbytes // 512) * 512, min(self._limit or CAPACITY, CAPACITY)
         if size and self._used + size > limit:
             gc.collect()
@@ -66,6 +71,9 @@ class Pool:
         self._total = max(self._total, self._used)
         live[id(owner)] = owner.ctypes.data, owner.nbytes
         weakref.finalize(owner, self._release, id(owner), size)
+
+    def malloc(self, size):
+        raise NotImplementedError("the stand-in has no raw allocations: all its arrays count in this pool")
 
     def _release(self, key, size):
         del live[key]
@@ -187,6 +195,15 @@ def get_cublas_handle():
     return HANDLE
 
 
+@contextmanager
+def using_allocator(allocator=None):
+    token = chosen_allocator.set(allocator)
+    try:
+        yield
+    finally:
+        chosen_allocator.reset(token)
+
+
 def lazy(name):
     if name != "cublas":
         raise AttributeError(f"the stand-in for cupy.cuda has no {name!r}")
@@ -211,5 +228,5 @@ cuda = module(
     "cupy.cuda", memory=memory, device=device, driver=driver, compiler=compiler, runtime=runtime, Device=Device,
     Event=Event, Stream=Stream, MemoryPointer=MemoryPointer, is_available=is_available, get_device_id=get_device_id,
     get_current_stream=get_current_stream, get_elapsed_time=get_elapsed_time, get_cublas_handle=get_cublas_handle,
-    __getattr__=lazy,
+    using_allocator=using_allocator, __getattr__=lazy,
 )  # fmt: skip
