@@ -26,9 +26,11 @@ from gpusos.similarity import Similarity
 
 _NEAR_COPY = 0.9  # the cosine from which texts are doubtful, unless the user gives one
 _NEAR_TITLE = 0.8  # the cosine from which titles are compared
+_TITLES_AT_ONCE = 10_000  # the time grows with the square of this
+_STAGED, _STAGES = 30_000, 4  # from this many documents, their pairs are found in stages
 _ROUNDING = 1e-5  # of a cosine in single precision
 _CLOSEST = 3  # near copies listed for one document
-_WINDOW = 20  # of the records that share a key, each is compared with this many that follow it
+_CROWD = 20  # records; if more share a key it says little, and only neighbours in the order of publication are compared
 _LARGEST_GROUP = 200  # differing records of one work; more are not checked against each other, and so not merged
 _TITLE_END, _ABSTRACT_START = 12, 80  # characters that make a key
 
@@ -69,9 +71,7 @@ def match(collection: Collection, min_score: float | None, reference: int, optio
     is_titled = has_field(collection, "abstract") and collection.titles is not None
     pairs = Pairs.joined()
     if is_publication.any() or is_titled:
-        # A checkpoint holds the rows of one model.
-        own = options if is_publication.all() else options | {"checkpoint": None}
-        pairs = _publications(Records.of(collection, is_publication), is_publication, own)
+        pairs = _publications(Records.of(collection, is_publication), is_publication, options)
     is_open = ~is_publication
     is_open[pairs.one[pairs.is_same]] = is_open[pairs.other[pairs.is_same]] = False
     if not is_open.any():
@@ -127,13 +127,14 @@ def _keys(records: Records) -> Iterator[np.ndarray]:
     yield together(records.surname, codes(openings))
 
 
-def _sharing(key: np.ndarray, rows: np.ndarray, window: int = _WINDOW) -> np.ndarray:
-    """The pairs of these rows that have the same key, and no more than `window` places between them."""
+def _sharing(key: np.ndarray, rows: np.ndarray, crowd: int = _CROWD) -> np.ndarray:
+    """The pairs of these rows that have the same key; of more than `crowd` rows, only the adjacent ones."""
     rows = rows[key[rows] > 0]
     rows = rows[np.argsort(key[rows], kind="stable")]
     found, starts = [np.empty((2, 0), np.int64)], np.arange(len(rows))
-    for step in range(1, window + 1):
-        starts = starts[starts + step < len(rows)]
+    is_crowded = np.bincount(key[rows])[key[rows]] > crowd
+    for step in range(1, crowd):
+        starts = starts[(starts + step < len(rows)) & ((step == 1) | ~is_crowded[starts])]
         if not len(starts := starts[key[rows[starts]] == key[rows[starts + step]]]):
             break
         found.append(np.array([rows[starts], rows[starts + step]]))
@@ -146,17 +147,20 @@ def _distinct_pairs(parts: list[np.ndarray], count: int) -> np.ndarray:
 
 
 def _similar_titles(records: Records, distinct: np.ndarray, options: dict[str, Any]) -> np.ndarray:
-    """Pairs of records whose titles have nearly the same words. A few records stand for each title."""
+    """Pairs of records whose titles have nearly the same words. A large file is taken in parts, by first author."""
     rows = distinct[~records.is_generic[distinct]]
-    rows = rows[np.argsort(records.title.codes[rows], kind="stable")]
-    _, starts, sizes = np.unique(records.title.codes[rows], return_index=True, return_counts=True)
+    rows = rows[np.lexsort((records.title.codes[rows], records.surname[rows]))]
     found = [np.empty((2, 0), np.int64)]
-    if len(starts) > 1:
-        words = Words.of(records.spaced_titles(rows[starts]))
-        one, other, _ = _closest(_weighted(_counts(words)), _NEAR_TITLE, options)
-        for mine, theirs in np.ndindex(_CLOSEST, _CLOSEST):
+    for part in np.array_split(rows, 1 + len(rows) // _TITLES_AT_ONCE):
+        part = part[np.argsort(records.title.codes[part], kind="stable")]
+        _, starts, sizes = np.unique(records.title.codes[part], return_index=True, return_counts=True)
+        if len(starts) < 2:
+            continue
+        vectors = _weighted(_counts(Words.of(records.spaced_titles(part[starts]))))
+        one, other, _ = _closest(vectors, _NEAR_TITLE, options | {"checkpoint": None})
+        for mine, theirs in np.ndindex(_CLOSEST, _CLOSEST):  # a few records stand for each title
             exist = (mine < sizes[one]) & (theirs < sizes[other])
-            found.append(np.array([rows[starts[one[exist]] + mine], rows[starts[other[exist]] + theirs]]))
+            found.append(part[np.array([starts[one[exist]] + mine, starts[other[exist]] + theirs])])
     return _distinct_pairs(found, len(records.year))
 
 
@@ -269,13 +273,16 @@ def _earlier(
     vectors: Any, least: float, options: dict[str, Any], limit: int | None
 ) -> Iterator[tuple[np.ndarray, ...]]:
     """Batches of (earlier row, later row, cosine), by later row and then best first; across `limit` if it is given."""
-    model = Similarity(order=1, **options).fit(vectors)
-    asked = None if limit is None else np.arange(limit, vectors.shape[0])
-    for rows, scores in model.iter_pairs(least * (1 - _ROUNDING), rows=asked):
-        later = np.repeat(rows, np.diff(scores.indptr))
-        chosen = np.flatnonzero(scores.indices < (later if limit is None else limit))
-        chosen = chosen[np.lexsort((-scores.data[chosen], later[chosen]))]
-        yield scores.indices[chosen], later[chosen], scores.data[chosen]
+    count = vectors.shape[0]
+    # Rows need no scores with later ones, so a model of the first few serves them. A checkpoint holds one model.
+    is_whole = limit is not None or count < _STAGED or options.get("checkpoint") or options.get("client")
+    for start, stop in pairwise(np.linspace(limit or 0, count, 2 if is_whole else 1 + _STAGES, dtype=int).tolist()):
+        model = Similarity(order=1, **options).fit(vectors[:stop])
+        for rows, scores in model.iter_pairs(least * (1 - _ROUNDING), rows=np.arange(start, stop)):
+            later = np.repeat(rows, np.diff(scores.indptr))
+            chosen = np.flatnonzero(scores.indices < (later if limit is None else limit))
+            chosen = chosen[np.lexsort((-scores.data[chosen], later[chosen]))]
+            yield scores.indices[chosen], later[chosen], scores.data[chosen]
 
 
 def _closest(vectors: Any, least: float, options: dict[str, Any], limit: int | None = None) -> list[np.ndarray]:

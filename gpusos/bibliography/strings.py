@@ -13,15 +13,15 @@ _END = 20  # characters by which a value is recognised in a text
 
 
 class Words(NamedTuple):
-    """Texts cut at white space, so that a slow pattern runs once for each distinct word and not for each use of it."""
+    """Texts cut at ASCII white space, so that a slow pattern runs once for each distinct word and not for each use of it."""
 
     distinct: pa.Array
     places: np.ndarray  # of every word among the distinct ones: text i has places[offsets[i] : offsets[i + 1]]
     offsets: np.ndarray
 
     @classmethod
-    def of(cls, texts: pa.Array, separator: str | None = None) -> "Words":
-        split = pc.utf8_split_whitespace(texts) if separator is None else pc.split_pattern(texts, separator)
+    def of(cls, texts: pa.Array) -> "Words":
+        split = pc.ascii_split_whitespace(texts)
         encoded = split.flatten().dictionary_encode()
         offsets = offsets_of(to_numpy(pc.list_value_length(split), np.int32))
         return cls(encoded.dictionary, to_numpy(encoded.indices, np.int32), offsets)
