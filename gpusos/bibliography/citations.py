@@ -87,6 +87,7 @@ def cocitation(collection: Collection, min_citations: int = 2) -> Collection:
         vectors=vectors,
         columns=pa.table(columns | {CITING_TITLES: _citing_titles(vectors, titles_of(collection))}),
         notes=[*collection.notes, *cited.notes, f"kept the {len(kept):,} works with {least} or more citations"],
+        sources=[collection.sources[citer] for citer in vectors.indices[vectors.indptr[:-1]]],
     )
 
 

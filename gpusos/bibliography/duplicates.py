@@ -23,6 +23,7 @@ from gpusos.bibliography.merging import merged
 from gpusos.bibliography.records import has_details
 from gpusos.bibliography.strings import byte_lengths, first_equal, is_filled, row_ranks
 from gpusos.collection import Collection
+from gpusos.fitting.settings import RUNTIME
 from gpusos.io.joining import join
 from gpusos.io.reading import note_repeats
 from gpusos.io.strings import EMPTY
@@ -133,6 +134,8 @@ class Review:
     ) -> None:
         if min_score is not None and checks.min_score(min_score) > 1:
             raise ValueError(f"min_score is a cosine, and so at most 1; got {min_score}")
+        if unknown := sorted(options.keys() - {*RUNTIME, "precision"}):
+            raise TypeError(f"{unknown[0]} is no option of the search for duplicates; it takes {', '.join(RUNTIME)}")
         self.documents = _collection(documents)
         # The collection to check against comes first, and `start` is where the user's own documents begin.
         self.records = self.documents if against is None else _joined(_collection(against), self.documents)
@@ -290,7 +293,7 @@ class Review:
             ],
         }
         with replacing(path) as temporary:
-            temporary.write_text(json.dumps(report, ensure_ascii=False, indent=1) + "\n", encoding="utf-8")
+            temporary.write_text(json.dumps(report, ensure_ascii=False, indent=1) + "\n", "utf-8", "backslashreplace")
 
 
 def _collection(documents: Any) -> Collection:

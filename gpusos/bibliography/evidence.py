@@ -21,12 +21,13 @@ from gpusos.bibliography.strings import byte_lengths, row_ranks
 
 DIFFER, UNKNOWN, AGREE = -1, 0, 1
 ALIKE = 2  # neither equal nor at odds: other fields must decide
-_MISSPELT, _SUBTITLED, _CUT = 3, 4, 5  # the ways in which titles can be ALIKE
+_MISSPELT, _SUBTITLED, _NUMBERED, _CUT = 3, 4, 5, 6  # the ways in which titles can be ALIKE
 
 _SIMILAR_TITLES = 0.8  # the least likeness at which a person should look
 _REWORDED_TITLES = 0.6  # the same, where all else agrees
 _SIMILAR_ABSTRACTS = 0.8  # of the shorter one's words
 _SHORTEST_ABSTRACT = 40  # bytes; less may be a remark that many papers have, such as "Peer reviewed"
+_SEQUEL = re.compile(r"\d+|[ivx]+|part|protocol|update|revisited")  # in a subtitle, these may mark another paper
 _FILLERS = {"and", "et", "al", "jr", "of", "the", "for", "de", "la", "le", "der", "van", "von", "und"}
 _JOURNAL_FILLERS = {*_FILLERS, "in", "on", "amp", "proceedings", "proc", "annual"}
 
@@ -85,6 +86,7 @@ def judge(records: Records, one: np.ndarray, other: np.ndarray) -> Verdicts:
         (title == AGREE)
         | ((title == _MISSPELT) & (vouched | in_volume))
         | ((title == _SUBTITLED) & (vouched | (in_volume & is_long)))
+        | ((title == _NUMBERED) & vouched & (pages == AGREE))
         | ((title == _CUT) & vouched & (same_range | retold))
     )
     identified = (accession == AGREE) | ((doi == AGREE) & ~is_generic)
@@ -201,7 +203,8 @@ def _titles(mine: str, theirs: str) -> int:
     whole, longer = "".join(short), "".join(long)
     if longer.startswith(whole) or longer.endswith(whole):
         at_break = whole in accumulate(long) or whole in accumulate(reversed(long), lambda end, part: part + end)
-        return _SUBTITLED if at_break else _CUT
+        added = set(mine.split()) ^ set(theirs.split())
+        return _CUT if not at_break else _NUMBERED if any(map(_SEQUEL.fullmatch, added)) else _SUBTITLED
     words, other_words = (title.replace(BREAK, " ").split() for title in (mine, theirs))
     if len(words) == len(other_words) and all(map(_is_misspelling, words, other_words)):
         return _MISSPELT

@@ -9,11 +9,9 @@ import pyarrow.compute as pc
 from gpusos.base.buffers import offsets_of, to_arrow, to_numpy
 from gpusos.io.strings import EMPTY, string_scalar
 
-_END = 20  # characters by which a value is recognised in a text
-
 
 class Words(NamedTuple):
-    """Texts cut at ASCII white space, so that a slow pattern runs once for each distinct word and not for each use of it."""
+    """Texts cut at ASCII white space, so that a slow pattern runs once for each distinct word."""
 
     distinct: pa.Array
     places: np.ndarray  # of every word among the distinct ones: text i has places[offsets[i] : offsets[i + 1]]
@@ -55,11 +53,6 @@ def extract(strings: pa.Array, pattern: str) -> dict[str, pa.Array]:
     matching = pc.match_substring_regex(strings, pattern)  # many times faster than a failed attempt to capture
     found = pc.extract_regex(null_unless(matching, strings), pattern)
     return {group.name: column for group, column in zip(found.type, found.flatten(), strict=True)}
-
-
-def is_quoted(value: str, text: str) -> bool:
-    """By either end, since texts are read without copyright lines."""
-    return value[:_END] in text or value[-_END:] in text
 
 
 def null_unless(chosen: pa.Array, strings: pa.Array) -> pa.Array:

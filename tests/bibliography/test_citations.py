@@ -76,3 +76,9 @@ def test_clusters_of_cited_works_are_named_by_the_titles_that_cite_them(tmp_path
     gpusos.Similarity().fit(works).save(tmp_path / "model", texts=False)
     model = gpusos.load(tmp_path / "model")
     assert gpusos.cluster_names(model, gpusos.cluster(model)) == ["swifts", "ships"]
+
+
+def test_a_work_that_is_cited_with_other_pages_or_sources_comes_once(shared_data):
+    works = gpusos.cocitation(gpusos.read(shared_data / "exports" / "scopus-older.csv")).titles.to_pylist()
+    for author, year in (("Hardy", 2004), ("Reddy", 1993), ("Matsuno", 2003)):
+        assert sum(work.startswith(author) and f"({year})" in work for work in works) == 1

@@ -92,7 +92,9 @@ def test_equal_texts_of_different_authors_are_doubtful():
     assert found(collection(*posts)) == [("doubtful", 0, 1), ("same", 0, 2)]
 
 
-def test_each_removed_vector_reaches_the_score_with_one_that_stays():
+@pytest.mark.parametrize("staged", [10, 1000])
+def test_each_removed_vector_reaches_the_score_with_one_that_stays(monkeypatch, staged):
+    monkeypatch.setattr("gpusos.bibliography.matching._STAGED", staged)
     random = np.random.default_rng(0)
     vectors = random.standard_normal((40, 12))[random.integers(40, size=300)] + random.normal(0, 0.3, (300, 12))
     unit, expected = vectors / np.linalg.norm(vectors, axis=1, keepdims=True), []

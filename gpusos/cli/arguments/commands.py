@@ -63,7 +63,7 @@ def _map(parser: Parser) -> None:
         "--layout", "--method", default="auto", metavar="NAME", help="auto (default), umap, mds, isomap, or tsne (cuML)"
     )
     add("--resolution", type=float, default=1.0, metavar="R", help="higher gives more clusters (default: 1)")
-    add("--titles-only", action="store_true", help="leave the documents' texts out")
+    add("--titles-only", action="store_true", help="leave out the texts, and all but the bibliographic columns")
     _add_columns(parser)
     add("--name", metavar="TEXT", help="the heading (default: the names of the inputs)")
     groups.add_fitting(parser)
@@ -94,7 +94,12 @@ def _add_grouping(parser: Parser) -> None:
 
 def _index(parser: Parser) -> None:
     _add_output(parser, "a folder", metavar="MODEL", required=True)
-    parser.add_argument("--no-texts", dest="texts", action="store_false", help="leave the documents' texts out")
+    parser.add_argument(
+        "--no-texts",
+        dest="texts",
+        action="store_false",
+        help="leave out the texts, and all but the bibliographic columns",
+    )
     _add_columns(parser)
     groups.add_fitting(parser)
 
