@@ -72,12 +72,11 @@ def read(
 
 
 def _documents_of_model(path: Path) -> Collection:
-    _, snapshot = saving.read_model(path, None)
-    collection = snapshot.collection
+    state, _ = saving.read_model(path, None)
+    collection, texts = state.documents.collection, state.documents.texts
     if collection is None:
-        texts = None if snapshot.texts is None else snapshot.texts.combine_chunks()
-        collection = replace(Collection.numbered(snapshot.intake.shape[0]), texts=texts)
+        collection = replace(Collection.numbered(len(state.vectors)), texts=texts and texts.combine_chunks())
     if collection.texts is None and collection.vectors is None:
-        part = "original vectors" if snapshot.intake.vectorizer is None else "texts"
+        part = "original vectors" if state.documents.vectorizer is None else "texts"
         raise ValueError(f"{path} was saved without its {part}, which are needed here; give the original files")
     return replace(collection, notes=[], sources=[source or str(path) for source in collection.sources])

@@ -1,8 +1,8 @@
-"""The public class. It checks what it is given and holds the fitted state; the numerics are in `engine`."""
+"""The public class. It checks its parameters, opens the device, and passes questions to its `Model`."""
 
 from collections.abc import Iterator, Sequence
 from copy import copy
-from dataclasses import replace
+from dataclasses import asdict, replace
 from os import PathLike
 from threading import Lock
 from typing import Any, Self
@@ -11,24 +11,23 @@ import numpy as np
 import scipy.sparse as sp
 
 from gpusos import saving
+from gpusos.backends.devices import device_of, open_backend
 from gpusos.base import checks
-from gpusos.base.estimator import Estimator
-from gpusos.collection import Collection
-from gpusos.engine.planner import Plan, Route
-from gpusos.engine.workspace import Progress
-from gpusos.fitting.fitted import Fitted
-from gpusos.fitting.settings import RUNTIME, Settings, own_device
-from gpusos.intake.intake import Intake
-from gpusos.intake.vectorizing import share_runtime
+from gpusos.base.checks import Estimator
+from gpusos.base.errors import NotFittedError
+from gpusos.base.host import Progress
+from gpusos.engine.chunks import Runner
+from gpusos.engine.state import Settings, State
+from gpusos.engine.workspace import Plan, Route, Workspace
+from gpusos.inputs import array_of
+from gpusos.model import Model
 from gpusos.results import Explanation, Neighbors
-from gpusos.saving.snapshot import Snapshot
-from gpusos.vectors.tfidf import Tfidf
+from gpusos.runners import open_runner
+from gpusos.vectorizers.tfidf import Tfidf, unfitted
+
+RUNTIME = ("device", "memory", "threads", "progress", "client", "checkpoint")  # change no result, and are not saved
 
 _restoring = Lock()
-
-
-class NotFittedError(ValueError, AttributeError):
-    """Both kinds, as in scikit-learn."""
 
 
 class Similarity(Estimator):
@@ -52,8 +51,8 @@ class Similarity(Estimator):
     """
 
     _route: Route | None = None  # lets tests and benchmarks compare routes
-    _fitted: Fitted | None = None
-    _loaded: Snapshot | None = None  # of a model that was loaded, which goes to its device when it is first needed
+    _model: Model | None = None
+    _state: State | None = None  # of a model that was loaded, which goes to its device when it is first needed
 
     def __init__(
         self,
@@ -98,10 +97,7 @@ class Similarity(Estimator):
 
     def fit(self, data: Any, y: Any = None) -> Self:
         """Fits texts, a `Collection`, or a matrix with one row per document. `y` is ignored."""
-        params = self.get_params(deep=False)
-        self._fitted, self._loaded = Fitted.fit(Settings(params, self._route), data), None
-        saved = {name: value for name, value in params.items() if name not in RUNTIME}
-        self._adopt(saved | {"vectorizer": copy(self.vectorizer)}, self._fitted.intake, self._fitted.collection)
+        self._adopt(self._fit(data), copy(self.vectorizer))
         return self
 
     @property
@@ -111,34 +107,29 @@ class Similarity(Estimator):
 
     def neighbors(self, k: int = 10, *, queries: Any = None, rows: Any = None) -> Neighbors:
         """The k nearest documents of every document, of those at the positions `rows`, or of new `queries`."""
-        return fitted(self).ask(queries, rows).neighbors(checks.whole_number("k", k, least=1))
+        return fitted(self).neighbors(checks.whole_number("k", k, least=1), queries, rows)
 
     def iter_neighbors(self, k: int = 10, *, queries: Any = None, rows: Any = None) -> Iterator[Neighbors]:
         """`neighbors` in batches of rows, at least one, for results too large to hold."""
-        return fitted(self).ask(queries, rows).neighbor_batches(checks.whole_number("k", k, least=1))
+        return fitted(self).neighbor_batches(checks.whole_number("k", k, least=1), queries, rows)
 
     def matrix(self, queries: Any = None, *, rows: Any = None, out: Any = None) -> Any:
         """All scores, with one column per document. `out` may be a float32 array, a memmap or a CuPy array."""
-        return fitted(self).ask(queries, rows).matrix(out)
+        return fitted(self).matrix(queries, rows, out)
 
     def pairs(self, min_score: float, *, queries: Any = None, rows: Any = None) -> sp.csr_array:
         """The scores of at least `min_score`, in both triangles, without a document's score with itself."""
-        return fitted(self).ask(queries, rows).pairs(checks.min_score(min_score))
+        return fitted(self).pairs(checks.min_score(min_score), queries, rows)
 
     def iter_pairs(
         self, min_score: float, *, queries: Any = None, rows: Any = None
     ) -> Iterator[tuple[np.ndarray, sp.csr_array]]:
         """`pairs` in batches of rows, each with the positions of its rows."""
-        return fitted(self).ask(queries, rows).pair_batches(checks.min_score(min_score))
+        return fitted(self).pair_batches(checks.min_score(min_score), queries, rows)
 
     def cosines(self, rows: Any, columns: Any, *, queries: Any = None) -> np.ndarray:
         """The first-order score of each of `rows` with the document at the same place in `columns`."""
-        question = fitted(self).ask(queries)
-        rows = checks.positions("rows", rows, question.shape[0])
-        columns = checks.positions("columns", columns, question.shape[1])
-        if len(rows) != len(columns):
-            raise ValueError(f"rows and columns must be equally long; got {len(rows):,} and {len(columns):,}")
-        return question.cosines(rows, columns)
+        return fitted(self).cosines(rows, columns, queries)
 
     def profiles(self, step: int = 0) -> sp.csr_array:
         """The unit profiles whose cosines are second order (step 0) or third order (step 1)."""
@@ -172,34 +163,74 @@ class Similarity(Estimator):
         ...     load(folder, device="cpu").neighbors(1).indices.tolist()
         [[1], [0]]
         """
-        snapshot = self._snapshot()
-        saving.write_model(path, self._fitted_with, snapshot, texts, columns)
+        state = self._state or fitted(self).state()
+        saving.write_model(path, state, self._given_vectorizer, texts, columns)
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle holds host arrays, as a saved model does, and no connection to a cluster."""
-        state = vars(self) | {"client": None}
-        return state if self._fitted is None else state | {"_fitted": None, "_loaded": self._snapshot()}
+        state = vars(self) | {"client": None, "_opened_with": None}
+        return state if self._model is None else state | {"_model": None, "_state": self._state or self._model.state()}
 
-    def _adopt(self, params: dict[str, Any], intake: Intake, collection: Collection | None) -> None:
-        self._fitted_with = params
-        self.vectorizer_, self.collection_, self.n_features_in_ = intake.vectorizer, collection, intake.shape[1]
+    def _fit(self, data: Any, steps: bool = True) -> Model:
+        settings = Settings.checked(self.get_params(deep=False))
+        space, runner = self._open(array_of(data))
+        vectorizer = unfitted(self.vectorizer, self._own_device(array_of(data)), space.threads)
+        return Model.fit(space, settings, data, vectorizer, runner, steps)
 
-    def _snapshot(self) -> Snapshot:
-        return self._loaded or fitted(self).snapshot()
+    def _adopt(self, fitted: Model | State, given_vectorizer: Any) -> None:
+        self._model, self._state = (fitted, None) if isinstance(fitted, Model) else (None, fitted)
+        self._given_vectorizer, self._opened_with, documents = given_vectorizer, self._runtime(), fitted.documents
+        self.vectorizer_ = documents.vectorizer and documents.vectorizer.as_given
+        self.collection_, self.n_features_in_ = documents.collection, documents.width
+
+    def _runtime(self) -> list[Any]:
+        return [getattr(self, name) for name in RUNTIME if name != "progress"]
+
+    def _own_device(self, array: Any = None) -> str:
+        """With a client, only the workers need a GPU. Where no card is named, the one that holds the input works."""
+        device = "cuda" if self.device == "cuda:all" else self.device
+        if self.client is not None:
+            return "auto" if device == "cuda" else device
+        return (array is not None and self.device in ("auto", "cuda") and device_of(array)) or device
+
+    def _open(self, array: Any = None) -> tuple[Workspace, Runner | None]:
+        """Where this process works, and who else does."""
+        memory, threads = checks.memory(self.memory), checks.threads(self.threads)
+        backend, fallback = open_backend(self._own_device(array), threads)
+        space = Workspace(backend, memory, checks.progress(self.progress))
+        space.fallback, space.threads, space.forced_route = fallback, threads, self._route
+        if self.client is None and self.checkpoint is None and self.device != "cuda:all":
+            return space, None
+        return space, open_runner(self.client, self.checkpoint, self.device, memory, threads)
+
+    def _here(self, state: State) -> State:
+        """With its vectorizer on this model's device and threads."""
+        if (vectorizer := state.documents.vectorizer) is None:
+            return state
+        given = self._given_vectorizer
+        moved = vectorizer.on(self._own_device(), self.threads, own=Tfidf() if given is None else given)
+        return replace(state, documents=replace(state.documents, vectorizer=moved))
 
 
-def fitted(model: Similarity) -> Fitted:
-    """What stands behind a fitted model: the one way in for the rest of the package."""
+def fitted(model: Similarity) -> Model:
+    """The model behind a `Similarity`, on the device and within the limits that its parameters now name."""
     if not isinstance(model, Similarity):
         raise TypeError(f"model must be a fitted Similarity; got {type(model).__name__}")
-    if model._fitted is None:
-        if model._loaded is None:
-            raise NotFittedError("this Similarity is not fitted yet: call fit first")
+    if model._model is None or model._opened_with != model._runtime():
         with _restoring:
-            if model._fitted is None:
-                params = model.get_params(deep=False) | model._fitted_with
-                model._fitted = Fitted.restore(Settings(params, model._route), model._loaded)
-    return model._fitted
+            if model._model is None or model._opened_with != model._runtime():
+                if (state := model._state if model._model is None else model._model.state()) is None:
+                    raise NotFittedError(model)
+                space, runner = model._open()
+                model._adopt(Model.restore(space, model._here(state), runner), model._given_vectorizer)
+    assert model._model is not None
+    model._model.space.progress = checks.progress(model.progress)
+    return model._model
+
+
+def first_order_of(model: Similarity, data: Any) -> Model:
+    """The data fitted as `model` would fit it, but with the steps up left to `Model.with_settings`."""
+    return model._fit(data, steps=False)
 
 
 def load(path: str | PathLike[str], *, device: str = "auto", vectorizer: Any = None, **runtime: Any) -> Similarity:
@@ -209,9 +240,8 @@ def load(path: str | PathLike[str], *, device: str = "auto", vectorizer: Any = N
     """
     if fixed := [name for name in runtime if name not in RUNTIME]:
         raise TypeError(f"load takes {', '.join(RUNTIME)} and vectorizer; {fixed[0]} cannot be set on a saved model")
-    params, snapshot = saving.read_model(path, vectorizer)
-    model = Similarity(**params, device=device, **runtime)
-    vectorizer = share_runtime(snapshot.intake.vectorizer, own_device(model.get_params(deep=False)), model.threads)
-    model._loaded = replace(snapshot, intake=replace(snapshot.intake, vectorizer=vectorizer))
-    model._adopt(params, model._loaded.intake, snapshot.collection)
+    state, model_vectorizer = saving.read_model(path, vectorizer)
+    model = Similarity(**asdict(state.settings), vectorizer=model_vectorizer, device=device, **runtime)
+    model._given_vectorizer = model_vectorizer
+    model._adopt(model._here(state), model_vectorizer)
     return model

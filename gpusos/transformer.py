@@ -5,9 +5,9 @@ from typing import Any, Self
 import numpy as np
 import scipy.sparse as sp
 
+from gpusos import inputs
 from gpusos.base import checks
-from gpusos.base.estimator import Estimator
-from gpusos.intake import arrays
+from gpusos.base.checks import Estimator
 from gpusos.similarity import Similarity
 
 _ROUNDING = 1e-6  # a copy lies at a distance of exactly 0, to which weights="distance" gives the whole vote
@@ -116,7 +116,7 @@ class NeighborsTransformer(Estimator):
         """Matrices on the host get scikit-learn's checks, column names included. `Similarity` checks the rest."""
         if hasattr(X, "__array__") and not hasattr(X, "__len__"):
             X = np.asarray(X)
-        array = arrays.as_array(X)
+        array = inputs.as_array(X)
         is_vector = getattr(X, "ndim", 0) == 1 and getattr(X.dtype, "kind", "O") in "biufc"
         if isinstance(array, np.ndarray) or sp.issparse(array) or is_vector:
             data = X if hasattr(X, "columns") or is_vector else array

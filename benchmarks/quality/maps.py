@@ -24,9 +24,8 @@ import gpusos
 from benchmarks.harness import pages
 from benchmarks.harness.pages import DOCS, fill
 from gpusos.maps.clusters import graphs_of, leiden
-from gpusos.maps.graph import Graph
 from gpusos.maps.layouts import rapids
-from gpusos.maps.survey import Survey
+from gpusos.maps.links import Links, Survey
 from gpusos.similarity import fitted
 
 PAGE = DOCS / "maps.md"
@@ -74,7 +73,7 @@ def clusterings(survey: Survey, seed: int) -> dict[str, np.ndarray]:
     }
 
 
-def neighborhoods(labels: np.ndarray, graph: Graph) -> list[str]:
+def neighborhoods(labels: np.ndarray, graph: Links) -> list[str]:
     """The share of neighbours that have the document's label, and of the pairs of them that are linked themselves."""
     links = graph.matrix(np.ones_like(graph.scores))
     rows, columns = links.nonzero()
@@ -103,7 +102,7 @@ def quality(folder: Path) -> dict[str, str]:
         for title, method in [("UMAP, the default", "umap"), ("Isomap", "isomap")]
     }
     return {
-        "clusters": table(["Graph", *CORPORA], cells),
+        "clusters": table(["Links", *CORPORA], cells),
         "neighborhoods": table(["15 neighbours", "From the document's group", "Pairs of them that are linked"], near),
         "purity": table(["Layout", "First order", "Second order"], shares),
     }

@@ -21,7 +21,7 @@ from benchmarks.harness.pages import table
 from benchmarks.harness.timing import once, repeated
 from benchmarks.quality import minilm
 from gpusos.evaluation.candidates import SHARES
-from gpusos.semantics.ranks import RULES
+from gpusos.vectorizers.lsa import RULES
 
 CORPORA = {"bbc": "BBC", "reuters21578": "Reuters", "20newsgroups": "20 Newsgroups"}
 LEVELS = {"topic": "topic", "aspect": "aspects"}

@@ -21,7 +21,7 @@ from benchmarks.harness import pages
 from benchmarks.harness.data import Data
 from benchmarks.harness.pages import DOCS, filled
 from gpusos.io.trec import write_run
-from gpusos.retrieval.index import index_of
+from gpusos.retrieval.query import index_of
 from gpusos.retrieval.translation import Translation
 
 PAGE = DOCS / "quality.md"

@@ -24,11 +24,11 @@ from benchmarks.quality import retrieval
 from benchmarks.quality.replication import CORPORA
 from benchmarks.quality.retrieval import translation_scores
 from gpusos.backends.devices import open_backend
-from gpusos.semantics.corpus import Corpus, tallied
-from gpusos.semantics.glsa import associations
-from gpusos.vectors.counting import batches
-from gpusos.vectors.stop_words import ENGLISH
-from gpusos.vectors.texts import as_texts
+from gpusos.inputs import as_texts
+from gpusos.vectorizers.cooccurrence import Corpus, tallied
+from gpusos.vectorizers.glsa import associations
+from gpusos.vectorizers.stop_words import ENGLISH
+from gpusos.vectorizers.tokens import batches
 
 GROUPS = (
     *("comp.os.ms-windows.misc", "rec.sport.baseball", "rec.autos"),

@@ -12,8 +12,8 @@ from benchmarks.harness import machine, pages, timing
 from benchmarks.harness.data import Data
 from benchmarks.harness.pages import DOCS
 from gpusos import Similarity
-from gpusos.backends.host import usable_cores
-from gpusos.runners.connection import LOOPBACK, NO_LIMIT
+from gpusos.base.host import usable_cores
+from gpusos.runners.cluster import LOOPBACK, NO_LIMIT
 
 PAGE = DOCS / "clusters.md"
 TARGET = 1.7

@@ -17,7 +17,7 @@ from benchmarks.harness import machine, pages
 from benchmarks.harness.browser import DRAWN, chromium
 from benchmarks.harness.data import Data
 from benchmarks.harness.pages import DOCS
-from gpusos.backends.host import usable_cores
+from gpusos.base.host import usable_cores
 from gpusos.maps.atlas import ORDER_NAMES, Atlas, View
 from gpusos.maps.explorer import write_page
 

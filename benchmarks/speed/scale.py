@@ -24,7 +24,7 @@ from benchmarks.harness import machine, pages
 from benchmarks.harness.data import Data
 from benchmarks.harness.pages import DOCS
 from benchmarks.harness.timing import once
-from gpusos.base.sizes import format_size
+from gpusos.base.host import format_size
 
 PAGE = DOCS / "scale.md"
 BUDGET = "64MB"

@@ -16,7 +16,7 @@ import numpy as np
 from benchmarks.harness.data import Data, count, rising, shuffled
 from benchmarks.harness.timing import once, repeated, warmed
 from benchmarks.speed.cases import NEIGHBORS, Bench, Case, Result, Rival
-from gpusos.engine import lists
+from gpusos.engine.scores import sparse
 
 SMALL, MEDIUM, LARGE = SIZES = 200, 20_000, 100_000
 MIN_SCORE = 0.5
@@ -38,7 +38,7 @@ def after_fit(bench: Bench, size: int, *, ask: Callable[[Any], Any]) -> Result:
 def one_query(bench: Bench, size: int) -> Result:
     query = bench.data.texts()[-1:]
     ask = partial(after_fit, bench, size, ask=lambda model: model.neighbors(k=NEIGHBORS, queries=query))
-    for _ in range(lists.PASSES + 1):  # until the model has made all its lists
+    for _ in range(sparse.PASSES + 1):  # until the model has made all its lists
         ask()
     return ask()
 

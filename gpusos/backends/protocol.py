@@ -14,14 +14,14 @@ from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from types import ModuleType
-from typing import Any, NamedTuple, Protocol, TypeAlias, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
+from gpusos.base.host import Item, Result
+
 Array: TypeAlias = Any  # of NumPy or CuPy
 Postings: TypeAlias = Any  # a sparse right operand, laid out as its backend likes
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -213,3 +213,10 @@ class Backend(Protocol):
 
     def compact(self, tile: Array, least: Array) -> Csr:
         """The values of each row that are at least its float32 `least` and not zero, columns sorted."""
+
+
+def best_of(backend: Backend, tile: Array, k: int) -> Top:
+    """The best k of each row of a tile."""
+    selection = backend.selection(len(tile), k)
+    selection.offer(tile, 0, 0)
+    return selection.finish()

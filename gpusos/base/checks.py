@@ -1,12 +1,13 @@
-"""Checks the arguments that users give."""
+"""Users' parameters: the checks of their values, and scikit-learn's conventions for holding them."""
 
+import inspect
 from collections.abc import Sequence
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from gpusos.base.sizes import parse_size
+from gpusos.base.host import parse_size
 
 
 def choice(name: str, value: Any, choices: Sequence[Any]) -> Any:
@@ -25,6 +26,12 @@ def whole_number(name: str, value: Any, least: int) -> int:
 
 def threads(value: Any) -> int | None:
     return None if value is None else whole_number("threads", value, least=1)
+
+
+def progress(value: Any) -> Any:
+    if value is not None and not callable(value):
+        raise TypeError(f"progress must be None, or a function of (stage, done, total); got {value!r}")
+    return value
 
 
 def keep(value: Any) -> int | float | str:
@@ -76,3 +83,47 @@ def positions(name: str, value: Any, count: int) -> np.ndarray:
     if len(outside):
         raise ValueError(f"{name} must lie from 0 to {count - 1:,}; got {outside[0]}")
     return found.astype(np.int64)
+
+
+class Estimator:
+    """A class whose constructor stores its arguments unchanged, so that `clone` and grid searches work."""
+
+    @classmethod
+    def _defaults(cls) -> dict[str, Any]:
+        return {name: parameter.default for name, parameter in inspect.signature(cls).parameters.items()}
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        params = {name: getattr(self, name) for name in self._defaults()}
+        for name, value in list(params.items()):
+            if deep and hasattr(value, "get_params"):
+                params |= {f"{name}__{inner}": setting for inner, setting in value.get_params().items()}
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        known = self._defaults()
+        for path in sorted(params):  # a part is replaced before its own parameters are set
+            name, _, inner = path.partition("__")
+            if name not in known:
+                raise ValueError(f"{type(self).__name__} has no parameter {name!r}; it has {', '.join(known)}")
+            if not inner:
+                setattr(self, name, params[path])
+            elif hasattr(getattr(self, name), "set_params"):
+                getattr(self, name).set_params(**{inner: params[path]})
+            else:
+                raise ValueError(f"cannot set {path}: {name} is {getattr(self, name)!r}")
+        return self
+
+    def __repr__(self) -> str:
+        shown = {name: repr(getattr(self, name)) for name in self._defaults()}
+        changed = [f"{name}={shown[name]}" for name, usual in self._defaults().items() if shown[name] != repr(usual)]
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import InputTags, Tags, TargetTags, TransformerTags  # only scikit-learn calls this
+
+        return Tags(
+            estimator_type=None,
+            target_tags=TargetTags(required=False),
+            transformer_tags=TransformerTags(preserves_dtype=["float32"]) if hasattr(self, "transform") else None,
+            input_tags=InputTags(sparse=True, string=True),
+        )

@@ -14,8 +14,7 @@ from gpusos.cli import documents, output, progress, saved
 from gpusos.cli.messages import note
 from gpusos.cli.options import given, similarity
 from gpusos.collection import Collection
-from gpusos.fitting.settings import RUNTIME
-from gpusos.similarity import Similarity
+from gpusos.similarity import RUNTIME, Similarity
 
 
 class Job:

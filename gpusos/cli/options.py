@@ -7,12 +7,11 @@ from typing import Any
 
 from gpusos.cli.arguments.groups import VECTOR_OPTIONS
 from gpusos.cli.messages import note
-from gpusos.intake.vectorizing import takes_matrices
+from gpusos.inputs import as_texts
 from gpusos.reading import read
-from gpusos.semantics.kinds import VECTORIZERS
 from gpusos.similarity import Similarity
-from gpusos.vectors.texts import as_texts
-from gpusos.vectors.tfidf import Tfidf
+from gpusos.vectorizers import class_of
+from gpusos.vectorizers.tfidf import Tfidf
 
 TERM_OPTIONS = ("stop_words", "min_df", "max_df")  # those of `Tfidf`
 
@@ -41,8 +40,8 @@ def _vectorizer(args: Namespace, weights: Tfidf | None) -> Any:
         params["background"] = _background(args)
     if isinstance(params.get("stop_words"), Path):
         params["stop_words"] = _words_in(args.stop_words)
-    kind = VECTORIZERS.get(getattr(args, "vectors", "tfidf"))
-    if kind is None or takes_matrices(kind):  # these start from a `Tfidf`
+    kind = None if getattr(args, "vectors", "tfidf") == "tfidf" else class_of(args.vectors)
+    if kind is None or kind.takes_matrices:  # these start from a `Tfidf`
         if terms := {name: params.pop(name) for name in TERM_OPTIONS if name in params}:
             weights = (weights or Tfidf()).set_params(**terms)
         params["vectorizer"] = weights

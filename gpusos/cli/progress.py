@@ -7,9 +7,8 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from time import monotonic
 
-from gpusos.base.sizes import format_size
+from gpusos.base.host import Progress, format_size
 from gpusos.cli.messages import note
-from gpusos.engine.workspace import Progress
 from gpusos.runners.checkpoint import kept_bytes
 
 _SECONDS_BETWEEN_LINES = 30

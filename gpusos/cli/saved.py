@@ -3,17 +3,15 @@
 from argparse import Namespace
 from numbers import Real
 from pathlib import Path
-from types import NoneType
 from typing import Any
 
 from gpusos import saving
 from gpusos.cli.options import given, similarity
 from gpusos.collection import Collection
-from gpusos.fitting.settings import RUNTIME
 from gpusos.io.paths import matching
-from gpusos.semantics.kinds import VECTORIZERS
-from gpusos.similarity import Similarity, load
-from gpusos.vectors.tfidf import Tfidf
+from gpusos.similarity import RUNTIME, Similarity, load
+from gpusos.vectorizers import kind_of
+from gpusos.vectorizers.tfidf import Tfidf
 
 _SET_BY_PAPER = ("profile", "keep", "diagonal", "min_keep", "sublinear_tf", "smooth_idf", "min_df", "max_df")
 
@@ -50,9 +48,9 @@ def _check_options(args: Namespace, model: Similarity, path: Path) -> None:
 
 def _settings_of(model: Similarity) -> dict[str, Any]:
     """Those of the model and of its vectorizers, under the names of their options."""
-    kinds = {kind: name for name, kind in VECTORIZERS.items()} | {Tfidf: "tfidf", NoneType: "tfidf"}
+    kind = "tfidf" if model.vectorizer is None else kind_of(model.vectorizer)
     inner = {path.rpartition("__")[2]: value for path, value in model.get_params().items()}
-    return {"vectors": kinds.get(type(model.vectorizer))} | Tfidf().get_params() | inner | model.get_params(deep=False)
+    return {"vectors": kind} | Tfidf().get_params() | inner | model.get_params(deep=False)
 
 
 def _described(option: str, value: Any) -> str:

@@ -1,6 +1,6 @@
 """Work in chunks of rows that stand alone, so that they can run on other machines, or be kept for a later run.
 
-Whoever has a `State` gets a chunk's result as `job(Model.restore(space, state).scores(None, positions))`.
+Whoever has a `State` gets a chunk's result as `request(Model.restore(space, state).scores(rows=positions))`.
 """
 
 from collections.abc import Callable, Iterator
@@ -11,24 +11,24 @@ from typing import Literal, Protocol
 import numpy as np
 import scipy.sparse as sp
 
-from gpusos.backends.protocol import Array, Result, Top
+from gpusos.backends.protocol import Array, Top
+from gpusos.base.host import Result, slices
 from gpusos.engine import dense
-from gpusos.engine.rows import NO_LIMIT, PairLimit, Rows, collect_pairs
+from gpusos.engine.scores.matrix import NO_LIMIT, PairLimit, ScoreMatrix, collect_pairs
 from gpusos.engine.state import State
-from gpusos.engine.workspace import slices
 
 Arrays = tuple[np.ndarray, ...]
 MOST_SCORES = 2**26  # in a chunk of the matrix or of its pairs
 
 
 @dataclass(frozen=True)
-class Job:
+class Request:
     """What to find for each chunk: its best `value` places, its pairs of at least `value`, or all its scores."""
 
     kind: Literal["top", "pairs", "matrix"]
     value: float = 0
 
-    def __call__(self, rows: Rows) -> Arrays:
+    def __call__(self, rows: ScoreMatrix) -> Arrays:
         backend = rows.backend
         if self.kind == "top":
             return tuple(map(backend.get, dense.join(backend.xp, rows.top(int(self.value), lambda _, top: top, ""))))
@@ -60,7 +60,7 @@ class Job:
 class Task:
     order: int  # of the model that asks; `state` may be a simpler model with the same scores
     state: State  # the same object for all tasks of one order of one model
-    job: Job
+    request: Request
     local: Callable[[slice], Arrays]  # works a chunk in this process
 
 
@@ -72,10 +72,10 @@ class Runner(Protocol):
         """The result for each chunk, in order and lazily."""
 
 
-class Chunked(Rows):
+class ChunkedScores(ScoreMatrix):
     """The whole collection's scores, with their consumers' work handed to a runner."""
 
-    def __init__(self, inner: Rows, runner: Runner, order: int, state: Callable[[], State]) -> None:
+    def __init__(self, inner: ScoreMatrix, runner: Runner, order: int, state: Callable[[], State]) -> None:
         super().__init__(inner.space, inner.shape, whole=True)
         self.inner, self.runner, self.order, self.state = inner, runner, order, cache(state)
         self.route, self.time_per_score = inner.route, inner.time_per_score
@@ -86,29 +86,29 @@ class Chunked(Rows):
     def tiles(self) -> list[slice]:
         return self.inner.tiles()
 
-    def take(self, positions: Array) -> Rows:
+    def take(self, positions: Array) -> ScoreMatrix:
         return self.inner.take(positions)
 
     def top(self, k: int, then: Callable[[slice, Top], Result], stage: str) -> Iterator[Result]:
-        for rows, arrays in self._run(Job("top", k), k, stage):
+        for rows, arrays in self._run(Request("top", k), k, stage):
             yield then(rows, Top(*map(self.backend.put, arrays)))
 
     def fill(self, out: Array, stage: str) -> None:
-        for rows, (tile,) in self._run(Job("matrix"), len(self), stage):
+        for rows, (tile,) in self._run(Request("matrix"), len(self), stage):
             out[rows] = tile if isinstance(out, np.ndarray) else self.backend.put(tile)
 
     def pairs(self, least: float, stage: str, limit: PairLimit = NO_LIMIT) -> sp.csr_array:
         return collect_pairs(part for _, part in self.pair_chunks(least, stage))
 
     def pair_chunks(self, least: float, stage: str) -> Iterator[tuple[slice, sp.csr_array]]:
-        for rows, arrays in self._run(Job("pairs", least), len(self), stage):
+        for rows, arrays in self._run(Request("pairs", least), len(self), stage):
             yield rows, sp.csr_array(arrays, shape=(rows.stop - rows.start, len(self)))
 
-    def _run(self, job: Job, width: int, stage: str) -> Iterator[tuple[slice, Arrays]]:
+    def _run(self, request: Request, width: int, stage: str) -> Iterator[tuple[slice, Arrays]]:
         def local(rows: slice) -> Arrays:
-            return self.space.retrying(lambda: job(self.inner.take(self.own_of(rows))))
+            return self.space.retrying(lambda: request(self.inner.take(self.own_of(rows))))
 
         # Chunks depend on the sizes alone, so that a run can go on with other workers or another budget.
         chunks = slices(len(self), max(1, min(max(64, len(self) // 64), 8192, MOST_SCORES // width)))
-        results = self.runner.run(Task(self.order, self.state(), job, local), chunks)
+        results = self.runner.run(Task(self.order, self.state(), request, local), chunks)
         return zip(chunks, self.space.reported(results, chunks, stage), strict=True)

@@ -30,11 +30,5 @@ def count_nonzero(backend: Backend, tile: Array) -> int:
     return int(backend.get(backend.count_positive(abs(tile))).sum(dtype=np.int64))
 
 
-def best_of(backend: Backend, tile: Array, k: int) -> Top:
-    selection = backend.selection(len(tile), k)
-    selection.offer(tile, 0, 0)
-    return selection.finish()
-
-
 def join(xp: ModuleType, tops: Iterable[Top]) -> Top:
     return Top(*(xp.concatenate(parts) if len(parts) > 1 else parts[0] for parts in zip(*tops, strict=True)))

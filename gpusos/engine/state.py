@@ -1,41 +1,80 @@
-"""A fitted model as plain values and host arrays: what is saved, pickled and sent to workers."""
+"""The settings of a model, and a fitted one as plain values and host arrays: what is saved, pickled and sent away."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from gpusos.backends.protocol import Csr
-from gpusos.engine.profiles import Rule
+from gpusos.base import checks
+from gpusos.collection import Collection
+from gpusos.engine.graph import NeighborGraph
+from gpusos.engine.profiles import DIAGONALS, PROFILES, Rule, kept_per_row
+from gpusos.engine.scores.matrix import DistinctRows
 
-
-@dataclass(frozen=True)
-class Method:
-    order: int
-    rule: Rule  # without a threshold: each step fits its own
-    precomputed: bool
-    fast: bool
-    seed: int
-    fixed_point: bool  # whether sparse vectors take the sparse route even where another is faster
+ORDERS = ("first order", "second order", "third order")
 
 
 @dataclass(frozen=True)
-class HeldRows:
-    """Row i is `matrix[index[i]]`, where distinct rows are numbered as they first occur; or `matrix[i]`."""
+class Settings:
+    """The parameters of `Similarity` that decide its scores."""
 
-    matrix: Csr | np.ndarray
-    index: np.ndarray | None
+    order: int = 1
+    profile: str = "local"
+    keep: int | float | str = "auto"
+    diagonal: str = "nearest"
+    min_keep: int = 0
+    precomputed: bool = False
+    precision: str = "high"
+    seed: int = 0
+
+    @classmethod
+    def checked(cls, given: Mapping[str, Any]) -> "Settings":
+        return cls(
+            order=checks.choice("order", checks.whole_number("order", given["order"], least=1), (1, 2, 3)),
+            profile=checks.choice("profile", given["profile"], PROFILES),
+            keep=checks.keep(given["keep"]),
+            diagonal=checks.choice("diagonal", given["diagonal"], DIAGONALS),
+            min_keep=checks.whole_number("min_keep", given["min_keep"], least=0),
+            precomputed=bool(checks.choice("precomputed", given["precomputed"], (False, True))),
+            precision=checks.choice("precision", given["precision"], ("high", "fast")),
+            seed=checks.whole_number("seed", given["seed"], least=0),
+        )
+
+    def rule(self, documents: int) -> Rule:
+        """Without a threshold: each step fits its own."""
+        return Rule(self.profile, self.diagonal, kept_per_row(self.profile, self.keep, documents), self.min_keep)
+
+    def is_fast(self, order: int) -> bool:
+        """Only the last product may be rough, since a cut follows the others."""
+        return self.precision == "fast" and order == self.order
+
+
+@dataclass(frozen=True)
+class Documents:
+    """What was fitted, and what it takes to treat new documents alike."""
+
+    width: int  # of their matrix
+    features: np.ndarray | None = None  # its columns that the model's vectors have, if not all
+    scale: float = 1.0  # what precomputed scores were multiplied by
+    vectorizer: Any = None  # the fitted `Vectorizer` that made the matrix, if one did
+    collection: Collection | None = None
+    texts: pa.Array | pa.ChunkedArray | None = None  # the collection's, or those that were fitted without one
 
 
 @dataclass(frozen=True)
 class StepState:
     threshold: float | None
     kept: float
-    profiles: HeldRows | None  # None on the factored route, which holds none
+    profiles: DistinctRows | None  # None on the factored route, which holds none
+    graph: NeighborGraph | None  # of the scores below, if the profiles were made from one
 
 
 @dataclass(frozen=True)
 class State:
-    method: Method
-    data: HeldRows  # unit vectors, or precomputed scores
-    features: np.ndarray | None  # the input's columns that `data` has, if not all
-    steps: tuple[StepState, ...]
+    settings: Settings
+    documents: Documents
+    vectors: DistinctRows  # at unit length; or the precomputed scores
+    fixed_point: bool  # whether sparse vectors take the sparse route even where another is faster
+    steps: tuple[StepState, ...] = ()

@@ -5,18 +5,16 @@ from typing import Protocol
 
 import numpy as np
 
-from gpusos.backends.protocol import Array, Csr
-from gpusos.base.sizes import require_room
-from gpusos.engine import dense, planner, sparse, thresholds
-from gpusos.engine.copies import held_once
-from gpusos.engine.cosines import Cosines
-from gpusos.engine.factored import SparseFactored, factors_of_scores, factors_of_vectors
-from gpusos.engine.gram import Gram
-from gpusos.engine.profiles import THRESHOLDED, Rule
-from gpusos.engine.rows import Rows
+from gpusos.backends.protocol import Array, Csr, Top
+from gpusos.base.host import require_room
+from gpusos.engine import dense, sparse, workspace
+from gpusos.engine.factored import DenseFactored, SparseFactored, factors_of_scores, factors_of_vectors
+from gpusos.engine.graph import NeighborGraph
+from gpusos.engine.profiles import THRESHOLDED, LazyProfiles, Rule, hybrid_sample, shared_threshold
+from gpusos.engine.scores.cosines import Cosines, held_once
+from gpusos.engine.scores.matrix import Matrix, ScoreMatrix, StoredScores
 from gpusos.engine.state import StepState
-from gpusos.engine.stored import Matrix, Stored
-from gpusos.engine.unstored import Unstored
+from gpusos.engine.workspace import Workspace
 
 SAMPLED_ROWS = 4, 64  # enough to tell how full the profiles will be
 SAMPLED_SCORES = 2**22  # few enough for a prompt refusal
@@ -24,63 +22,92 @@ ADVICE = 'use profile="local", or a smaller keep'
 
 
 class Above(Protocol):
-    rows: Rows
+    """The cosines of a step's profiles."""
 
-    def against(self, below: Rows, vectors: Matrix) -> Rows:
+    scores: ScoreMatrix
+
+    def against(self, below: ScoreMatrix, vectors: Matrix) -> ScoreMatrix:
         """The scores of new documents, from their scores one order below and their unit vectors."""
+
+
+class ProfileCosines(Cosines):
+    """`Above`, of profiles that are stored."""
+
+    def __init__(self, rule: Rule, profiles: StoredScores, fast: bool) -> None:
+        super().__init__(profiles, rule.is_small_cut, fast)
+        self.rule = rule
+
+    def against(self, below: ScoreMatrix, vectors: Matrix) -> ScoreMatrix:
+        return self.of(unit_profiles(below, self.rule, self.scores.route == "dense", "")[0])
 
 
 @dataclass(frozen=True)
 class Step:
     rule: Rule
-    profiles: Rows
+    profiles: ScoreMatrix
     kept: float  # the share of the N² values that the profiles keep
     above: Above
+    graph: NeighborGraph | None = None  # of the scores below, if the profiles were made from one
+
+    @classmethod
+    def restore(cls, space: Workspace, rule: Rule, state: StepState, fast: bool) -> "Step":
+        assert state.profiles is not None
+        rule, profiles = replace(rule, threshold=state.threshold), state.profiles.on(space)
+        graph = state.graph and state.graph.moved(space.backend.put)
+        return cls(rule, profiles, state.kept, ProfileCosines(rule, profiles, fast), graph)
 
     def state(self) -> StepState:
-        profiles = self.profiles.state() if isinstance(self.profiles, Stored) else None
-        return StepState(self.rule.threshold, self.kept, profiles)
+        profiles = self.profiles.state() if isinstance(self.profiles, StoredScores) else None
+        graph = self.graph and self.graph.moved(self.profiles.backend.get)
+        return StepState(self.rule.threshold, self.kept, profiles, graph)
 
 
-class Held:
-    """The cosines of profiles that are stored."""
-
-    def __init__(self, rule: Rule, profiles: Stored, fast: bool) -> None:
-        self.rule, self.cosines = rule, Cosines(profiles, rule.is_small_cut, fast)
-        self.rows = self.cosines.rows
-
-    def against(self, below: Rows, vectors: Matrix) -> Rows:
-        return self.cosines.against(unit_profiles(below, self.rule, self.rows.route == "dense", "")[0])
-
-
-def fit_step(below: Rows, first: Cosines | None, rule: Rule, seed: int, fast: bool, stage: str) -> Step:
-    """`first` is given where `below` is the cosines of the input's vectors."""
+def fit_step(
+    below: ScoreMatrix,
+    first: Cosines | None,
+    graph: NeighborGraph | None,
+    rule: Rule,
+    seed: int,
+    fast: bool,
+    stage: str,
+) -> Step:
+    """`first` is given where `below` is the cosines of the input's vectors, and `graph` where it has one already."""
     whole = rule.profile in ("full", "pearson")
-    if first and below is first.rows and rule.profile != "local":
+    if first and below is first.scores and rule.profile != "local":
         below = first.for_tiles()
     if whole and (above := _factored(below, first, rule, fast, stage)):
-        return Step(rule, Unstored(below, rule), 1.0, above)
+        return Step(rule, LazyProfiles(below, rule), 1.0, above)
     as_dense = _check_room(below, rule)
     if rule.profile in THRESHOLDED:
-        if rule.profile != "hybrid":
-            below = _held_if_it_pays(below, stage)
-        source = thresholds.hybrid_sample(below, seed) if rule.profile == "hybrid" else below
-        rule = replace(rule, threshold=thresholds.threshold(source, rule, f"{stage}: threshold"))
-    profiles, entries = unit_profiles(below, rule, as_dense, stage)
-    return held_step(rule, held_once(below.space, profiles), 1.0 if whole else entries / len(below) ** 2, fast)
+        if rule.profile != "hybrid" and _is_worth_storing(below):
+            below = below.stored(stage)
+        source = hybrid_sample(below, seed) if rule.profile == "hybrid" else below
+        rule = replace(rule, threshold=shared_threshold(source, rule, f"{stage}: threshold"))
+    if not rule.is_small_cut:  # a graph of a share of all documents would take as much room again as the profiles
+        graph = None
+    elif graph is None or not graph.has(rule.places):
+        graph = NeighborGraph.of(below, rule.places, stage)
+    matrix, entries = unit_profiles(below, rule, as_dense, stage, graph)
+    profiles, kept = held_once(below.space, matrix), 1.0 if whole else entries / len(below) ** 2
+    return Step(rule, profiles, kept, ProfileCosines(rule, profiles, fast), graph)
 
 
-def held_step(rule: Rule, profiles: Stored, kept: float, fast: bool) -> Step:
-    return Step(rule, profiles, kept, Held(rule, profiles, fast))
-
-
-def unit_profiles(below: Rows, rule: Rule, as_dense: bool, stage: str) -> tuple[Matrix, int]:
+def unit_profiles(
+    below: ScoreMatrix, rule: Rule, as_dense: bool, stage: str, graph: NeighborGraph | None = None
+) -> tuple[Matrix, int]:
     """The profiles of these rows, and how many of their values are not zero."""
     backend, width = below.backend, below.shape[1]
     xp = backend.xp
     if rule.profile == "local":
-        places = min(rule.k + 1, width)
-        parts = below.top(places, lambda rows, top: rule.local(backend, top, below.own_of(rows), width), stage)
+
+        def cut(rows: slice, top: Top) -> Csr:
+            return rule.local(backend, top, below.own_of(rows), width)
+
+        places = min(rule.places, width)
+        if graph:
+            parts = below.space.map(lambda rows: cut(rows, graph.top(rows, places)), below.top_tiles(places))
+        else:
+            parts = below.top(places, cut, stage)
         profiles = sparse.stack(xp, parts, len(below) * rule.k)
     elif as_dense:
         out = xp.empty(below.shape, np.float32)
@@ -89,7 +116,7 @@ def unit_profiles(below: Rows, rule: Rule, as_dense: bool, stage: str) -> tuple[
             out[rows] = tile
             return dense.count_nonzero(backend, tile)
 
-        return out, int(sum(Unstored(below, rule).each_tile(store, stage)))
+        return out, int(sum(LazyProfiles(below, rule).each_tile(store, stage)))
     else:
 
         def compact(rows: slice, tile: Array) -> Csr:
@@ -106,57 +133,52 @@ def unit_profiles(below: Rows, rule: Rule, as_dense: bool, stage: str) -> tuple[
     return profiles, len(profiles.data)
 
 
-def _factored(below: Rows, first: Cosines | None, rule: Rule, fast: bool, stage: str) -> Above | None:
+def _factored(below: ScoreMatrix, first: Cosines | None, rule: Rule, fast: bool, stage: str) -> Above | None:
     """The factored route, if there is one and it is both the best and accurate."""
     space, rates, count = below.space, below.backend.rates, len(below)
     if first:
         source = first.vectors
-    elif isinstance(below, Stored) and isinstance(below.matrix, Csr) and rule.profile == "pearson":
+    elif isinstance(below, StoredScores) and isinstance(below.matrix, Csr) and rule.profile == "pearson":
         source = below  # its full profiles would be as sparse as it is, but these are not
     else:
         return None
     if isinstance(source.matrix, Csr):
-        time = planner.factored_time(rates, count, len(source.matrix.data)) + below.time_per_score
+        time = workspace.factored_time(rates, count, len(source.matrix.data)) + below.time_per_score
     else:
-        time = planner.gram_time(rates, *source.shape)
-    if space.choose(planner.whole_profile_options(rates, count, time)) != "factored":
+        time = workspace.gram_time(rates, *source.shape)
+    if space.choose(workspace.whole_profile_options(rates, count, time)) != "factored":
         return None
     groups = first.groups if first and rule.diagonal != "zero" else None  # a zero sets copies' profiles apart
-    above: Gram | SparseFactored
+    above: DenseFactored | SparseFactored
     if isinstance(source.matrix, Csr):
         factors = (factors_of_vectors if first else factors_of_scores)(source)
         above = SparseFactored(below, rule, factors, groups, stage)
     else:
-        above = Gram(below, rule, source.part(slice(None)), groups, fast, stage)
+        above = DenseFactored(below, rule, source.part(slice(None)), groups, fast, stage)
     return above if above.accurate else None
 
 
-def _check_room(below: Rows, rule: Rule) -> bool:
+def _check_room(below: ScoreMatrix, rule: Rule) -> bool:
     """Refuses profiles that cannot fit, before the work starts. Returns whether to hold them densely."""
     space, backend, count = below.space, below.backend, len(below)
     if rule.is_small_cut:
-        as_dense, needed = False, planner.BYTES_PER_ENTRY * count * rule.k
+        as_dense, needed = False, (workspace.BYTES_PER_ENTRY + 8) * count * rule.k  # with the graph
     else:
         size = np.clip(SAMPLED_SCORES // count, *SAMPLED_ROWS)
         sample = below.take(backend.put(np.unique(np.linspace(0, count - 1, size).astype(np.int64))))
         if rule.profile in THRESHOLDED:
-            rule = replace(rule, threshold=thresholds.threshold(sample, rule, ""))
+            rule = replace(rule, threshold=shared_threshold(sample, rule, ""))
         cut, entries = unit_profiles(sample, rule, False, "")
         frequencies = sparse.counts(backend.xp, cut.indices, count)
         scale = count / len(sample)
         products = float((frequencies * (frequencies - 1)).sum()) * scale**2 + entries * scale
-        options = planner.product_options(backend.rates, count, count, int(entries * scale), products)
+        options = workspace.product_options(backend.rates, count, count, int(entries * scale), products)
         route = space.choose(options)
         as_dense, needed = route == "dense", options[route].bytes
     require_room(needed, backend.free_bytes(), f'"{rule.profile}" profiles of {count:,} documents', ADVICE)
     return as_dense
 
 
-def _held_if_it_pays(below: Rows, stage: str) -> Rows:
+def _is_worth_storing(below: ScoreMatrix) -> bool:
     """Scores that will be read several times are computed once, if they fit and cost more than reading them."""
-    backend = below.backend
-    if 4 * len(below) ** 2 > below.space.tile_memory // 2 or below.time_per_score < backend.rates.scan:
-        return below
-    scores = backend.xp.empty(below.shape, np.float32)
-    below.fill(scores, stage)
-    return Stored(below.space, scores, whole=True)
+    return 4 * len(below) ** 2 <= below.space.tile_memory // 2 and below.time_per_score >= below.backend.rates.scan

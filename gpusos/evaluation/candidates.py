@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from gpusos.semantics.ranks import RULES
+from gpusos.vectorizers.lsa import RULES
 
 SHARES = (50, 25, 15, 10, 5)
 BASELINE, DEFAULT = "first order", "default"

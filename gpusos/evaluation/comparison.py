@@ -9,7 +9,6 @@ import pyarrow as pa
 
 from gpusos.base import checks
 from gpusos.collection import Collection
-from gpusos.evaluation import significance
 from gpusos.evaluation.candidates import BASELINE, DEFAULT, STANDARD, Candidate
 from gpusos.evaluation.labels import by_level
 from gpusos.evaluation.measures import MEASURES, Evaluation
@@ -20,6 +19,8 @@ MEASURE_TITLES = dict(
     zip(MEASURES, ("trustworthiness", "continuity", "F", "precision at 20", "average precision"), strict=True)
 )
 _NOT_SETTINGS = ("order", "profile", "keep", "client", "checkpoint")
+LEVEL = 0.05
+_DIGITS = 12  # equal fractions that were reached by different sums must tie
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,12 +81,12 @@ class Comparison:
         if best is None or DEFAULT not in winners:
             return best
         ours, usual = (_values(outcome.evaluation, self.measure) for outcome in (best, winners[DEFAULT]))
-        p = significance.wilcoxon(significance.differences(ours, usual)) * (len(outcomes) - 2)  # it was picked as best
-        return best if p < significance.LEVEL else winners[DEFAULT]
+        p = wilcoxon(differences(ours, usual)) * (len(outcomes) - 2)  # it was picked as best
+        return best if p < LEVEL else winners[DEFAULT]
 
     def _beats_first_order(self, outcome: Outcome) -> bool:
         """Significantly, on average, and for more documents than it harms."""
-        is_significant = outcome.wilcoxon_p is not None and outcome.wilcoxon_p < significance.LEVEL
+        is_significant = outcome.wilcoxon_p is not None and outcome.wilcoxon_p < LEVEL
         is_higher = outcome.means[self.measure] > self[BASELINE].means[self.measure]
         return is_significant and is_higher and outcome.improved > outcome.worse
 
@@ -153,8 +154,8 @@ def compare(
 
 def _judged(trials: Sequence[Trial], level: int, measure: str, paper: bool) -> Level:
     values = [_values(trial.evaluations[level], measure) for trial in trials]
-    changes = [significance.differences(own, values[0]) for own in values]
-    p_values = significance.holm(list(map(significance.wilcoxon, changes[1:]))) if len(trials) > 1 else []
+    changes = [differences(own, values[0]) for own in values]
+    p_values = holm(list(map(wilcoxon, changes[1:]))) if len(trials) > 1 else []
     baseline = values[0].mean()
     outcomes = {
         trial.candidate.name: Outcome(
@@ -174,7 +175,7 @@ def _judged(trials: Sequence[Trial], level: int, measure: str, paper: bool) -> L
         )
         for trial, change, p in zip(trials, changes, [None, *p_values], strict=True)
     }
-    statistic, p = significance.friedman(values)
+    statistic, p = friedman(values)
     return Level(len(values[0]), statistic, p, outcomes)
 
 
@@ -184,3 +185,35 @@ def _single_values(outcome: Outcome) -> dict[str, Any]:
 
 def _values(evaluation: Evaluation, measure: str) -> np.ndarray:
     return getattr(evaluation, measure)[evaluation.scored]
+
+
+def differences(values: np.ndarray, baseline: np.ndarray) -> np.ndarray:
+    return np.round(values - baseline, _DIGITS)
+
+
+def wilcoxon(changes: np.ndarray) -> float:
+    """The two-sided signed-rank p, with unchanged documents left out."""
+    from scipy import stats  # slow to load
+
+    return float(stats.wilcoxon(changes[changes != 0]).pvalue) if changes.any() else 1.0
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Corrected for being that many tests."""
+    order = np.argsort(p_values)
+    corrected = np.empty(len(order))
+    corrected[order] = np.maximum.accumulate(np.take(p_values, order) * np.arange(len(order), 0, -1))
+    return np.minimum(corrected, 1).tolist()
+
+
+def friedman(by_method: Sequence[np.ndarray]) -> tuple[float, float] | tuple[None, None]:
+    """The statistic and p for all methods being alike. The test needs three."""
+    from scipy import stats
+
+    if len(by_method) < 3:
+        return None, None
+    values = np.round(by_method, _DIGITS)
+    if (values == values[0]).all():
+        return 0.0, 1.0
+    statistic, p = stats.friedmanchisquare(*values)
+    return float(statistic), float(p)

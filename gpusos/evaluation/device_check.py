@@ -65,7 +65,7 @@ class Case:
     rows: int | None = None  # how many of them are asked about, if not all
 
 
-class Outcome(NamedTuple):
+class Agreement(NamedTuple):
     """What one case showed."""
 
     name: str
@@ -103,7 +103,7 @@ def cases() -> list[Case]:
     ]
 
 
-def check(device: str, chosen: Iterable[Case] | None = None) -> Iterator[Outcome]:
+def check(device: str, chosen: Iterable[Case] | None = None) -> Iterator[Agreement]:
     """The outcome of each case on `device`, as it finishes. An error fails its own case alone."""
     for case in cases() if chosen is None else chosen:
         start, routes, difference = time.perf_counter(), "", None
@@ -115,7 +115,7 @@ def check(device: str, chosen: Iterable[Case] | None = None) -> Iterator[Outcome
             fault = f"{worst} differ by {difference:.1e}" if difference > case.tolerance else None
         except Exception as error:  # whatever it is, a bug report needs it, and the other cases too
             fault = f"{type(error).__name__}: {error}"
-        yield Outcome(case.name, routes, difference, fault, time.perf_counter() - start)
+        yield Agreement(case.name, routes, difference, fault, time.perf_counter() - start)
 
 
 class _Answers(NamedTuple):

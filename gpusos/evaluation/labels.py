@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from gpusos.backends.protocol import Array, Backend, Csr
+from gpusos.backends.protocol import Array
 from gpusos.collection import Collection
-from gpusos.engine import sparse
 from gpusos.io.columns import list_columns
+from gpusos.model import Model
 
 _SETS = (list, tuple, set, frozenset, np.ndarray)
 
@@ -46,19 +46,16 @@ class Labels:
         return fewer
 
 
-def relation(backend: Backend, labels: Labels) -> Callable[[Array], Array]:
+def relation(model: Model, labels: Labels) -> Callable[[Array], Array]:
     """A function on the device, from positions to whether each of those documents is related to each of all."""
     members, counts = labels.members, np.diff(labels.members.indptr)
     if counts.max() == 1:
         numbers = -1 - np.arange(len(counts), dtype=np.int32)  # a document without a label has a number of its own
         numbers[counts == 1] = members.indices
-        numbers = backend.put(numbers)
+        numbers = model.backend.put(numbers)
         return lambda positions: numbers[positions][:, None] == numbers
-    parts = members.indptr.astype(np.int64), members.indices.astype(np.int32), members.data
-    starts, columns, ones = map(backend.put, parts)
-    sets = backend.unit_rows(Csr(starts, columns, ones, members.shape[1]))
-    postings = backend.postings(sets, False)
-    return lambda positions: backend.sparse_tile(sparse.take(backend, sets, positions), postings) > 0
+    sets = model.of_vectors(members).scores()
+    return lambda positions: sets.take(positions).tile(slice(0, len(positions))) > 0
 
 
 def by_level(given: Any, count: int, collection: Collection | None, separator: str | None) -> dict[str, Labels]:

@@ -1,17 +1,21 @@
-"""The quality of each document's ranking of all the others. The first three measures are Cribbin's."""
+"""The quality of each document's ranking of all the others. The first three measures are Cribbin's.
+
+Equal scores have no order. Taking them by position would let a file that is sorted by label decide the result, so what
+depends on their order is averaged over all orders (McSherry and Najork, 2008). That leaves only the scores to be
+sorted, each with one bit for being related, and only the related documents and the ties to be looked at afterwards.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Any
+from types import ModuleType
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gpusos.backends.protocol import Array
-from gpusos.engine.planner import BYTES_PER_SCORE
-from gpusos.engine.rows import Rows
-from gpusos.engine.workspace import slices
+from gpusos.base.host import slices
 from gpusos.evaluation.labels import Labels, relation
-from gpusos.evaluation.ranking import Ranking
+from gpusos.model import Model
 from gpusos.similarity import Similarity, fitted
 
 NEAR, FAR = 5, 20
@@ -57,20 +61,20 @@ def evaluate(model: Similarity, labels: Any, *, separator: str | None = None) ->
     `labels` has a label, a list of labels or None for each document, or names a column of the fitted Collection.
     With a `separator`, such as ";", a string holds several labels.
     """
-    engine = fitted(model).engine
-    levels = [Labels(labels, len(engine.data), model.collection_, separator)]
-    return engine.space.retrying(lambda: measure(engine.scores(None, None), levels, "evaluating"))[0]
+    behind = fitted(model)
+    levels = [Labels(labels, len(behind), behind.collection, separator)]
+    return behind.space.retrying(lambda: measure(behind, levels, "evaluating"))[0]
 
 
-def measure(scores: Rows, levels: Sequence[Labels], stage: str) -> list[Evaluation]:
+def measure(model: Model, levels: Sequence[Labels], stage: str) -> list[Evaluation]:
     """Judges the rankings of the scored documents, by each labelling."""
-    backend, xp = scores.backend, scores.backend.xp
-    relations = [relation(backend, labels) for labels in levels]
+    scores, backend, xp = model.scores(), model.backend, model.backend.xp
+    relations = [relation(model, labels) for labels in levels]
     positions = np.flatnonzero(np.any([labels.scored for labels in levels], axis=0))
     on_device = backend.put(positions)
     judged = scores if len(positions) == len(scores) else scores.take(on_device)
     # Ranking goes over its rows many times, so it takes few enough to stay in a CPU's cache.
-    height = scores.space.tile_rows(len(judged), 4 * BYTES_PER_SCORE * len(scores))
+    height = model.space.tiles(len(judged), 4 * len(scores))[0].stop
 
     def judge(rows: slice, tile: Array) -> np.ndarray:
         own = on_device[rows]
@@ -85,7 +89,7 @@ def measure(scores: Rows, levels: Sequence[Labels], stage: str) -> list[Evaluati
     return [Evaluation(*np.where(labels.scored, values, np.nan)) for labels, values in zip(levels, found, strict=True)]
 
 
-def _measures(ranking: Ranking) -> Array:
+def _measures(ranking: "Ranking") -> Array:
     """(measures, rows)."""
     xp, others = ranking.xp, ranking.width - 1
     near, far, related = min(NEAR, others), min(FAR, others), xp.maximum(ranking.hits, 1)
@@ -93,3 +97,83 @@ def _measures(ranking: Ranking) -> Array:
     continuity = found / related
     f = 2 * trustworthiness * continuity / xp.where(continuity > 0, trustworthiness + continuity, 1)
     return xp.stack([trustworthiness, continuity, f, found / far, xp.minimum(ranking.summed_precision() / related, 1)])
+
+
+class _Ties(NamedTuple):
+    """Runs of two or more equal scores, with a hit among them."""
+
+    rows: Array
+    before: Array  # documents that rank higher
+    size: Array
+    hits_before: Array
+    hits: Array
+
+
+class Ranking:
+    """Of a tile of scores. `related` has its shape, and `own` is each row's own column.
+
+    A *hit* is a related document, and a *place* is a position in the sorted and flattened tile.
+    """
+
+    def __init__(self, xp: ModuleType, tile: Array, related: Array, own: Array) -> None:
+        self.xp, (self.height, self.width) = xp, tile.shape
+        keys = _sorted_keys(xp, tile, related, own).ravel()
+        is_hit = (keys.astype(np.uint8) & 1).view(bool)
+        keys >>= 1
+        repeats = xp.zeros(len(keys) + 1, bool)  # whether a place has the score of the one before
+        xp.equal(keys[1:], keys[:-1], out=repeats[1:-1])
+
+        self._hit_places = xp.flatnonzero(is_hit)
+        self._first_hits = xp.searchsorted(self._hit_places, xp.arange(self.height + 1) * self.width)
+        self._is_untied_hit = is_hit & ~(repeats[1:] | repeats[:-1])
+        self._ties = self._ties_of(repeats, is_hit)
+
+    @property
+    def hits(self) -> Array:
+        return self.xp.diff(self._first_hits)
+
+    def hits_among_first(self, k: int) -> Array:
+        ties, untied = self._ties, self._is_untied_hit.reshape(self.height, -1)[:, :k].sum(axis=1)
+        inside = self.xp.minimum(self.xp.maximum(k - ties.before, 0), ties.size)
+        return untied + self._by_row(ties.rows, ties.hits * inside / ties.size)
+
+    def summed_precision(self) -> Array:
+        """The precision at the rank of each hit, added up."""
+        xp, ties = self.xp, self._ties
+        numbers = xp.flatnonzero(self._is_untied_hit[self._hit_places])
+        places = self._hit_places[numbers]
+        rows = places // self.width
+        untied = (numbers - (self._first_hits - 1)[rows]) / (places - rows * self.width + 1)
+
+        # A tie's j-th place is a hit with chance hits / size. Then each of the j - 1 before it is one with chance
+        # `others`, and its precision is (hits_before + 1 + (j - 1) others) / (before + j). This sums over j.
+        harmonic = xp.concatenate([xp.zeros(1), xp.cumsum(1 / xp.arange(1.0, self.width + 1))])
+        others = (ties.hits - 1) / (ties.size - 1)
+        inverse_ranks = harmonic[ties.before + ties.size] - harmonic[ties.before]
+        tied = (ties.hits_before + 1 - others * (ties.before + 1)) * inverse_ranks + others * ties.size
+        return self._by_row(rows, untied) + self._by_row(ties.rows, tied * ties.hits / ties.size)
+
+    def _ties_of(self, repeats: Array, is_hit: Array) -> _Ties:
+        xp = self.xp
+        edges = xp.flatnonzero(repeats[1:] != repeats[:-1])
+        matters = is_hit[edges[1::2]]  # hits come last among equals
+        starts, stops = edges[::2][matters], edges[1::2][matters] + 1
+        rows = starts // self.width
+        first, last = xp.searchsorted(self._hit_places, starts), xp.searchsorted(self._hit_places, stops)
+        return _Ties(rows, starts - rows * self.width, stops - starts, first - self._first_hits[rows], last - first)
+
+    def _by_row(self, rows: Array, values: Array) -> Array:
+        # CuPy's bincount refuses an empty array.
+        return self.xp.bincount(rows, values, self.height) if len(rows) else self.xp.zeros(self.height)
+
+
+def _sorted_keys(xp: ModuleType, tile: Array, related: Array, own: Array) -> Array:
+    """Integers that rise as the scores fall, with the last bit set for a hit. A row's own column ends it, as no hit."""
+    bits, least = tile.view(np.int32), float(tile.min())
+    is_wide = max(-least, float(tile.max())) > 1  # only precomputed scores need a 33rd bit
+    factors = -2 if least >= 0 else (bits >> 31 | 1) * np.int32(-2)
+    keys = ((bits & 0x7FFFFFFF).astype(np.int64) if is_wide else bits) * factors  # doubling drops the sign bit
+    keys |= related
+    keys[xp.arange(len(tile)), own] = np.iinfo(keys.dtype).max - 1
+    keys.sort(axis=1)
+    return keys

@@ -1,37 +1,31 @@
 """Runs the methods on one collection. The vectors, the first-order scores and the SVD are computed once for all."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from time import perf_counter
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
+from scipy.sparse.csgraph import connected_components
 
-from gpusos.base.sizes import TooLargeError
-from gpusos.engine.model import Model
-from gpusos.engine.profiles import kept_per_row
-from gpusos.engine.rows import Rows
-from gpusos.engine.steps import Step, fit_step
-from gpusos.engine.stored import Stored
+from gpusos.base.host import TooLargeError
 from gpusos.evaluation.candidates import Candidate
-from gpusos.evaluation.connectivity import components
 from gpusos.evaluation.labels import Labels
 from gpusos.evaluation.measures import Evaluation, measure
-from gpusos.evaluation.shared_svd import SharedSvd
-from gpusos.fitting.settings import Settings
-from gpusos.intake import arrays
-from gpusos.intake.arrays import array_of
-from gpusos.intake.intake import Intake
-from gpusos.semantics.kinds import VECTORIZERS
-from gpusos.similarity import Similarity
-from gpusos.vectors.texts import as_texts
-from gpusos.vectors.tfidf import Tfidf
+from gpusos.inputs import array_of, as_texts
+from gpusos.model import Model
+from gpusos.similarity import Similarity, first_order_of
+from gpusos.vectorizers import class_of
+from gpusos.vectorizers.lsa import RULES, Lsa
+from gpusos.vectorizers.svd import refusal_of_rules
+from gpusos.vectorizers.tfidf import Tfidf, unfitted
 
 MOST_FOR_CUBIC = {"cpu": 8_000, "cuda": 50_000}  # documents; beyond, ten such methods are a long wait
 MOST_FOR_SQUARE = {"cpu": 50_000, "cuda": 500_000}  # and beyond these, so is every pass over all N² scores
 SAMPLE = 5_000  # the documents that are then scored
-_FIRST_ORDER = {"order": 1, "profile": "local", "keep": "auto"}
 MATRICES = 4  # N×N at one time: first order, a method's profiles and its scores, and room to work
 
 
@@ -49,13 +43,16 @@ class Bench:
     """`model` is not fitted, and gives the settings that all methods share."""
 
     def __init__(self, model: Similarity, data: Any) -> None:
-        self.settings = settings = Settings(model.get_params(deep=False) | _FIRST_ORDER)
-        self.space = settings.open().space
-        self.progress, self.space.progress = self.space.progress, None  # it counts methods here, not tiles
         self.data = as_texts(data) if array_of(data) is None else data  # an iterator could not be read twice
-        self.array = settings.vectors(self.data)[0]
-        self.svd = SharedSvd(self.array, self.space.backend.name, settings.threads, settings.seed)
-        self.count = arrays.checked_shape("data", self.array)[0]
+        self.vectorizer, self.progress = model.vectorizer, model.progress  # that counts methods here, not tiles
+        terms, array = unfitted(model.vectorizer, model.device, model.threads), array_of(self.data)
+        if array is None or terms.takes_matrices:
+            array = terms.learn(as_texts(self.data) if array is None else array)
+        self.shared = copy(model).set_params(order=2, profile="local", keep="auto", vectorizer=None, progress=None)
+        start, self.first = perf_counter(), first_order_of(self.shared, array)
+        self.space, self.settings, self.count = self.first.space, self.first.settings, len(self.first)
+        self.first_seconds = perf_counter() - start
+        self.svd = SharedSvd(array, self.space.backend.name, self.space.threads, self.settings.seed)
         self.device = f"{self.space.backend.name} ({self.space.backend.description})"
         kind = self.space.backend.name.partition(":")[0]
         self.most_for_cubic, self.most_for_square = MOST_FOR_CUBIC[kind], MOST_FOR_SQUARE[kind]
@@ -103,69 +100,77 @@ class Bench:
     def _trial(self, candidate: Candidate, levels: Sequence[Labels]) -> Trial:
         if candidate.rank is not None:
             vectors, seconds = self.svd.vectors(candidate.rank)
-            start = perf_counter()
-            trial = self._judged(candidate, self._fitted(vectors).orders[0], start, levels)
-            return replace(trial, seconds=trial.seconds + seconds, rank=vectors.shape[1])
-        start = perf_counter()
+            trial = self._judged(candidate, perf_counter() - seconds, self._first_order(vectors), levels)
+            return replace(trial, rank=vectors.shape[1])
         if candidate.vectors:
-            vectors = self._vectorizer(candidate.vectors).fit_transform(self.data)
-            return self._judged(candidate, self._fitted(vectors).orders[0], start, levels)
+            start, vectors = perf_counter(), self._vectorizer(candidate.vectors).fit_transform(self.data)
+            return self._judged(candidate, start, self._first_order(vectors), levels)
         if candidate.order == 1:
-            return self._judged(candidate, self._first_scores, start, levels)
-        steps = self._steps(candidate)
-        trial = self._judged(candidate, steps[-1].above.rows, start, levels)
-        profiles = steps[0].profiles
-        pieces = components(profiles) if candidate.is_cut and isinstance(profiles, Stored) else None
-        return replace(trial, kept=steps[0].kept, components=pieces)
+            start, self.first = perf_counter() - self.first_seconds, self.first.with_settings(order=1)
+            return self._judged(candidate, start, self.first, levels)
+        start, changes = perf_counter(), {name: getattr(candidate, name) for name in ("order", "profile", "keep")}
+        trial = self._judged(candidate, start, model := self.first.with_settings(**changes), levels)
+        return replace(trial, kept=model.plan.kept[0], components=components(model) if candidate.is_cut else None)
+
+    def _first_order(self, vectors: Any) -> Model:
+        """In full precision, as the other methods start from."""
+        return first_order_of(self.shared, vectors).with_settings(order=1)
 
     def _vectorizer(self, name: str) -> Any:
         """One that takes its terms as the other methods do, as far as it has that choice."""
-        settings, shared = self.settings, self.settings.params["vectorizer"]
-        own = VECTORIZERS[name](device=self.space.backend.name, threads=settings.threads, seed=settings.seed)
-        terms = getattr(shared, "vectorizer", shared)  # that within an `Lsa` or an `Lpp`
+        own = class_of(name)(device=self.space.backend.name, threads=self.space.threads, seed=self.settings.seed)
+        terms = getattr(self.vectorizer, "vectorizer", self.vectorizer)  # that within an `Lsa` or an `Lpp`
         if name == "glsa" and hasattr(terms, "stop_words"):
             own.set_params(stop_words=terms.stop_words)
         if name == "lpp" and isinstance(terms, Tfidf):
             own.set_params(vectorizer=terms)
         return own
 
-    def _judged(self, candidate: Candidate, scores: Rows, start: float, levels: Sequence[Labels]) -> Trial:
-        scores = self._held(scores)
+    def _judged(self, candidate: Candidate, start: float, model: Model, levels: Sequence[Labels]) -> Trial:
+        if self.holds_scores:  # computed once, from one triangle, where the collection is small and there is room
+            model.store_scores()
+            model.matrix(rows=[0])  # waits for a GPU, so that the clock is right
         ready = perf_counter()
-        evaluations = measure(scores, levels, "")
+        evaluations = measure(model, levels, "")
         return Trial(candidate, (ready if self.holds_scores else perf_counter()) - start, evaluations)
 
-    def _steps(self, candidate: Candidate) -> list[Step]:
-        method, k = self._first.method, kept_per_row(candidate.profile, candidate.keep, self.count)
-        rule = replace(method.rule, profile=candidate.profile, k=k)
 
-        def fast(order: int) -> bool:
-            return self.settings.fast and order == candidate.order
+class SharedSvd:
+    """LSA under every rank rule from one decomposition."""
 
-        steps = [fit_step(self._first_scores, self._first.first, rule, method.seed, fast(2), "")]
-        if candidate.order == 3:
-            steps.append(fit_step(steps[0].above.rows, None, rule, method.seed, fast(3), ""))
-        return steps
+    def __init__(self, matrix: Any, device: str, threads: int | None, seed: int) -> None:
+        self.matrix, self.lsa = matrix, Lsa(device=device, threads=threads, seed=seed)
+        self.device = device
+
+    def refusal(self, rank: int | str) -> str | None:
+        return refusal_of_rules(self.matrix.shape, self.device) if rank in RULES else None
+
+    def vectors(self, rank: int | str) -> tuple[np.ndarray, float]:
+        """The documents, and the seconds of their decomposition."""
+        if isinstance(rank, int):
+            start = perf_counter()
+            return copy(self.lsa).set_params(rank=rank).fit_transform(self.matrix), perf_counter() - start
+        whole, seconds = self._whole
+        kept, truncated = RULES[rank](whole.singular_values_), copy(whole)
+        truncated.singular_values_ = whole.singular_values_[:kept]
+        truncated.directions_ = np.ascontiguousarray(whole.directions_[:, :kept])
+        return truncated.transform(self.matrix), seconds
 
     @cached_property
-    def _first(self) -> Model:
-        return self._fitted(self.array)
+    def _whole(self) -> tuple[Lsa, float]:
+        start = perf_counter()
+        return copy(self.lsa).set_params(rank=min(self.matrix.shape)).fit(self.matrix), perf_counter() - start
 
-    @cached_property
-    def _first_scores(self) -> Rows:
-        return self._held(self._first.orders[0])
 
-    def _fitted(self, array: Any) -> Model:
-        """First order, in full precision because cuts follow."""
-        intake = Intake.of(self.space, array, None, self.settings.precomputed, False, self.settings.diagonal)
-        method = replace(self.settings.method(self.count, arrays.is_sparse(array)), fast=False)
-        return Model.fit(self.space, intake.prepared(self.space, "data", array), method)
-
-    def _held(self, scores: Rows) -> Rows:
-        """Computed once, from one triangle, where the collection is small and there is room."""
-        if not self.holds_scores or isinstance(scores, Stored):
-            return scores
-        matrix = self.space.backend.xp.empty(scores.shape, np.float32)
-        scores.fill(matrix, "")
-        self.space.backend.get(matrix[-1])  # waits for a GPU, so that the clock is right
-        return Stored(self.space, matrix, whole=True)
+def components(model: Model) -> int:
+    """The pieces into which a cut breaks the collection: documents in different ones score 0 at every higher order."""
+    count, piece = len(model), np.arange(len(model))
+    for rows, links in model.profile_tiles():
+        ours, theirs = np.repeat(piece[rows], np.diff(links.indptr)), piece[links.indices]
+        apart = ours != theirs
+        graph = sp.coo_array((np.ones(apart.sum(), bool), (ours[apart], theirs[apart])), (count, count))
+        count, merged = connected_components(graph, directed=False)
+        piece = merged[piece]
+        if count == 1:
+            break
+    return int(count)

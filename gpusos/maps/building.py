@@ -9,10 +9,10 @@ import numpy as np
 from gpusos.collection import Collection
 from gpusos.maps import clusters, layouts, reasons
 from gpusos.maps.atlas import ORDER_NAMES, Atlas, View
+from gpusos.maps.clusters import names_of
 from gpusos.maps.documents import has_openings, page_columns, titles_of
-from gpusos.maps.jobs import Jobs
-from gpusos.maps.names import names_of
-from gpusos.maps.survey import Survey, Words
+from gpusos.maps.jobs import Crew, Jobs
+from gpusos.maps.links import Terms, links_by_order, resemblances, terms_of
 from gpusos.saving.sharing import named_columns
 from gpusos.similarity import Similarity, fitted
 
@@ -33,20 +33,20 @@ def build_atlas(
     """`first_order` adds that view to the model's own. With `titles_only`, no passage of a text is kept."""
     layouts.check(method, seed)
     clusters.check(resolution, seed)
-    survey = Survey(fitted(model))
+    behind = fitted(model)
     added = named_columns(model.collection_, columns)
-    words = survey.words
+    words, links = terms_of(behind), links_by_order(behind)
     # Shared terms would give away private texts, and are no reason where vectors or citations were compared.
     is_silent = titles_only or model.vectorizer_ is None
-    quoted = Words(words.weights[:, :0], words.terms[:0]) if is_silent else words
+    quoted = Terms(words.weights[:, :0], words.terms[:0]) if is_silent else words
 
-    def begin(part: Survey, jobs: Jobs) -> Callable[[np.ndarray | None], View]:
+    def begin(order: int, jobs: Jobs) -> Callable[[np.ndarray | None], View]:
         """Adds a view's jobs, the longest first, and returns what makes the view once they are done."""
-        layout = layouts.Layout(part, method, seed)
-        graph = part.graph.nearest(10 if len(part) <= _MOST_FOR_TEN_LINKS else 5)
-        labels = jobs.add(partial(clusters.leiden, clusters.graphs_of(part), resolution, seed))
+        layout = layouts.Layout(behind, order, links[order], method, seed)
+        graph = links[order].nearest(10 if len(behind) <= _MOST_FOR_TEN_LINKS else 5)
+        labels = jobs.add(partial(clusters.leiden, clusters.graphs_of(behind, links, order), resolution, seed))
         drafts = jobs.add(layout.drafts)
-        shared_neighbors = jobs.add(partial(reasons.shared_neighbors, part.profiles, graph))
+        shared_neighbors = jobs.add(partial(reasons.shared_neighbors, resemblances(behind, order, links[1]), graph))
         shared_terms = jobs.add(partial(reasons.shared_terms, quoted.weights, graph))
         return lambda like: View(
             coordinates=layout.arranged(drafts.result(), like),
@@ -58,16 +58,16 @@ def build_atlas(
             shared_neighbors=shared_neighbors.result(),
         )
 
-    with Jobs(survey.crew, "layout and clusters") as jobs:
-        own = begin(survey, jobs)
-        beside = begin(survey.first_order, jobs) if first_order and survey.order > 1 else None
-    views = {ORDER_NAMES[survey.order]: (view := own(None))}
+    with Jobs(Crew.of(behind), "layout and clusters") as jobs:
+        own = begin(behind.order, jobs)
+        beside = begin(1, jobs) if first_order and behind.order > 1 else None
+    views = {ORDER_NAMES[behind.order]: (view := own(None))}
     if beside:
         views[ORDER_NAMES[1]] = beside(view.coordinates)
     terms, views = _only_used(quoted.terms, views)
 
-    collection = Collection.numbered(len(survey)) if model.collection_ is None else model.collection_
-    held = None if titles_only else survey.model.texts
+    collection = Collection.numbered(len(behind)) if model.collection_ is None else model.collection_
+    held = None if titles_only else behind.texts
     texts = None if held is None else [text or "" for text in held.to_pylist()]
     titles, table = titles_of(collection, texts), page_columns(collection, titles_only, added)
     named = table.select(range(len(added)))

@@ -1,9 +1,10 @@
-"""Leiden clusters of the neighbour graph."""
+"""Leiden clusters of the neighbour graph, and their names."""
 
 import math
 from functools import partial, reduce
 from numbers import Real
 from operator import add
+from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
@@ -11,17 +12,21 @@ import scipy.sparse as sp
 from gpusos.base import checks
 from gpusos.maps import extra
 from gpusos.maps.atlas import UNCLUSTERED
-from gpusos.maps.graph import Graph
-from gpusos.maps.jobs import reached
-from gpusos.maps.survey import Survey
+from gpusos.maps.jobs import Crew, reached
+from gpusos.maps.links import Links, Terms, links_by_order, reach, terms_of
+from gpusos.model import Model
 from gpusos.similarity import Similarity, fitted
+
+TERMS = 3
+_STEM = 5  # two terms that begin with this many letters alike count as one
 
 
 def cluster(model: Similarity, resolution: float = 1.0, *, seed: int = 0) -> np.ndarray:
     """Each document's cluster, from 0 for the largest; -1 for none. A higher `resolution` gives more of them."""
     check(resolution, seed)
-    survey = Survey(fitted(model))
-    return survey.crew.do("clusters", partial(leiden, graphs_of(survey), resolution, seed))
+    behind = fitted(model)
+    graphs = graphs_of(behind, links_by_order(behind), behind.order)
+    return Crew.of(behind).do("clusters", partial(leiden, graphs, resolution, seed))
 
 
 def check(resolution: float, seed: int) -> None:
@@ -33,12 +38,12 @@ def check(resolution: float, seed: int) -> None:
     extra.require("graspologic_native")
 
 
-def graphs_of(survey: Survey) -> list[Graph]:
+def graphs_of(model: Model, links: dict[int, Links], order: int) -> list[Links]:
     # Second-order neighbours close up into small cliques. First-order links hold the cliques of one topic together.
-    return [part.graph.nearest(survey.reach) for part in (survey, survey.first_order)]
+    return [links[part].nearest(reach(model)) for part in (order, 1)]
 
 
-def leiden(graphs: list[Graph], resolution: float, seed: int) -> np.ndarray:
+def leiden(graphs: list[Links], resolution: float, seed: int) -> np.ndarray:
     from graspologic_native import leiden_csr
 
     count, links = len(graphs[0]), _links(graphs)
@@ -50,10 +55,10 @@ def leiden(graphs: list[Graph], resolution: float, seed: int) -> np.ndarray:
     return _by_size(np.array([found[position] for position in range(count)]))
 
 
-def _links(graphs: list[Graph]) -> sp.csr_array:
+def _links(graphs: list[Links]) -> sp.csr_array:
     """Symmetric float64 weights, to which each document gives one unit in each graph, so that they count alike."""
 
-    def votes(graph: Graph) -> sp.csr_array:
+    def votes(graph: Links) -> sp.csr_array:
         totals = graph.scores.sum(axis=1, keepdims=True, dtype=np.float64)
         return graph.matrix(graph.scores / np.where(totals > 0, totals, 1))
 
@@ -65,3 +70,44 @@ def _by_size(groups: np.ndarray) -> np.ndarray:
     _, first, inverse, sizes = np.unique(groups, return_index=True, return_inverse=True, return_counts=True)
     ranks = np.argsort(np.lexsort((first, -sizes)))
     return np.where(sizes > 1, ranks, UNCLUSTERED)[inverse]
+
+
+def cluster_names(model: Similarity, labels: Any, *, terms: int = TERMS) -> list[str]:
+    """A name for each label from 0 to the highest, such as "film, award, oscar"; "cluster 3" where no terms exist."""
+    behind, labels = fitted(model), np.asarray(labels)
+    if labels.dtype.kind not in "iu":
+        raise TypeError(f"labels must be integers, as `cluster` returns them; got {labels.dtype}")
+    if labels.shape != (len(behind),):
+        raise ValueError(f"labels must be one for each of {len(behind):,} documents; got shape {labels.shape}")
+    if labels.min() < UNCLUSTERED or labels.max() >= len(behind):
+        raise ValueError(f"labels must lie from -1 to {len(behind) - 1:,}; got {labels.min()} to {labels.max()}")
+    return names_of(terms_of(behind), labels, checks.whole_number("terms", terms, least=1))
+
+
+def names_of(words: Terms, labels: np.ndarray, terms: int = TERMS) -> list[str]:
+    members = np.flatnonzero(labels != UNCLUSTERED)
+    sizes = np.bincount(labels[members].astype(np.intp))
+    shares = 1 / sizes[labels[members]], (labels[members], members)
+    weights = abs(words.weights)
+    means = sp.csr_array(shares, shape=(len(sizes), len(labels))) @ weights
+    overall = weights.sum(axis=0) / len(labels)
+
+    def name(label: int) -> str:
+        row = slice(*means.indptr[label : label + 2])
+        columns, inside = means.indices[row], means.data[row]
+        # Weighty inside the cluster, and more so than elsewhere. The 1 keeps a lone cluster's terms in order.
+        merit = inside * np.log(1 + inside / overall[columns])
+        return ", ".join(_distinct(words.terms[columns[np.lexsort((columns, -merit))]], terms))
+
+    return [name(label) or f"cluster {label}" for label in range(len(sizes))]
+
+
+def _distinct(ranked: np.ndarray, count: int) -> list[str]:
+    """The first terms that are neither numbers nor forms of an earlier one."""
+    chosen: dict[str, str] = {}
+    for term in map(str, ranked):
+        if any(map(str.isalpha, term)):
+            chosen.setdefault(term.removesuffix("s")[:_STEM], term)
+        if len(chosen) == count:
+            break
+    return list(chosen.values())

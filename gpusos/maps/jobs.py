@@ -7,9 +7,9 @@ from concurrent.futures import FIRST_EXCEPTION, CancelledError, Future, wait
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
-from gpusos.backends import host
-from gpusos.engine.workspace import Progress
-from gpusos.fitting.fitted import Fitted
+from gpusos.base import host
+from gpusos.base.host import Progress
+from gpusos.model import Model
 
 Result = TypeVar("Result")
 
@@ -25,8 +25,8 @@ class Crew(NamedTuple):
     progress: Progress | None
 
     @classmethod
-    def of(cls, model: Fitted) -> "Crew":
-        return cls(model.threads or host.usable_cores(), model.engine.space.progress)
+    def of(cls, model: Model) -> "Crew":
+        return cls(model.space.threads or host.usable_cores(), model.space.progress)
 
     def report(self, stage: str, done: int, total: int) -> None:
         if self.progress:

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from gpusos.maps.atlas import UNCLUSTERED, Atlas, View
-from gpusos.maps.graph import Graph
+from gpusos.maps.links import Links
 
 _VOSVIEWER_CLUSTERS = 1_000  # it refuses a file with more
 _GEPHI_UNIT = 10  # Gephi draws a node about this wide
@@ -46,7 +46,7 @@ def write_gexf(atlas: Atlas, path: Path) -> None:
     """Nodes are numbered from 0, and the attribute `document` holds each one's id."""
     import networkx
 
-    graph = networkx.Graph()
+    graph = networkx.Links()
     for position, name, title, (x, y), cluster in _nodes(atlas):
         graph.add_node(
             position,
@@ -85,7 +85,7 @@ def _nodes(atlas: Atlas) -> Iterator[tuple[int, str, str, list[float], int]]:
 
 def _links(view: View) -> Iterator[tuple[int, int, float]]:
     """Each pair once: VOSviewer would add up a link that is given from both ends."""
-    links = Graph(view.neighbors, view.scores).matrix()
+    links = Links(view.neighbors, view.scores).matrix()
     links = links.maximum(links.T).tocoo()
     upper = links.row < links.col
     scores = np.maximum(links.data[upper].astype(float).round(6), 1e-6)

@@ -5,19 +5,19 @@ from collections.abc import Callable
 import numpy as np
 import scipy.sparse as sp
 
-from gpusos.engine.workspace import slices
-from gpusos.maps.graph import Graph
+from gpusos.base.host import slices
 from gpusos.maps.jobs import reached
+from gpusos.maps.links import Links
 
 SHOWN = 3
 _ENTRIES_AT_ONCE = 2**19
 
 
-def shared_terms(weights: sp.csr_array, graph: Graph) -> np.ndarray:
+def shared_terms(weights: sp.csr_array, graph: Links) -> np.ndarray:
     return _shared(weights, graph, _products)
 
 
-def shared_neighbors(profiles: sp.csr_array, graph: Graph) -> np.ndarray:
+def shared_neighbors(profiles: sp.csr_array, graph: Links) -> np.ndarray:
     return _shared(profiles, graph, _products_at_others)
 
 
@@ -35,7 +35,7 @@ def _products_at_others(profiles: sp.csr_array, these: np.ndarray, those: np.nda
     return products
 
 
-def _shared(vectors: sp.csr_array, graph: Graph, products_of: Callable[..., sp.csr_array]) -> np.ndarray:
+def _shared(vectors: sp.csr_array, graph: Links, products_of: Callable[..., sp.csr_array]) -> np.ndarray:
     """For each link, the columns that add most to the product of its two rows; -1 where there are too few."""
     if not vectors.shape[1]:
         return np.empty((*graph.indices.shape, 0), np.int32)

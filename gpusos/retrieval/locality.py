@@ -1,19 +1,16 @@
 """Search in the space of a locality preserving projection, with feedback on the query or on the graph."""
 
-from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from gpusos.backends.protocol import Array
-from gpusos.engine import dense
-from gpusos.engine.rows import Rows
-from gpusos.engine.stored import Matrix
-from gpusos.retrieval.index import Index, required_texts
-from gpusos.retrieval.query import Query
-from gpusos.retrieval.scores import cosines_of, hits, mean_row, only_row, rocchio, unit
-from gpusos.semantics.lpp import Lpp, locality_projection, projected
-from gpusos.semantics.products import times
+from gpusos.model import Model
+from gpusos.retrieval.query import Query, hits, new_tfidf, required_texts, rocchio, runtime_of, typed_scores
+from gpusos.vectorizers import kind_of
+from gpusos.vectorizers.lpp import Lpp, locality_projection, unit_projected
+from gpusos.vectorizers.svd import times
 
 FEEDBACK = ("rocchio", "edges", None)
 ASSUMED_RELEVANT = 5  # hits, where the user judged none
@@ -23,24 +20,23 @@ JUDGED_WEIGHT = 3  # in mean degrees
 class Locality:
     """Uses the model's own `Lpp`, or else fits one to its texts."""
 
-    _against: Callable[[Matrix], Rows]
-
-    def __init__(self, index: Index) -> None:
-        self.space, self.backend, self.texts = index.space, index.backend, index.texts
-        if isinstance(index.vectorizer, Lpp):
-            self.lpp, self.documents, self._against = index.vectorizer, index.engine.orders[0], index.engine.first_order
+    def __init__(self, model: Model) -> None:
+        self.space, self.backend = model.space, model.backend
+        self.lpp: Any = model.vectorizer
+        if kind_of(self.lpp) == "lpp":
+            self.projected = model.with_settings(order=1)
         else:
-            self.lpp = Lpp(vectorizer=index.new_tfidf(), **index.settings)
-            cosines = cosines_of(self.space, self.lpp.fit_transform(required_texts(index.texts, 'method="lpp"')))
-            self.documents, self._against = cosines.rows, cosines.against
+            self.lpp = Lpp(vectorizer=new_tfidf(model), **runtime_of(model))
+            self.projected = model.of_vectors(self.lpp.fit_transform(required_texts(model, 'method="lpp"')))
+        self.documents = self.projected.scores()
 
     def of_query(self, query: Query, feedback: str | None) -> Array:
         known = 1.0
         if query.text is None:
-            scores = mean_row(self.documents, query.seeds)
+            scores = self.documents.mean(query.seeds)
         else:
             vector, [known] = self.lpp.transform_queries([query.text])
-            scores = only_row(self._against(unit(self.space, vector))) * known
+            scores = typed_scores(self.projected, vector) * known
         relevant = query.relevant if len(query.relevant) else hits(self.backend, scores, ASSUMED_RELEVANT, query.seeds)
         if feedback is None or not len(relevant):
             return scores
@@ -52,7 +48,7 @@ class Locality:
 
     @cached_property
     def _reduced(self) -> Array:
-        return self.backend.put(self.lpp.reduced(required_texts(self.texts, 'feedback="edges"')))
+        return self.backend.put(self.lpp.reduced(required_texts(self.projected, 'feedback="edges"')))
 
     def _relinked(self, query: Query, relevant: np.ndarray) -> Array:
         """Links the relevant documents to each other, a low-rank change to the two matrices, and solves again."""
@@ -66,8 +62,8 @@ class Locality:
             added = lpp.mean_degree_ * linked.T.astype(np.float64) @ linked
             affinity, degree = lpp.affinity_ - lpp.mean_degree_ * _scatter(linked) + added, lpp.degree_ + added
         projection = locality_projection(affinity, degree, lpp.projection_.shape[1])
-        documents = dense.normalize(backend.xp, projected(self.space, self._reduced, projection))
-        moved = dense.normalize(backend.xp, projected(self.space, backend.put(asked), projection))
+        documents = unit_projected(self.space, self._reduced, projection)
+        moved = unit_projected(self.space, backend.put(asked), projection)
         return times(self.space, documents, moved.T)[:, 0]
 
 

@@ -1,13 +1,17 @@
-"""What is asked for, checked."""
+"""A query, and the way from it to one score for each document and on to hits."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
+from gpusos.backends.protocol import Array, Backend, best_of
 from gpusos.base import checks
-from gpusos.vectors.texts import as_texts
-from gpusos.vectors.tokens import tokenize
+from gpusos.inputs import as_texts
+from gpusos.model import Model, ScoreMatrix
+from gpusos.vectorizers.tfidf import Tfidf
+from gpusos.vectorizers.tokens import tokenize
 
 _NAMED_WORDS = 20
 
@@ -55,3 +59,53 @@ def queries_of(query: Any, like: Any, relevant: Any, documents: int) -> list[Que
             f"with a list of queries, relevant must hold a list of positions for each of the {len(texts):,}"
         )
     return [Query(text, seeds, positions("relevant", own)) for text, own in zip(texts, judged, strict=True)]
+
+
+def first_pass(model: Model, query: Query) -> Array:
+    """The first-order score of each document with the query, or its mean score with the seeds."""
+    if query.text is None:
+        return model.scores(1).mean(query.seeds) / model.documents.scale
+    if model.vectorizer is None or not model.vectorizer.reads_texts:
+        raise TypeError("this model was fitted on vectors, so it cannot read a typed query; search by seed documents")
+    return typed_scores(model, *model.vectorizer.transform_keywords(query.text))
+
+
+def typed_scores(model: Model, row: Any, known: np.ndarray | None = None) -> Array:
+    """The first-order score of each document with a vectorizer's row for one text."""
+    return model.scores(1, model.placed(row, known)).tile(slice(0, 1))[0]
+
+
+def best(backend: Backend, scores: Array, k: int, without: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The positions and scores of the best k, on the host. Those left out come last, if at all, with a score of 0."""
+    tile = backend.xp.maximum(scores, 0).astype(np.float32)[None]
+    tile[0, backend.put(without)] = -1
+    columns, found = best_of(backend, tile, min(k, len(scores)))
+    return backend.get(columns)[0].astype(np.int64), np.maximum(backend.get(found)[0], 0)
+
+
+def hits(backend: Backend, scores: Array, k: int, without: np.ndarray) -> np.ndarray:
+    """The positions of the best matches: at most k."""
+    positions, found = best(backend, scores, k, without)
+    return positions[found > 0]
+
+
+def rocchio(scores: Array, documents: ScoreMatrix, relevant: np.ndarray) -> Array:
+    """Ranks as the query `q + 2 · mean(relevant)` does, on the scale of a cosine."""
+    return (scores + 2 * documents.mean(relevant)) / 3 if len(relevant) else scores
+
+
+def required_texts(model: Model, purpose: str) -> pa.ChunkedArray | pa.Array:
+    if model.texts is None:
+        raise ValueError(f"{purpose} needs the documents' texts; this model was fitted or saved without them")
+    return model.texts
+
+
+def new_tfidf(model: Model) -> Tfidf:
+    """With the model's stop words."""
+    words = model.vectorizer.weighting if model.vectorizer else None
+    return Tfidf(stop_words=words.stop_words if words else "english", threads=model.space.threads)
+
+
+def runtime_of(model: Model) -> dict[str, Any]:
+    """For a vectorizer that a method fits for itself."""
+    return {"device": model.backend.name, "threads": model.space.threads, "seed": model.settings.seed}

@@ -6,18 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from gpusos.backends import host
-from gpusos.base import checks
-from gpusos.base.sizes import require_room
+from gpusos.base import checks, host
+from gpusos.base.host import require_room, slices
 from gpusos.collection import Collection
-from gpusos.engine.workspace import slices
+from gpusos.model import Model
 from gpusos.results import Neighbors
-from gpusos.retrieval.index import index_of
 from gpusos.retrieval.matches import spelt_out
-from gpusos.retrieval.methods import method_named, scores_by
-from gpusos.retrieval.query import queries_of
-from gpusos.retrieval.scores import best
-from gpusos.similarity import Similarity
+from gpusos.retrieval.methods import Ranker, method_named, scores_by
+from gpusos.retrieval.query import best, first_pass, queries_of
+from gpusos.similarity import Similarity, fitted
 
 
 class UnknownWordsWarning(UserWarning):
@@ -64,11 +61,16 @@ def search(
     [[1]]
     """
     k, score = checks.whole_number("k", k, least=1), method_named(method, feedback)
-    index = index_of(model)
-    space, backend, queries = index.space, index.backend, queries_of(query, like, relevant, index.size)
+    return _search(fitted(model), query, like, relevant, k, score, feedback)
+
+
+def _search(
+    model: Model, query: Any, like: Any, relevant: Any, k: int, score: Ranker, feedback: str | None
+) -> Neighbors:
+    space, backend, queries = model.space, model.backend, queries_of(query, like, relevant, len(model))
     if feedback is None and any(len(asked.relevant) for asked in queries):
         raise ValueError('relevant documents need feedback: choose "rocchio" or "edges"')
-    shape = len(queries), min(k, index.size - (len(queries[0].seeds) if queries else 0))
+    shape = len(queries), min(k, len(model) - (len(queries[0].seeds) if queries else 0))
     require_room(
         16 * shape[0] * shape[1], host.free_bytes(), f"{k:,} hits for {shape[0]:,} queries", "choose a smaller k"
     )
@@ -76,9 +78,9 @@ def search(
 
     def answer(row: int) -> bool:
         """Fills a row. Returns whether the query was understood."""
-        asked = spelt_out(index, queries[row])
-        first = index.first_pass(asked)
-        found = scores_by(score, index, asked, first)
+        asked = spelt_out(model, queries[row])
+        first = first_pass(model, asked)
+        found = scores_by(score, model, asked, first)
         if shape[1]:
             indices[row], scores[row] = best(backend, found, shape[1], asked.seen)
             cosines[row] = backend.get(first[backend.put(indices[row])])
@@ -92,8 +94,8 @@ def search(
             if isinstance(query, str):
                 raise ValueError(queries[row].why_unmatched())
             name = query_ids[row] if query_ids else row
-            warnings.warn(f"query {name}: {queries[row].why_unmatched()}", UnknownWordsWarning, stacklevel=2)
-    ids = None if index.collection is None else index.collection.ids
+            warnings.warn(f"query {name}: {queries[row].why_unmatched()}", UnknownWordsWarning, stacklevel=3)
+    ids = None if model.collection is None else model.collection.ids
     return Neighbors(
-        indices, scores, np.arange(len(queries)), index.size, lambda *_: cosines[scores > 0], query_ids, ids
+        indices, scores, np.arange(len(queries)), len(model), lambda *_: cosines[scores > 0], query_ids, ids
     )

@@ -6,19 +6,16 @@ from numbers import Real
 import numpy as np
 import pyarrow as pa
 
-from gpusos.backends.protocol import Array, Csr
+from gpusos.backends.protocol import Array
 from gpusos.base import checks
 from gpusos.base.buffers import pack, to_arrow
-from gpusos.engine.rows import Rows
-from gpusos.retrieval.index import Index, index_of
-from gpusos.retrieval.matches import spelt_out
-from gpusos.retrieval.methods import method_named, scores_by
-from gpusos.retrieval.query import typed_query
-from gpusos.retrieval.scores import mean_row
-from gpusos.similarity import Similarity
-from gpusos.vectors.counting import batches, count_terms
-from gpusos.vectors.texts import as_texts
-from gpusos.vectors.tfidf import Tfidf
+from gpusos.inputs import as_texts
+from gpusos.model import Model, ScoreMatrix
+from gpusos.retrieval.matches import has_own_terms, spelt_out
+from gpusos.retrieval.methods import Ranker, method_named, scores_by
+from gpusos.retrieval.query import Query, first_pass, typed_query
+from gpusos.similarity import Similarity, fitted
+from gpusos.vectorizers.tokens import batches, count_terms
 
 SAME = 0.995  # a cosine at which two documents repeat each other, even in half precision
 JUDGES = 2_000  # documents against which centrality is measured
@@ -37,22 +34,22 @@ def select(
     n, score = checks.whole_number("n", n, least=1), method_named(method)
     if isinstance(novelty, bool) or not isinstance(novelty, Real) or not 0 <= float(novelty) < math.inf:
         raise ValueError(f"novelty must be a number, 0 or more; got {novelty!r}")
-    asked, index = typed_query(query), index_of(model)
-
-    def pick() -> list[tuple[int, float, float]]:
-        if asked is None:
-            central = _centrality(index.engine.orders[0]) * _substance(index)
-            return _picks(index, central, index.engine.data.filled(), n, float(novelty))
-        spelt = spelt_out(index, asked)
-        relevance = scores_by(score, index, spelt, index.first_pass(spelt))
-        if not relevance.any():
-            raise ValueError(asked.why_unmatched())
-        return _picks(index, relevance * _substance(index, AMPLE), relevance > 0, n, float(novelty))
-
-    return _table(index, index.space.retrying(pick))
+    asked, behind = typed_query(query), fitted(model)
+    return _table(behind, behind.space.retrying(lambda: _picks(behind, *_relevance(behind, asked, score), n, novelty)))
 
 
-def _centrality(scores: Rows) -> Array:
+def _relevance(model: Model, query: Query | None, score: Ranker) -> tuple[Array, Array]:
+    """Of each document, and whether it may be picked."""
+    if query is None:
+        return _centrality(model.scores(1)) * _substance(model), model.backend.put(model.filled())
+    spelt = spelt_out(model, query)
+    relevance = scores_by(score, model, spelt, first_pass(model, spelt))
+    if not relevance.any():
+        raise ValueError(query.why_unmatched())
+    return relevance * _substance(model, AMPLE), relevance > 0
+
+
+def _centrality(scores: ScoreMatrix) -> Array:
     """Each document's positive scores with others, added up. Among many, evenly spaced ones stand for all."""
     xp, positions = scores.backend.xp, np.arange(0, len(scores), math.ceil(len(scores) / JUDGES))
     judges = scores.take(scores.backend.put(positions))
@@ -64,52 +61,51 @@ def _centrality(scores: Rows) -> Array:
     return sum(judges.each_tile(total, "centrality"))
 
 
-def _substance(index: Index, ample: float = math.inf) -> Array:
+def _substance(model: Model, ample: float = math.inf) -> Array:
     """Less than 1 for a text with fewer terms than most, unless they are `ample`.
 
     Or else "he said" would be the heart of all news, and "Oil." the best answer to "oil".
     """
-    xp, terms = index.backend.xp, index.part(_term_counts)
+    xp, terms = model.backend.xp, model.built(_term_counts)
     if terms is None:
         return 1.0
     terms = xp.maximum(terms, 1)
     return xp.minimum(terms / min(float(xp.median(terms)), ample), 1)
 
 
-def _term_counts(index: Index) -> Array | None:
-    xp, data = index.backend.xp, index.engine.data
-    if isinstance(index.vectorizer, Tfidf) and isinstance(data.matrix, Csr):
-        return xp.diff(data.matrix.indptr)[data.held_at(xp.arange(index.size))]
-    if index.vectorizer is None or index.texts is None:
+def _term_counts(model: Model) -> Array | None:
+    if has_own_terms(model):
+        return model.backend.put(np.diff(model.vectors().indptr))
+    if model.vectorizer is None or model.texts is None:
         return None
-    counted = map(count_terms, batches(as_texts(index.texts)))
-    return index.backend.put(np.concatenate([np.diff(counts.matrix.indptr) for counts in counted]))
+    counted = map(count_terms, batches(as_texts(model.texts)))
+    return model.backend.put(np.concatenate([np.diff(counts.matrix.indptr) for counts in counted]))
 
 
-def _picks(index: Index, relevance: Array, is_open: Array, n: int, novelty: float) -> list[tuple[int, float, float]]:
-    xp, orders = index.backend.xp, index.engine.orders
+def _picks(model: Model, relevance: Array, is_open: Array, n: int, novelty: float) -> list[tuple[int, float, float]]:
+    xp = model.backend.xp
     relevance = relevance / (abs(float(relevance.max())) or 1.0)
-    redundancy = xp.zeros(index.size, np.float32)
+    redundancy = xp.zeros(len(model), np.float32)
     picks: list[tuple[int, float, float]] = []
     while len(picks) < n and is_open.any():
-        pick = int(xp.where(is_open, relevance - novelty * redundancy, -np.inf).argmax())
+        pick = int(xp.where(is_open, relevance - float(novelty) * redundancy, -np.inf).argmax())
         is_open[pick] = False
-        if _repeats_a_text(index, pick, [position for position, _, _ in picks]):
+        if _repeats_a_text(model, pick, [position for position, _, _ in picks]):
             continue
         picks.append((pick, float(relevance[pick]), float(redundancy[pick])))
-        redundancy = xp.maximum(redundancy, mean_row(orders[-1], np.array([pick])))
-        if index.engine.first:  # precomputed scores have no value that means "the same"
-            is_open &= mean_row(orders[0], np.array([pick])) < SAME
+        redundancy = xp.maximum(redundancy, model.scores().mean(np.array([pick])))
+        if not model.settings.precomputed:  # precomputed scores have no value that means "the same"
+            is_open &= model.scores(1).mean(np.array([pick])) < SAME
     return picks
 
 
-def _repeats_a_text(index: Index, pick: int, earlier: list[int]) -> bool:
+def _repeats_a_text(model: Model, pick: int, earlier: list[int]) -> bool:
     """A method with words of its own can match a text whose vector is zero, and so has no cosine with its copy."""
-    texts = index.texts
+    texts = model.texts
     return texts is not None and any(texts[pick] == texts[position] for position in earlier)
 
 
-def _table(index: Index, picks: list[tuple[int, float, float]]) -> pa.Table:
+def _table(model: Model, picks: list[tuple[int, float, float]]) -> pa.Table:
     positions = np.array([pick[0] for pick in picks], np.int64)
     relevance, redundancy = np.array([pick[1:] for pick in picks], np.float32).reshape(-1, 2).T.copy()
     numbers: dict[str, np.ndarray] = {
@@ -119,9 +115,9 @@ def _table(index: Index, picks: list[tuple[int, float, float]]) -> pa.Table:
         "redundancy": redundancy,
     }
     columns = {name: to_arrow(values) for name, values in numbers.items()}
-    if index.collection is not None:
-        for name, values in (("id", index.collection.ids), ("source", index.collection.sources)):
+    if model.collection is not None:
+        for name, values in (("id", model.collection.ids), ("source", model.collection.sources)):
             columns[name] = pack([values[position] for position in positions])
-    if index.texts is not None:
-        columns["text"] = index.texts.take(columns["position"])
+    if model.texts is not None:
+        columns["text"] = model.texts.take(columns["position"])
     return pa.Table.from_arrays(list(columns.values()), list(columns))

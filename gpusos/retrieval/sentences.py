@@ -1,5 +1,6 @@
 """`gpusos.sentences`: documents as their sentences, or as many of those as a summary needs."""
 
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
@@ -11,16 +12,30 @@ import pyarrow as pa
 from gpusos.base import checks
 from gpusos.base.buffers import pack
 from gpusos.collection import Collection
-from gpusos.retrieval.index import index_of, required_texts
+from gpusos.inputs import as_texts
+from gpusos.model import Model
 from gpusos.retrieval.matches import spelt_out, with_longer_terms
 from gpusos.retrieval.methods import method_named, scores_by
-from gpusos.retrieval.query import Query, typed_query
-from gpusos.retrieval.splitting import split
+from gpusos.retrieval.query import Query, first_pass, required_texts, typed_query
 from gpusos.similarity import Similarity, fitted
-from gpusos.vectors.texts import as_texts
-from gpusos.vectors.tfidf import Tfidf
+from gpusos.vectorizers.tfidf import Tfidf
 
 Split = dict[int, list[str]]  # sentences, by the position of their document
+_CLOSER = r"""["')\]\u2019\u201d\u300d]"""
+_STOPS = r"\u3002\uff01\uff1f\u0964"  # of Chinese, Japanese and Hindi
+# One for each length, since a pattern can look behind by a fixed length only.
+_ABBREVIATIONS = ("[A-Z]", "(?i:mr|ms|dr|st|vs|cf|eq|al)", r"\w\.\w|(?i:mrs|fig)", "(?i:prof|figs)", "(?i:approx)")
+_NOT_ABBREVIATED = "".join(rf"(?<!(?<![\w'\u2019])(?:{words})\.)" for words in _ABBREVIATIONS)
+# It opens with one set of characters, to which the search can skip, and then looks back at which it was.
+_END = re.compile(
+    rf"""[.!?{_STOPS}\n] (?:
+        (?<=\.) (?:{_CLOSER}+ | (?=\s) {_NOT_ABBREVIATED}) (?=\s)
+      | (?<=[!?]) {_CLOSER}* (?=\s+[^\sa-z])  # not in: "Why?" she asked.
+      | (?<=[{_STOPS}]) [{_STOPS}]* {_CLOSER}*
+      | (?<=\n) \s*\n
+    )""",
+    re.VERBOSE,
+)
 
 
 def sentences(
@@ -46,7 +61,7 @@ def sentences(
         return (rows @ words.transform([with_longer_terms(query or "", lambda: words.terms_)]).T).toarray().ravel()
 
     def relevance() -> np.ndarray:
-        return _by_model(documents, asked) if asked and isinstance(documents, Similarity) else by_words(texts)
+        return _by_model(fitted(documents), asked) if asked and isinstance(documents, Similarity) else by_words(texts)
 
     chosen = _chosen(of_document, len(texts), most, relevance if query else None)
     owners = np.repeat(np.array([*chosen], np.int64), [*map(len, chosen.values())] or 0)
@@ -63,7 +78,7 @@ def sentences(
 def _named(documents: Any) -> tuple[Collection, pa.ChunkedArray]:
     if isinstance(documents, Similarity):
         model = fitted(documents)
-        texts = as_texts(required_texts(model.texts, "splitting into sentences"))
+        texts = as_texts(required_texts(model, "splitting into sentences"))
         return model.collection or Collection.numbered(len(model)), texts
     texts = as_texts(documents)
     return documents if isinstance(documents, Collection) else Collection.numbered(len(texts)), texts
@@ -94,13 +109,22 @@ def _chosen(
     return dict(sorted(chosen.items()))
 
 
-def _by_model(model: Similarity, query: Query) -> np.ndarray:
-    index, cosine = index_of(model), method_named("cosine")
-    query = spelt_out(index, query)
-    return index.space.retrying(lambda: index.backend.get(scores_by(cosine, index, query, index.first_pass(query))))
+def _by_model(model: Model, query: Query) -> np.ndarray:
+    query, cosine = spelt_out(model, query), method_named("cosine")
+    return model.space.retrying(lambda: model.backend.get(scores_by(cosine, model, query, first_pass(model, query))))
 
 
 def _note(owners: np.ndarray, documents: int, has_query: bool) -> str:
     which = "those that best match the query, and a random sample" if has_query else "a random sample"
     taken = f"{len(owners):,} sentences were taken from {len(np.unique(owners)):,} of {documents:,} documents"
     return f"{taken}: {which}; a higher max_sentences takes more"
+
+
+def split(text: str, title: str | None = None) -> list[str]:
+    """The sentences of a text, with single spaces between their words. A title that opens the text is one of them."""
+    if title and text.startswith(f"{title} "):
+        text = f"{title}\n\n{text[len(title) :]}"
+    ends = [found.end() for found in _END.finditer(text)]
+    parts = (text[start:end].strip() for start, end in zip([0, *ends], [*ends, None], strict=True))
+    # The space is the only printable white space, so most parts need not be taken apart.
+    return [part if part.isprintable() and "  " not in part else " ".join(part.split()) for part in parts if part]

@@ -1,18 +1,18 @@
 """Matveeva's translation model: a language model of each document, in which related words count too."""
 
+from typing import Any
+
 import numpy as np
 import scipy.sparse as sp
 
 from gpusos.backends.protocol import Array
-from gpusos.engine import dense
-from gpusos.engine.workspace import Workspace, slices
-from gpusos.intake import placing
-from gpusos.retrieval.index import Index, required_texts
-from gpusos.retrieval.query import Query
-from gpusos.retrieval.scores import cosines_of, unit
-from gpusos.semantics.glsa import Glsa
-from gpusos.semantics.products import times
-from gpusos.semantics.vectorizer import NothingToLearnError
+from gpusos.base.host import slices
+from gpusos.model import Model
+from gpusos.retrieval.query import Query, new_tfidf, required_texts, runtime_of
+from gpusos.vectorizers import kind_of
+from gpusos.vectorizers.glsa import Glsa
+from gpusos.vectorizers.protocol import NothingToLearnError
+from gpusos.vectorizers.svd import times
 
 RELATED_WORDS = 200
 OWN_SHARE = 0.2  # of a word's count, which is not handed to related words
@@ -21,14 +21,14 @@ _BLOCK = 2**24  # expected counts at a time
 
 
 class Translation:
-    def __init__(self, index: Index) -> None:
-        texts, self.space = required_texts(index.texts, 'method="translation"'), index.space
-        self.words = index.new_tfidf()
+    def __init__(self, model: Model) -> None:
+        texts, self.space = required_texts(model, 'method="translation"'), model.space
+        self.words = new_tfidf(model)
         self.counts = self.words.fit_count(texts).astype(np.float32)
-        self.documents = cosines_of(self.space, self.counts)
-        terms, vectors, occurrences = _learnt_terms(index)
+        self.documents = model.of_vectors(self.counts)
+        terms, vectors, occurrences = _learnt_terms(model)
         _, ours, theirs = np.intersect1d(self.words.terms_, terms, assume_unique=True, return_indices=True)
-        self.sources = _sources(self.space, vectors[theirs], occurrences[theirs], ours, len(self.words.terms_))
+        self.sources = _sources(model, vectors[theirs], occurrences[theirs], ours, len(self.words.terms_))
 
         frequencies, put = self.counts.sum(axis=0, dtype=np.float64), self.space.backend.put
         total = frequencies.sum() - frequencies[ours].sum() + occurrences.sum()
@@ -51,15 +51,14 @@ class Translation:
         shares, terms = _shares(counts), np.unique(counts.indices)
         gains = xp.zeros((counts.shape[0], size), np.float32)
         for span in slices(len(terms), max(1, min(_BLOCK, space.tile_memory // 16) // size)):
-            weights = placing.checked(space, "query", shares[:, terms[span]])
-            gains += times(space, weights, xp.log1p(self._against_priors(terms[span])))
+            gains += times(space, shares[:, terms[span]], xp.log1p(self._against_priors(terms[span])))
         return xp.exp(gains - self.dilution) * (gains > 0)
 
     def _against_priors(self, terms: np.ndarray) -> Array:
         """`c' / (200 p)` of these terms in each document. The engine gives cosines, so lengths are put back."""
         backend, sources = self.space.backend, self.sources[terms]
         cosines = backend.xp.empty((len(terms), len(self.norms)), np.float32)
-        self.documents.against(unit(self.space, sources)).fill(cosines, "")
+        self.documents.scores(1, self.documents.placed(sources)).fill(cosines, "")
         cosines *= self.norms
         cosines *= backend.put((_norms(sources) / self.priors[terms]).astype(np.float32))[:, None]
         return cosines
@@ -68,18 +67,18 @@ class Translation:
         return sp.csr_array(_shares(self.counts[positions]).mean(axis=0)[None])
 
 
-def _learnt_terms(index: Index) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _learnt_terms(model: Model) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """GLSA's terms, their vectors and their counts. Documents with too little in common give none."""
-    glsa = index.vectorizer
-    if not isinstance(glsa, Glsa):
+    glsa: Any = model.vectorizer
+    if kind_of(glsa) != "glsa":
         try:
-            glsa = Glsa(stop_words=index.stop_words, **index.settings).fit(index.texts)
+            glsa = Glsa(stop_words=new_tfidf(model).stop_words, **runtime_of(model)).fit(model.texts)
         except NothingToLearnError:
             return np.empty(0, object), np.empty((0, 0), np.float32), np.empty(0, np.int64)
     return glsa.terms_, glsa.term_vectors_, glsa.term_counts_
 
 
-def _sources(space: Workspace, vectors: np.ndarray, counts: np.ndarray, terms: np.ndarray, size: int) -> sp.csr_array:
+def _sources(model: Model, vectors: np.ndarray, counts: np.ndarray, terms: np.ndarray, size: int) -> sp.csr_array:
     """Row w: what an occurrence of each word adds to `c'(w)`. A word that has no vector stands for itself alone.
 
     `terms` are the ascending places, among the collection's `size` terms, of the words that have these vectors.
@@ -87,8 +86,8 @@ def _sources(space: Workspace, vectors: np.ndarray, counts: np.ndarray, terms: n
     places = min(RELATED_WORDS, len(terms))
     translated = sp.csr_array((size, size), dtype=np.float32)
     if places:
-        related = cosines_of(space, vectors).rows.top(places, lambda _, top: top, "related words")
-        columns, cosines = map(space.backend.get, dense.join(space.backend.xp, related))
+        related = model.of_vectors(vectors).graph(places, "related words")
+        columns, cosines = model.backend.get(related.indices), model.backend.get(related.scores)
         weights = np.maximum(cosines, 0) * counts.astype(np.float32)[columns]
         totals = weights.sum(axis=1, keepdims=True)
         weights *= (1 - OWN_SHARE) / np.where(totals > 0, totals, 1)

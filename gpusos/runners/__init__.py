@@ -11,7 +11,7 @@ from gpusos.runners.checkpoint import Checkpoint, checked_folder
 def open_runner(
     client: Any, checkpoint: str | PathLike[str] | None, device: str, memory: int | None, threads: int | None
 ) -> Runner | None:
-    """None where all work happens in this process and nothing is kept. The last three settings are per worker."""
+    """The last three settings are per worker."""
     folder = None if checkpoint is None else checked_folder(checkpoint)  # before a cluster is started in vain
     runner: Runner | None = None
     if client is not None or device == "cuda:all":

@@ -18,8 +18,7 @@ import numpy as np
 
 from gpusos import __version__
 from gpusos.engine.chunks import Arrays, Runner, Task
-from gpusos.engine.model import ORDERS
-from gpusos.engine.state import State
+from gpusos.engine.state import ORDERS, State
 from gpusos.io.writing import replacing
 
 LABEL = "gpusos-checkpoint.json"
@@ -56,7 +55,11 @@ class Checkpoint:
         self._visited: set[Path] = set()
 
     def begin(self, state: State) -> None:
-        label = {"version": __version__, "input": _digest(state.data, state.features), "method": asdict(state.method)}
+        label = {
+            "version": __version__,
+            "input": _digest(state.vectors, state.documents),
+            "method": asdict(state.settings),
+        }
         if (self.folder / LABEL).exists():
             self._require(label)
         else:
@@ -68,7 +71,7 @@ class Checkpoint:
 
     def run(self, task: Task, chunks: list[slice]) -> Iterator[Arrays]:
         # Another device may round a cut's threshold differently. Chunks of such profiles must not be mixed with these.
-        stage = self.folder / f"order{task.order}-{task.job.kind}-{task.job.value}-{_digest(task.state)[:16]}"
+        stage = self.folder / f"order{task.order}-{task.request.kind}-{task.request.value}-{_digest(task.state)[:16]}"
         stage.mkdir(exist_ok=True)
         paths = [stage / f"{rows.start}-{rows.stop}.chunk" for rows in chunks]
         kept = [path.exists() for path in paths]
@@ -81,7 +84,7 @@ class Checkpoint:
         missing = self._work(task, [rows for rows, is_kept in zip(chunks, kept, strict=True) if not is_kept])
         for rows, path, is_kept in zip(chunks, paths, kept, strict=True):
             arrays = _read(path) if is_kept else None
-            if arrays is None or not task.job.could_give(arrays, rows.stop - rows.start, chunks[-1].stop):
+            if arrays is None or not task.request.could_give(arrays, rows.stop - rows.start, chunks[-1].stop):
                 arrays = next(self._work(task, [rows]) if is_kept else missing)
                 _write(path, arrays)
             yield arrays

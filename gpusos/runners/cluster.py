@@ -1,25 +1,31 @@
 """Spreads chunks over the workers of a Dask cluster. Dask places them, and redoes those of a worker that is lost."""
 
 import atexit
+import logging
+import os
 import weakref
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
+from importlib.util import find_spec
 from itertools import islice
 from threading import Lock, Thread
 from typing import Any
 from uuid import uuid4
 
-from distributed import Client, Future, KilledWorker, WorkerPlugin
+from distributed import Client, Future, KilledWorker, Nanny, Scheduler, SpecCluster, WorkerPlugin
 
+from gpusos.backends.devices import find_gpus
 from gpusos.engine.chunks import Arrays, Task
 from gpusos.engine.state import State
-from gpusos.runners.connection import connected
 from gpusos.runners.worker import Setup, Sweeper, plugins_for, prefix_of, work
 
 CHUNKS_PER_WORKER = 4  # under way or waiting to be taken: enough that no worker waits for the client
 FIRST_WORKER_SECONDS = 60
+# Whoever reaches a Dask port can run code, and Dask's web servers listen everywhere unless they are told otherwise.
+LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+NO_LIMIT = {"memory_limit": 0}  # Dask cannot spill operands, so it would pause a worker that holds large ones for good
 
 
 class Cluster:
@@ -51,7 +57,7 @@ class Cluster:
                 for _ in chunks:
                     room = CHUNKS_PER_WORKER * max(1, len(client.nthreads())) - len(pending)  # workers come and go
                     pending.extend(
-                        client.submit(work, name, task.job, rows.start, rows.stop, pure=False, priority=-rows.start)
+                        client.submit(work, name, task.request, rows.start, rows.stop, pure=False, priority=-rows.start)
                         for rows in islice(waiting, max(room, 0))
                     )
                     yield pending.popleft().result()
@@ -113,3 +119,49 @@ def _explained(client: Client) -> Iterator[None]:
         if client.status != "running":
             raise ConnectionError(lost) from error
         raise
+
+
+@contextmanager
+def connected(client: Any) -> Iterator[Client]:
+    """None stands for every GPU of this machine. Only what is opened here is closed."""
+    if client is None:
+        with (
+            local_cluster(_visible_gpus()) as cluster,
+            Client(cluster, set_as_default=False, direct_to_workers=True) as own,
+        ):
+            yield own
+    elif isinstance(client, str):
+        with _connect(client) as own:
+            yield own
+    elif not isinstance(client, Client) or client.asynchronous:
+        raise TypeError(f"client must be a synchronous Dask Client, or a scheduler's address; got {client!r}")
+    elif client.status != "running":
+        raise ValueError(f"the Dask client is {client.status}")
+    else:
+        yield client
+
+
+def local_cluster(gpus: list[str]) -> SpecCluster:
+    """One worker for each of these entries of CUDA_VISIBLE_DEVICES."""
+    if find_spec("dask_cuda"):  # which also pins each worker to the cores next to its card
+        from dask_cuda import LocalCUDACluster
+
+        return LocalCUDACluster(CUDA_VISIBLE_DEVICES=",".join(gpus), **LOOPBACK, **NO_LIMIT)
+    options = LOOPBACK | NO_LIMIT | {"nthreads": 1, "silence_logs": logging.ERROR}
+    workers = {gpu: {"cls": Nanny, "options": options | {"env": {"CUDA_VISIBLE_DEVICES": gpu}}} for gpu in gpus}
+    scheduler = {"cls": Scheduler, "options": LOOPBACK | {"port": 0, "dashboard": False}}
+    return SpecCluster(workers, scheduler, silence_logs=logging.ERROR)
+
+
+def _visible_gpus() -> list[str]:
+    gpus, visible = find_gpus(), os.environ.get("CUDA_VISIBLE_DEVICES")
+    return [visible.split(",")[gpu.index].strip() if visible else str(gpu.index) for gpu in gpus]
+
+
+def _connect(address: str) -> Client:
+    if not address.rpartition(":")[2].isdigit() and not address.startswith("inproc://"):
+        raise ValueError(f"a scheduler's address looks like 'tcp://HOST:8786'; got {address!r}")
+    try:
+        return Client(address, set_as_default=False)
+    except OSError as error:
+        raise ConnectionError(f"no Dask scheduler answers at {address}") from error

@@ -9,15 +9,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from threading import Lock
 
+import numpy as np
 from distributed import Scheduler, SchedulerPlugin, Worker, WorkerPlugin, get_worker
 
 from gpusos import __version__
 from gpusos.backends.devices import NoGpuError, open_backend
 from gpusos.backends.protocol import Backend
-from gpusos.engine.chunks import Arrays, Job
-from gpusos.engine.model import Model
+from gpusos.base.host import slices
+from gpusos.engine.chunks import Arrays, Request
 from gpusos.engine.state import State
-from gpusos.engine.workspace import Workspace, slices
+from gpusos.engine.workspace import Workspace
+from gpusos.model import Model
 
 PARCEL_BYTES = 2**23  # Dask copies a plugin several times on its way, and cannot send one of 2 GB
 SWEEP_SECONDS = 10  # a cluster that closes with its client is gone by then; closing workers would log errors
@@ -65,16 +67,15 @@ class Operands(WorkerPlugin):
     def setup(self, worker: Worker) -> None:
         self.lock = Lock()  # one chunk at a time, as each uses the whole device and the whole budget
 
-    def work(self, worker: Worker, job: Job, rows: slice) -> Arrays:
+    def work(self, worker: Worker, request: Request, rows: slice) -> Arrays:
         with self.lock:
             model = self.model or self._restore(worker)
-            xp = model.space.backend.xp
-            return model.space.retrying(lambda: job(model.scores(None, xp.arange(rows.start, rows.stop))))
+            return model.space.retrying(lambda: request(model.scores(rows=np.arange(rows.start, rows.stop))))
 
     def _restore(self, worker: Worker) -> Model:
         space = self.settings.open(worker)
         state = self.state = self.state or pickle.loads(self._unpacked(worker))  # kept in case the next step fails
-        self.model, self.state = space.retrying(lambda: Model.restore(space, state)), None
+        self.model, self.state = Model.restore(space, state), None
         return self.model
 
     def _unpacked(self, worker: Worker) -> bytearray:
@@ -92,11 +93,11 @@ def plugins_for(name: str, state: State, setup: Setup) -> Iterator[tuple[str, Wo
     yield name, Operands(list(spans), setup)
 
 
-def work(name: str, job: Job, start: int, stop: int) -> Arrays:
+def work(name: str, request: Request, start: int, stop: int) -> Arrays:
     worker = get_worker()
     operands = worker.plugins[name]
     assert isinstance(operands, Operands)
-    return operands.work(worker, job, slice(start, stop))
+    return operands.work(worker, request, slice(start, stop))
 
 
 def prefix_of(client: str) -> str:

@@ -5,49 +5,47 @@ import pyarrow as pa
 import scipy.sparse as sp
 
 from gpusos.backends.protocol import Csr
+from gpusos.base.archive import Archive, Entry, require, require_shape, strings_in
 from gpusos.collection import Collection
 from gpusos.io.columns import as_strings
 from gpusos.io.strings import string_array
-from gpusos.saving import shapes
-from gpusos.saving.files import Files, strings_in
-from gpusos.saving.manifest import Entry, require
 from gpusos.saving.matrices import read_matrix, require_size, write_matrix
 
 _DOCUMENTS, _COLUMNS, _INPUT = "documents.arrow", "columns.arrow", "input"
 _TEXT_TYPES = (pa.string(), pa.large_string(), pa.string_view(), pa.null())
 
 
-def write_texts(files: Files, texts: pa.ChunkedArray) -> None:
-    files.write_table(_DOCUMENTS, pa.table({"text": texts}))
+def write_texts(archive: Archive, texts: pa.ChunkedArray) -> None:
+    archive.write_table(_DOCUMENTS, pa.table({"text": texts}))
 
 
-def read_texts(files: Files, documents: int) -> pa.ChunkedArray | None:
-    return strings_in(files.read_table(_DOCUMENTS, documents), _DOCUMENTS, "text") if _DOCUMENTS in files else None
+def read_texts(archive: Archive, documents: int) -> pa.ChunkedArray | None:
+    return strings_in(archive.read_table(_DOCUMENTS, documents), _DOCUMENTS, "text") if _DOCUMENTS in archive else None
 
 
-def write_collection(files: Files, collection: Collection) -> Entry:
+def write_collection(archive: Archive, collection: Collection) -> Entry:
     fields = {"id": _escaped(collection.ids), "source": _escaped(collection.sources)}
     fields |= {"title": collection.titles, "text": collection.texts}
-    files.write_table(_DOCUMENTS, pa.table({name: column for name, column in fields.items() if column is not None}))
+    archive.write_table(_DOCUMENTS, pa.table({name: column for name, column in fields.items() if column is not None}))
     if collection.columns.num_columns:
         rows = len(collection.columns)
         require(rows == len(collection), f"the collection's columns have {rows:,} rows for {len(collection):,} ids")
-        files.write_table(_COLUMNS, collection.columns)
+        archive.write_table(_COLUMNS, collection.columns)
     vectors = None
     if collection.vectors is not None:
-        vectors = write_matrix(files, _INPUT, _as_matrix(collection.vectors), None)
+        vectors = write_matrix(archive, _INPUT, _as_matrix(collection.vectors), None)
         vectors["width"] = collection.vectors.shape[1]  # not the model's, if a vectorizer reduced them
     return {"notes": collection.notes, "input": vectors}
 
 
-def read_collection(files: Files, entry: Entry, documents: int, width: int) -> Collection:
-    table = files.read_table(_DOCUMENTS, documents)
+def read_collection(archive: Archive, entry: Entry, documents: int, width: int) -> Collection:
+    table = archive.read_table(_DOCUMENTS, documents)
     return Collection(
         ids=strings_in(table, _DOCUMENTS, "id").to_pylist(),
         texts=_texts_in(table, "text"),
         titles=_texts_in(table, "title"),
-        vectors=None if entry["input"] is None else _read_vectors(files, entry["input"], documents, width),
-        columns=files.read_table(_COLUMNS, documents, utf8=False) if _COLUMNS in files else pa.table({}),
+        vectors=None if entry["input"] is None else _read_vectors(archive, entry["input"], documents, width),
+        columns=archive.read_table(_COLUMNS, documents, utf8=False) if _COLUMNS in archive else pa.table({}),
         notes=list(entry["notes"]),
         sources=strings_in(table, _DOCUMENTS, "source").to_pylist(),
     )
@@ -77,11 +75,11 @@ def _as_matrix(vectors: np.ndarray | sp.csr_array) -> Csr | np.ndarray:
     return Csr(rows.indptr, rows.indices, rows.data, rows.shape[1])
 
 
-def _read_vectors(files: Files, entry: Entry, documents: int, width: int) -> np.ndarray | sp.csr_array:
+def _read_vectors(archive: Archive, entry: Entry, documents: int, width: int) -> np.ndarray | sp.csr_array:
     width = entry.get("width", width)
-    shapes.require_shape("width", width, int)
+    require_shape("width", width, int)
     require_size(documents, width)
-    matrix = read_matrix(files, _INPUT, entry, width, None, None)
+    matrix = read_matrix(archive, _INPUT, entry, width, None, None)
     require(len(matrix) == documents, f"{_INPUT} has {len(matrix):,} rows for {documents:,} documents")
     if isinstance(matrix, Csr):  # a copy, since SciPy changes a matrix's arrays in place
         return sp.csr_array((matrix.data, matrix.indices, matrix.indptr), shape=matrix.shape, copy=True)

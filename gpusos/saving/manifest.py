@@ -1,7 +1,7 @@
 """The JSON file that makes a folder a model, and says what else is in it.
 
-All that differs between the versions of the format is here. Version 1 has a plain sum for each file. Version 2 has a
-hash for each file, and one for the manifest itself.
+Version 1 has a plain sum for each file. Version 2 has a hash for each file and for the manifest itself, and the
+neighbour graph.
 """
 
 import json
@@ -9,18 +9,33 @@ import math
 from collections.abc import Set
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from gpusos import __version__
-from gpusos.saving import shapes
+from gpusos.base.archive import Entry, hash_of, require, require_shape
 
 NAME = "gpusos-model.json"
 FORMAT = "gpusos model"
 VERSION = 2
 
-Entry: TypeAlias = dict[str, Any]  # a JSON object
+_NUMBER = (int, float)
+_MATRIX = {"layout": str, "height": int}
+_ROWS = _MATRIX | {"copies": bool}
+
+_SHAPE = {
+    "settings": dict,
+    "documents": int,
+    "width": int,
+    "scale": (None, *_NUMBER),
+    "kept_per_row": int,
+    "fixed_point": bool,
+    "first_order": _ROWS,
+    "steps": [{"threshold": (None, *_NUMBER), "kept": _NUMBER, "profiles": (None, _ROWS)}],
+    "collection": (None, {"notes": [str], "input": (None, _MATRIX)}),
+    "files": dict,
+}
 
 
 class NewerFormatError(ValueError):
@@ -44,42 +59,20 @@ def read_manifest(folder: Path) -> Entry:
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{NAME} is cut short or is not JSON") from error
     require(isinstance(manifest, dict) and manifest.get("format") == FORMAT, f"{NAME} does not describe a model")
-    shapes.require_shape("version", manifest["version"], int)
+    require_shape("version", manifest["version"], int)
     if (version := manifest["version"]) > VERSION:
         raise NewerFormatError(f"its format version is {version}, and gpusos {__version__} reads up to {VERSION}")
     require(version >= 1, f"there is no format version {version}")
     if version > 1 or "hash" in manifest:
         require(manifest["hash"] == hash_of_manifest(manifest), f"{NAME} has changed since it was saved")
-    shapes.require_shape(NAME, manifest, shapes.MANIFEST)
+    require_shape(NAME, manifest, _SHAPE)
     return manifest
 
 
 def hash_of_manifest(manifest: Entry) -> str:
     """Of its entries and not its bytes, so that it survives a change of line endings."""
     others = {name: value for name, value in manifest.items() if name != "hash"}
-    return _hash(json.dumps(others, sort_keys=True, separators=(",", ":")).encode())
-
-
-def file_entry(content: np.ndarray, version: int = VERSION) -> Entry:
-    """What a manifest of this version says of a file with these bytes."""
-    return {"bytes": len(content)} | ({"checksum": _sum(content)} if version == 1 else {"hash": _hash(content.data)})
-
-
-def _hash(content: bytes | memoryview) -> str:
-    import xxhash
-
-    return xxhash.xxh3_128_hexdigest(content)
-
-
-def _sum(content: np.ndarray) -> str:
-    words, rest = np.split(content, [len(content) // 8 * 8])
-    total = int(words.view("<u8").sum()) + int.from_bytes(rest.tobytes(), "little")
-    return f"{total % 2**64:016x}"
-
-
-def require(condition: Any, otherwise: str) -> None:
-    if not condition:
-        raise ValueError(otherwise)
+    return hash_of(json.dumps(others, sort_keys=True, separators=(",", ":")).encode())
 
 
 def _finite(number: str) -> float:

@@ -9,10 +9,10 @@ import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from gpusos.backends import host
 from gpusos.backends.cpu import CpuBackend, selection, sparse
-from gpusos.backends.cpu.ranking import new_ranking, new_scratch, offer_row
+from gpusos.backends.cpu.selection import new_candidates, new_scratch, offer_row
 from gpusos.backends.protocol import Csr
+from gpusos.base import host
 
 
 def unit_csr(dense):
@@ -224,7 +224,7 @@ def test_well_filled_rows_go_by_bands_and_the_rest_do_not(shuffled):
 def test_rising_scores_make_no_more_work_than_shuffled_ones(k):
     """The work is the keys that are made. With room for all of them none is dropped, so they can be counted."""
     rising = np.linspace(0, 1, 20_000, dtype=np.float32)
-    ranking = new_ranking(2, k)._replace(keys=np.empty((2, len(rising) + 1), np.int64))
+    ranking = new_candidates(2, k)._replace(keys=np.empty((2, len(rising) + 1), np.int64))
     for row, scores in enumerate([rising, np.random.default_rng(0).permutation(rising)]):
         offer_row(ranking, row, scores, 0, np.float32(-np.inf), new_scratch(k))
     assert k <= ranking.counts[0] <= ranking.counts[1] <= 2 * k

@@ -87,7 +87,7 @@ def test_each_gemm_method_in_several_slabs(backend, little_scratch, rows, column
     from gpusos.backends.cuda import gemm
 
     left, right = unit(normal(rows, width, seed=1) + 1), unit(normal(columns, width, seed=2) + 1)
-    found = gemm.product(backend.put(left), backend.put(right), gemm.Method[method])
+    found = gemm.product(backend.put(left), backend.put(right), gemm.Precision[method])
     assert_allclose(backend.get(found), left.astype(np.float64) @ right.T, rtol=0, atol=error)
 
 
@@ -96,7 +96,7 @@ def test_split_halves_keep_large_and_small_entries(backend, size):
     from gpusos.backends.cuda import gemm
 
     rows = (size * np.random.default_rng(0).uniform(0.5, 1, (9, 16))).astype(np.float32)
-    found = gemm.product(backend.put(rows), backend.put(rows), gemm.Method.SPLIT)
+    found = gemm.product(backend.put(rows), backend.put(rows), gemm.Precision.SPLIT)
     assert_allclose(backend.get(found), rows.astype(np.float64) @ rows.T, rtol=3e-6)
 
 
@@ -107,7 +107,7 @@ def test_split_halves_keep_large_and_small_entries(backend, size):
 def test_tensor_cores_are_used_where_they_pay(rows, fast, capability, method):
     from gpusos.backends.cuda import gemm
 
-    assert gemm.choose_method(rows, 20_000, 384, fast, capability).name == method
+    assert gemm.choose_precision(rows, 20_000, 384, fast, capability).name == method
 
 
 @pytest.mark.parametrize("sum_bytes", [4, 8])

@@ -10,7 +10,7 @@ import gpusos
 from gpusos import Similarity, Tfidf
 from gpusos.cli.arguments.commands import build_parser
 from gpusos.cli.arguments.groups import VECTOR_OPTIONS
-from gpusos.semantics.kinds import VECTORIZERS
+from gpusos.vectorizers import VECTORIZERS
 from tests.manual import DOCS
 
 COMMANDS = build_parser()[1]

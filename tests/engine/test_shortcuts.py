@@ -6,7 +6,7 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 
 from gpusos import Similarity
-from gpusos.engine import fixed_point, lists
+from gpusos.engine.scores import sparse
 
 
 def near_copies(seed, signed=False):
@@ -24,13 +24,13 @@ def near_copies(seed, signed=False):
 @pytest.fixture
 def by_heads(monkeypatch):
     """Whether each tile of pairs came from the heads."""
-    taken, search = [], fixed_point.pairs_by_heads
+    taken, search = [], sparse.pairs_by_prefix
 
     def spy(*arguments):
         taken.append((found := search(*arguments)) is not None)
         return found
 
-    monkeypatch.setattr(fixed_point, "pairs_by_heads", spy)
+    monkeypatch.setattr(sparse, "pairs_by_prefix", spy)
     return taken
 
 
@@ -59,17 +59,17 @@ def test_the_first_few_questions_make_only_their_own_lists(device, monkeypatch):
     vectors = near_copies(2)
     model = Similarity(device=device).fit(vectors)
     expected, model = model.neighbors(), Similarity(device=device).fit(vectors)
-    monkeypatch.setattr(lists, "MANY_ENTRIES", 0)
+    monkeypatch.setattr(sparse, "MANY_ENTRIES", 0)
     backend, entries = model._fitted.engine.space.backend, []
     postings = backend.postings
     monkeypatch.setattr(
         backend, "postings", lambda right, wide: entries.append(len(right.data)) or postings(right, wide)
     )
-    for row in range(lists.PASSES + 3):  # row 7 is empty
+    for row in range(sparse.PASSES + 3):  # row 7 is empty
         found = model.neighbors(rows=[row])
         assert_array_equal(found.indices[0], expected.indices[row])
         assert_array_equal(found.scores[0], expected.scores[row])
-    assert len(entries) == lists.PASSES + 1
+    assert len(entries) == sparse.PASSES + 1
     assert max(entries[:-1]) < entries[-1] / 2
 
 

@@ -118,7 +118,7 @@ def test_components_of_blocks_and_a_lone_document(device, memory):
 
 def test_what_does_not_suit_the_size_is_left_out_unless_named(monkeypatch):
     monkeypatch.setitem(trials.MOST_FOR_CUBIC, "cpu", 100)
-    monkeypatch.setattr("gpusos.semantics.svd.WHOLE_SPECTRUM_ON_CPU", 100)
+    monkeypatch.setattr("gpusos.vectorizers.svd.WHOLE_SPECTRUM_ON_CPU", 100)
     found = compare(Tfidf().fit_transform(TEXTS), LABELS, device="cpu")
     assert list(found.levels["label"].methods) == [*STANDARD[:5], "lsa 100"]
     assert "N³" in found.left_out["global 25%"]

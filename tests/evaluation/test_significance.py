@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from gpusos.evaluation.significance import differences, friedman, holm, wilcoxon
+from gpusos.evaluation.comparison import differences, friedman, holm, wilcoxon
 
 
 def test_holm_multiplies_by_the_tests_left_and_never_falls():

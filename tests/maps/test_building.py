@@ -3,7 +3,7 @@ import pyarrow as pa
 import pytest
 
 import gpusos
-from gpusos.maps import survey
+from gpusos.maps import links
 from gpusos.maps.building import build_atlas
 from tests.maps.samples import topical
 
@@ -28,7 +28,7 @@ def test_links_and_their_reasons_are_the_models_own(device):
 
 
 def test_profiles_too_large_to_hold_give_way_to_the_nearest_neighbours(monkeypatch):
-    monkeypatch.setattr(survey, "_LONGEST_PROFILE", 0)
+    monkeypatch.setattr(links, "_LONGEST_PROFILE", 0)
     view = build_atlas(gpusos.Similarity(profile="full", device="cpu").fit(TEXTS)).view
     assert set(view.shared_neighbors[9, 0]) <= set(range(8, 16)) - {9, view.neighbors[9, 0]}
 

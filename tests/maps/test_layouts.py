@@ -8,9 +8,9 @@ from scipy.stats import spearmanr
 import gpusos
 from benchmarks.quality.maps import purity
 from gpusos.maps import layouts
-from gpusos.maps.graph import Graph
 from gpusos.maps.layouts import packing
 from gpusos.maps.layouts.umap import memberships
+from gpusos.maps.links import Links
 from tests.maps.samples import topical
 
 METHODS = ["umap", "mds", "isomap"]
@@ -82,7 +82,7 @@ def test_memberships_add_up_as_the_paper_says():
     # Document 0 names seven others, which name nobody.
     scores = np.zeros((8, 7), np.float32)
     scores[0] = np.linspace(0.9, 0.3, 7)
-    weights = memberships(Graph.of(np.tile(np.arange(1, 8), (8, 1)), scores)).toarray()
+    weights = memberships(Links.of(np.tile(np.arange(1, 8), (8, 1)), scores)).toarray()
     assert weights[0, 1] == 1
     assert weights[0].sum() == pytest.approx(3, abs=0.01)
     np.testing.assert_array_equal(weights, weights.T)

@@ -1,7 +1,7 @@
 import pytest
 
 from gpusos import Similarity
-from gpusos.engine.chunks import Job
+from gpusos.engine.chunks import Request
 from gpusos.runners.checkpoint import LABEL
 from tests.runners.data import assert_same_bits, vectors
 
@@ -9,8 +9,8 @@ from tests.runners.data import assert_same_bits, vectors
 @pytest.fixture
 def worked(monkeypatch):
     """The number of rows of each chunk that is computed."""
-    sizes, call = [], Job.__call__
-    monkeypatch.setattr(Job, "__call__", lambda job, rows: sizes.append(len(rows)) or call(job, rows))
+    sizes, call = [], Request.__call__
+    monkeypatch.setattr(Request, "__call__", lambda job, rows: sizes.append(len(rows)) or call(job, rows))
     return sizes
 
 

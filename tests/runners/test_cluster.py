@@ -22,14 +22,14 @@ distributed = pytest.importorskip("distributed")
 
 import dask  # noqa: E402
 
-from gpusos.runners import cluster, connection, worker  # noqa: E402
+from gpusos.runners import cluster, worker  # noqa: E402
 
 
 @pytest.fixture(scope="module")
 def client():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(connection, "find_spec", lambda name: None)
-        local = connection.local_cluster(["98", "99"])  # no machine has these
+        patch.setattr(cluster, "find_spec", lambda name: None)
+        local = cluster.local_cluster(["98", "99"])  # no machine has these
     with local, distributed.Client(local, set_as_default=False) as client:
         yield client
 
@@ -176,8 +176,8 @@ def test_all_gpus_get_a_cluster_that_closes_with_its_runner(client, monkeypatch)
             events.append("closed")
 
     monkeypatch.setitem(sys.modules, "dask_cuda", SimpleNamespace(LocalCUDACluster=LocalCUDACluster))
-    monkeypatch.setattr(connection, "find_spec", lambda name: True)
-    monkeypatch.setattr(connection, "find_gpus", lambda: [Gpu(index, "card", "9.0", 1) for index in range(2)])
+    monkeypatch.setattr(cluster, "find_spec", lambda name: True)
+    monkeypatch.setattr(cluster, "find_gpus", lambda: [Gpu(index, "card", "9.0", 1) for index in range(2)])
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "5, 2")
     runner = runners.open_runner(None, None, "cuda:all", None, None)
     assert events == [("5,2", "127.0.0.1", "127.0.0.1:0")]
@@ -194,7 +194,7 @@ def test_a_scheduler_that_does_not_answer():
 
 def test_a_cluster_without_workers(monkeypatch):
     monkeypatch.setattr(cluster, "FIRST_WORKER_SECONDS", 0.1)
-    empty = distributed.LocalCluster(n_workers=0, **connection.LOOPBACK)
+    empty = distributed.LocalCluster(n_workers=0, **cluster.LOOPBACK)
     with empty, empty.get_client() as client, pytest.raises(ConnectionError, match="no worker joined"):
         fitted(client)
 

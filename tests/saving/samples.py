@@ -7,7 +7,8 @@ import numpy as np
 import scipy.sparse as sp
 
 import gpusos
-from gpusos.saving.manifest import file_entry, hash_of_manifest
+from gpusos.base.archive import file_entry
+from gpusos.saving.manifest import hash_of_manifest
 
 PAPERS = [
     ("Bees in orchards", "Honey bees pollinate apple blossom in spring orchards"),

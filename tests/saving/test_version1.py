@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import gpusos
-from gpusos.semantics.kinds import VECTORIZERS
+from gpusos.vectorizers import VECTORIZERS
 from tests.saving.samples import PAPERS, TEXTS, inputs_of
 from tests.semantics.news import NEWS, needs_spacy
 

@@ -7,10 +7,9 @@ from sklearn.base import clone
 from sklearn.preprocessing import normalize
 
 from gpusos import Glsa, Similarity
-from gpusos.semantics import cooccurrence, glsa
-from gpusos.vectors import counting
-from gpusos.vectors.stop_words import ENGLISH
-from gpusos.vectors.tokens import tokenize
+from gpusos.vectorizers import cooccurrence, glsa, tokens
+from gpusos.vectorizers.stop_words import ENGLISH
+from gpusos.vectorizers.tokens import tokenize
 from tests.topics import topics
 
 TEXTS, LABELS = topics()
@@ -53,7 +52,7 @@ def test_vectors_follow_the_definition(device, window):
 
 def test_batches_threads_and_the_temporary_file_change_nothing(monkeypatch):
     whole = Glsa(6, background=BACKGROUND, device="cpu", threads=1).fit_transform(TEXTS + AWKWARD)
-    monkeypatch.setattr(counting, "BATCH_BYTES", 100)
+    monkeypatch.setattr(tokens, "BATCH_BYTES", 100)
     monkeypatch.setattr(cooccurrence, "_PAIRS_AT_A_TIME", 500)
     monkeypatch.setattr(glsa, "IN_MEMORY", 100)
     parted = Glsa(6, background=BACKGROUND, device="cpu", threads=3).fit_transform(TEXTS + AWKWARD)

@@ -5,8 +5,8 @@ import pytest
 import scipy.sparse as sp
 
 from gpusos import Lsa, Similarity, Tfidf
-from gpusos.semantics import svd
-from gpusos.semantics.ranks import RULES
+from gpusos.vectorizers import svd
+from gpusos.vectorizers.lsa import RULES
 from tests.saving.samples import QUERIES, TEXTS
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from gpusos import Multilevel, Similarity
-from gpusos.semantics.parsing import normalised, parse
-from gpusos.vectors.texts import as_texts
+from gpusos.inputs import as_texts
+from gpusos.vectorizers.multilevel import normalised, parse
 from tests.semantics.news import NEWS, needs_spacy
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from gpusos.semantics.ranks import RULES
+from gpusos.vectorizers.lsa import RULES
 
 
 def test_each_rule_on_a_spectrum_worked_by_hand():

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 import gpusos
-from gpusos.vectors.texts import as_texts
+from gpusos.inputs import as_texts
 
 CONTAINERS = {
     "list": list,

@@ -12,8 +12,8 @@ from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
 from gpusos import Similarity, Tfidf
-from gpusos.vectors import counting
-from gpusos.vectors.stop_words import ENGLISH
+from gpusos.vectorizers import tokens
+from gpusos.vectorizers.stop_words import ENGLISH
 from tests.vectors import plain
 
 SENTENCES = ["The cat sat on the mat.", "A cat chased the dog, and the dog ran.", "Stocks fell."]
@@ -63,7 +63,7 @@ def test_threads_and_batches_change_no_bit(threads, batch_bytes, monkeypatch):
     rng = np.random.default_rng(0)
     texts = ["".join(rng.choice(PIECES, rng.integers(200))) for _ in range(60)]
     expected = Tfidf().fit_transform(texts)
-    monkeypatch.setattr(counting, "BATCH_BYTES", batch_bytes)
+    monkeypatch.setattr(tokens, "BATCH_BYTES", batch_bytes)
     model = Tfidf(threads=threads)
     for rows in model.fit_transform(texts), model.transform(texts):
         assert isinstance(rows, csr_array)

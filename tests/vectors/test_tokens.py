@@ -1,6 +1,6 @@
 import pytest
 
-from gpusos.vectors.tokens import tokenize
+from gpusos.vectorizers.tokens import tokenize
 
 
 @pytest.mark.parametrize(
@@ -27,7 +27,7 @@ def test_tokens_of_a_text(text, expected):
 
 @pytest.mark.parametrize("window", [1, 2, 5, 100])
 def test_tokens_stay_with_their_text(window, monkeypatch):
-    monkeypatch.setattr("gpusos.vectors.tokens._WINDOW", window)
+    monkeypatch.setattr("gpusos.vectorizers.tokens._WINDOW", window)
     tokens, offsets = tokenize(["ab", "", "cd 東", "京。大阪城", "e"])
     assert tokens.to_pylist() == ["ab", "cd", "東", "京", "大阪", "阪城"]
     assert offsets.tolist() == [0, 1, 1, 3, 6, 6]

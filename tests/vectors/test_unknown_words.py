@@ -33,7 +33,7 @@ def test_an_unknown_word_weighs_as_the_rarest_term():
 def test_batches_change_nothing(monkeypatch):
     tfidf = Tfidf().fit(TEXTS)
     expected = known_of(tfidf)
-    monkeypatch.setattr("gpusos.vectors.counting.BATCH_BYTES", 8)
+    monkeypatch.setattr("gpusos.vectorizers.tokens.BATCH_BYTES", 8)
     assert known_of(tfidf) == expected
     assert known_of(tfidf, []) == []
 

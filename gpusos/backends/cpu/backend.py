@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from gpusos.backends import host
 from gpusos.backends.cpu import dense, rows, sparse
 from gpusos.backends.cpu.intrinsics import LANES
 from gpusos.backends.cpu.selection import CpuSelection
-from gpusos.backends.protocol import Csr, Item, Rates, Result, Top
+from gpusos.backends.protocol import Csr, Rates, Top
+from gpusos.base import host
 from gpusos.base.checks import on_host
+from gpusos.base.host import Item, Result
 
 
 class CpuBackend:

@@ -7,8 +7,8 @@ import scipy.sparse as sp
 
 from gpusos.backends.cpu.intrinsics import bits_of
 from gpusos.backends.cpu.jit import RawCsr, frozen, helper, kernel, raw_csr
-from gpusos.backends.host import map_on_threads
 from gpusos.backends.protocol import Csr, Statistics, Top
+from gpusos.base.host import map_on_threads
 
 _SORTED_AT_ONCE = 2048  # rows
 

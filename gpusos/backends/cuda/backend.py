@@ -10,7 +10,8 @@ import cupy as cp
 
 from gpusos.backends.cuda import gemm, ranking, sparse, tiles
 from gpusos.backends.cuda.launch import card
-from gpusos.backends.protocol import Array, Csr, Item, Rates, Result, Selection
+from gpusos.backends.protocol import Array, Csr, Rates, Selection
+from gpusos.base.host import Item, Result
 
 H100_MULTIPROCESSORS = 132
 SPARE_BYTES = 256 << 20  # that CuPy's pool may keep between calls, so that small ones need not wait for the driver
@@ -86,7 +87,7 @@ class CudaBackend:
         return sparse.Postings(right, bool(wide), self._card)
 
     def product(self, left: Array, right: Array, fast: bool) -> Array:
-        method = gemm.choose_method(len(left), len(right), left.shape[1], fast, self._capability)
+        method = gemm.choose_precision(len(left), len(right), left.shape[1], fast, self._capability)
         return gemm.product(left, right, method)
 
     def selection(self, rows: int, k: int) -> Selection:

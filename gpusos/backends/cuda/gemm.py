@@ -23,29 +23,29 @@ CUDA_TYPES = {"float32": 0, "float16": 2}
 COMPUTE_32F = 68
 
 
-class Method(Enum):
+class Precision(Enum):
     SINGLE = "float32"
     HALF = "halves"
     SPLIT = "high and low halves"
 
 
-def choose_method(rows: int, columns: int, width: int, fast: bool, capability: int) -> Method:
+def choose_precision(rows: int, columns: int, width: int, fast: bool, capability: int) -> Precision:
     if min(rows, columns) < LEAST_ROWS or rows * columns * width < LEAST_WORK or capability < 70:
-        return Method.SINGLE
+        return Precision.SINGLE
     if fast:
-        return Method.HALF
-    return Method.SPLIT if capability in STRONG_CARDS else Method.SINGLE
+        return Precision.HALF
+    return Precision.SPLIT if capability in STRONG_CARDS else Precision.SINGLE
 
 
-def product(left: Array, right: Array, method: Method) -> Array:
+def product(left: Array, right: Array, method: Precision) -> Array:
     shape, width = (len(left), len(right)), left.shape[1]
     if 0 in (*shape, width):
         return cp.zeros(shape, np.float32)
     out = cp.empty(shape, np.float32)
-    if method is Method.SINGLE:
+    if method is Precision.SINGLE:
         _gemm(cp.ascontiguousarray(left), cp.ascontiguousarray(right), out, scale=1, add=False)
         return out
-    parts, left_low, right_low = (3, 0, 1) if method is Method.SPLIT else (1, -1, -1)
+    parts, left_low, right_low = (3, 0, 1) if method is Precision.SPLIT else (1, -1, -1)
     chunk = min(width, 3 * CHUNK // parts)  # a plain half product can afford the error of longer chunks
     for first in range(0, width, chunk):
         inner = slice(first, min(first + chunk, width))

@@ -8,8 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from gpusos.cli.arguments import values
+from gpusos.vectorizers import KINDS
 
-_KINDS = ("tfidf", "lsa", "glsa", "lpp", "multilevel")
 VECTOR_OPTIONS = {  # and the kinds of --vectors that take each
     "stop_words": ("tfidf", "lsa", "glsa", "lpp"),
     "min_df": ("tfidf", "lsa", "lpp"),
@@ -67,9 +67,9 @@ def add_method(parser: ArgumentParser, *, one_method: bool = True) -> None:
 
 def add_vectors(parser: ArgumentParser) -> None:
     add = _group(parser, "from texts to vectors")
-    kinds = "tfidf (default), lsa, glsa, lpp or multilevel"
+    kinds = f"{', '.join(KINDS)} (default: tfidf)"
     rank = "dimensions (default: 100; 200 for glsa and multilevel); for lsa also elbow, variance, percentile or mean"
-    add("--vectors", "--vectorizer", choices=_KINDS, metavar="KIND", help=kinds)
+    add("--vectors", "--vectorizer", choices=KINDS, metavar="KIND", help=kinds)
     add("--stop-words", type=values.stop_words, metavar="FILE", help="english (default), none, or a file of words")
     add("--min-df", type=int, metavar="N", help="drop the terms of fewer documents (default: 1)")
     add(

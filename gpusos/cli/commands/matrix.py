@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from gpusos.base.sizes import format_size
+from gpusos.base.host import format_size
 from gpusos.cli.job import started
 from gpusos.cli.output import check_destination
 from gpusos.io.writing import replacing

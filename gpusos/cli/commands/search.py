@@ -19,11 +19,11 @@ from gpusos.collection import Collection
 from gpusos.io.trec import RUN_SUFFIXES, check_run_ids, write_run
 from gpusos.io.writing import RECORD_SUFFIXES, TABLE_SUFFIXES
 from gpusos.results import Neighbors
-from gpusos.retrieval.index import index_of
 from gpusos.retrieval.matches import Matches, spelt_out
 from gpusos.retrieval.methods import method_named
 from gpusos.retrieval.query import Query, queries_of
 from gpusos.retrieval.searching import UnknownWordsWarning, search
+from gpusos.similarity import fitted
 
 _COLUMNS = {"row": "query_id", "rank": "rank", "neighbor": "id", "score": "score", "cosine": "cosine"}
 _HITS, _HITS_IN_A_RUN = 10, 1000
@@ -77,7 +77,7 @@ def _records(job: Job, found: Neighbors) -> Collection:
     """The hits of all queries, each once, in the order of their best scores."""
     is_hit = found.scores > 0
     hits = found.indices[is_hit][np.argsort(-found.scores[is_hit], kind="stable")]
-    documents = replace(job.documents, texts=index_of(job.model).texts, vectors=None)
+    documents = replace(job.documents, texts=fitted(job.model).texts, vectors=None)
     return documents.take(list(dict.fromkeys(hits.tolist())))
 
 
@@ -95,11 +95,13 @@ def _note_unmatched(found: Neighbors, k: int, candidates: int) -> None:
 
 
 def _with_words(table: pa.Table, job: Job, queries: list[Query], found: Neighbors) -> pa.Table:
-    index = index_of(job.model)
-    if not Matches.are_known(index):
+    model = fitted(job.model)
+    if not Matches.are_known(model):
         return table
-    matches, rows = index.part(Matches), zip(queries, found.indices, found.scores, strict=True)
+    matches, rows = model.built(Matches), zip(queries, found.indices, found.scores, strict=True)
     words = [
-        words for query, hits, scores in rows for words in matches.words(spelt_out(index, query), hits[scores > 0])
+        words
+        for query, hits, scores in rows
+        for words in matches.words(model, spelt_out(model, query), hits[scores > 0])
     ]
     return table.append_column("words", pack(words))

@@ -2,18 +2,27 @@
 
 import hashlib
 import html
+import json
 import re
+import zlib
 from base64 import b64encode
+from collections.abc import Iterator
 from importlib.resources import files
 from pathlib import Path
 from string import Template
 
-from gpusos.maps.atlas import Atlas
-from gpusos.maps.explorer.parts import packed_parts
+import numpy as np
+import pyarrow as pa
+
+from gpusos.base.host import map_on_threads
+from gpusos.maps.atlas import Atlas, View
 from gpusos.maps.jobs import ALONE, Crew
 
 _IMPORT = re.compile(r'^import \{[^}]*\} from "\./([\w.]+)";\n', re.MULTILINE)
 _EXPORT = re.compile(r"^export ", re.MULTILINE)
+BLOCK = 1024  # documents whose texts, or neighbours, are unpacked together
+SCORE_UNITS = 1000
+_EFFORT = 3  # zlib's default takes more than twice as long, for a tenth less
 
 
 def write_page(atlas: Atlas, path: Path, crew: Crew = ALONE) -> None:
@@ -45,3 +54,63 @@ def _source(name: str) -> str:
 
 def _digest(source: str) -> str:
     return f"'sha256-{b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"
+
+
+def packed_parts(atlas: Atlas, crew: Crew) -> Iterator[tuple[str, bytes]]:
+    parts = list(_parts(atlas))
+    for done, part in enumerate(map_on_threads(_packed, parts, crew.threads), 1):
+        crew.report("page", done, len(parts))
+        yield part
+
+
+def _packed(part: tuple[str, object]) -> tuple[str, bytes]:
+    name, content = part
+    raw = content.tobytes() if isinstance(content, np.ndarray) else json.dumps(content).encode()
+    return name, b64encode(zlib.compress(raw, _EFFORT))
+
+
+def _parts(atlas: Atlas) -> Iterator[tuple[str, object]]:
+    """In the order of need, since the page draws the map while the browser still reads the texts."""
+    views = list(atlas.views.values())
+    yield "outline", _outline(atlas)
+    for number, view in enumerate(views):
+        yield f"coordinates-{number}", view.coordinates.astype("<f4")
+        yield f"clusters-{number}", view.clusters.astype("<i4")
+    yield "titles", atlas.titles
+    yield "ids", atlas.ids
+    yield "terms", atlas.terms
+    for number, column in enumerate(atlas.columns.columns):
+        yield f"column-{number}", [value or "" for value in column.cast(pa.large_string()).to_pylist()]
+    for block, start in enumerate(range(0, len(atlas), BLOCK)):
+        rows = slice(start, start + BLOCK)
+        if atlas.texts is not None:
+            yield f"texts-{block}", atlas.texts[rows]
+        for number, view in enumerate(views):
+            yield f"links-{number}-{block}", _links(view, rows)
+
+
+def _outline(atlas: Atlas) -> dict[str, object]:
+    return {
+        "name": atlas.name,
+        "count": len(atlas),
+        "block": BLOCK,
+        "scoreUnits": SCORE_UNITS,
+        "hasTexts": atlas.texts is not None,
+        "columns": atlas.columns.column_names,
+        "views": [
+            {
+                "name": name,
+                "clusterNames": view.cluster_names,
+                "linksEach": view.neighbors.shape[1],
+                "termsEach": view.shared_terms.shape[2],
+                "sharedEach": view.shared_neighbors.shape[2],
+            }
+            for name, view in atlas.views.items()
+        ],
+    }
+
+
+def _links(view: View, rows: slice) -> np.ndarray:
+    """(documents, k, 2 + t + s): each neighbour, its score, the terms they share and the neighbours they share."""
+    scores = np.rint(view.scores[rows] * SCORE_UNITS)
+    return np.dstack([view.neighbors[rows], scores, view.shared_terms[rows], view.shared_neighbors[rows]]).astype("<i4")

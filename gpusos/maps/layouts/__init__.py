@@ -7,11 +7,12 @@ from scipy.sparse.csgraph import connected_components
 
 from gpusos.backends.devices import open_backend
 from gpusos.base import checks
-from gpusos.maps.graph import Graph
+from gpusos.maps.jobs import Crew
 from gpusos.maps.layouts import packing, rapids
 from gpusos.maps.layouts.scaling import MOST_FOR_MDS, isomap, ordinal_mds
 from gpusos.maps.layouts.umap import umap
-from gpusos.maps.survey import Survey
+from gpusos.maps.links import Links, links, reach
+from gpusos.model import Model
 from gpusos.similarity import Similarity, fitted
 
 METHODS = ("auto", "umap", "mds", "isomap", "tsne", "cuml-umap")
@@ -46,9 +47,9 @@ def layout(model: Similarity, method: str = "auto", *, seed: int = 0) -> np.ndar
     (3, 2)
     """
     check(method, seed)
-    survey = Survey(fitted(model))
-    planned = Layout(survey, method, seed)
-    return planned.arranged(survey.crew.do("layout", planned.drafts), None)
+    behind = fitted(model)
+    planned = Layout(behind, behind.order, links(behind, behind.order), method, seed)
+    return planned.arranged(Crew.of(behind).do("layout", planned.drafts), None)
 
 
 def check(method: str, seed: int) -> None:
@@ -60,20 +61,20 @@ def check(method: str, seed: int) -> None:
 class Layout:
     """Asks the model for what the method needs, so that `drafts`, the long part, can be a job."""
 
-    def __init__(self, survey: Survey, method: str, seed: int) -> None:
+    def __init__(self, model: Model, order: int, graph: Links, method: str, seed: int) -> None:
         if method == "auto":
-            method = "mds" if len(survey) < _FEWEST_FOR_UMAP else "umap"
-        if method == "mds" and len(survey) > MOST_FOR_MDS:
-            raise ValueError(f"mds takes at most {MOST_FOR_MDS:,} documents, and there are {len(survey):,}; use umap")
-        neighbors = min(_NEIGHBORS, max(survey.reach, _HANDFUL))
-        graph = survey.graph if method == "tsne" else survey.graph.nearest(neighbors)
+            method = "mds" if len(model) < _FEWEST_FOR_UMAP else "umap"
+        if method == "mds" and len(model) > MOST_FOR_MDS:
+            raise ValueError(f"mds takes at most {MOST_FOR_MDS:,} documents, and there are {len(model):,}; use umap")
+        neighbors = min(_NEIGHBORS, max(reach(model), _HANDFUL))
+        graph = graph if method == "tsne" else graph.nearest(neighbors)
         self._parts = _parts(graph, joined=method == "mds")
         self._most_for_a_disc = 2 if method == "mds" else _HANDFUL
         if method == "mds":
-            scores = survey.model.ask().matrix(None)
+            scores = (model if order == model.order else model.with_settings(order=order)).matrix()
             self._draft = lambda members: ordinal_mds(scores[np.ix_(members, members)], seed)
         elif method in _BY_CUML:
-            gpu, _ = open_backend(device if (device := survey.plan.device).startswith("cuda") else "cuda", None)
+            gpu, _ = open_backend(device if (device := model.backend.name).startswith("cuda") else "cuda", None)
             self._draft = lambda members: _BY_CUML[method](graph.part(members), seed, gpu)
         else:
             place = umap if method == "umap" else isomap
@@ -96,7 +97,7 @@ class Layout:
         return points.view(np.float32).reshape(-1, 2)
 
 
-def _parts(graph: Graph, joined: bool) -> list[np.ndarray]:
+def _parts(graph: Links, joined: bool) -> list[np.ndarray]:
     """The members of each connected part, the largest first. `joined` leaves only isolated documents apart."""
     _, labels = connected_components(graph.matrix(), directed=False)
     if joined:

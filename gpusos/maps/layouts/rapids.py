@@ -8,29 +8,29 @@ import numpy as np
 
 from gpusos.backends.devices import lent
 from gpusos.backends.protocol import Backend
-from gpusos.maps.graph import Graph
+from gpusos.maps.links import Links
 
 _turn = Lock()  # a page's two layouts take turns on the card
 
 
-def umap(graph: Graph, seed: int, gpu: Backend) -> np.ndarray:
+def umap(graph: Links, seed: int, gpu: Backend) -> np.ndarray:
     return _fitted("UMAP", graph, seed, gpu, a=1.0, b=1.0)
 
 
-def tsne(graph: Graph, seed: int, gpu: Backend) -> np.ndarray:
+def tsne(graph: Links, seed: int, gpu: Backend) -> np.ndarray:
     # The default, "adaptive", would choose its own number of neighbours, whatever the graph holds.
     rate = {"learning_rate_method": "none", "learning_rate": max(len(graph) / 12, 200.0)}
     return _fitted("TSNE", graph, seed, gpu, perplexity=graph.indices.shape[1] / 3, **rate)
 
 
-def with_selves(graph: Graph) -> tuple[np.ndarray, np.ndarray]:
+def with_selves(graph: Links) -> tuple[np.ndarray, np.ndarray]:
     """Positions and distances as cuML and umap-learn take them, with each document as its own first neighbour."""
     indices = np.column_stack([np.arange(len(graph)), graph.indices]).astype(np.int64)
     distances = np.column_stack([np.zeros(len(graph)), 1 - graph.scores]).astype(np.float32)
     return indices, distances
 
 
-def _fitted(name: str, graph: Graph, seed: int, gpu: Backend, **params: Any) -> np.ndarray:
+def _fitted(name: str, graph: Links, seed: int, gpu: Backend, **params: Any) -> np.ndarray:
     indices, distances = with_selves(graph)
     with _turn, lent(gpu):
         estimator = getattr(import_module("cuml.manifold"), name)

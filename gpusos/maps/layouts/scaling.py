@@ -3,10 +3,10 @@
 import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
-from gpusos.engine.workspace import slices
+from gpusos.base.host import slices
 from gpusos.maps import extra
-from gpusos.maps.graph import Graph
 from gpusos.maps.jobs import reached
+from gpusos.maps.links import Links
 
 MOST_FOR_MDS = 3_000  # each of its hundreds of steps goes through all pairs
 _LANDMARKS = 200
@@ -29,7 +29,7 @@ def ordinal_mds(scores: np.ndarray, seed: int) -> np.ndarray:
     return points @ [1, 1j]
 
 
-def isomap(graph: Graph, seed: int, landmarks: int = _LANDMARKS) -> np.ndarray:
+def isomap(graph: Links, seed: int, landmarks: int = _LANDMARKS) -> np.ndarray:
     """Of a connected graph. Paths are measured from a sample of landmarks, so that time and memory grow with N."""
     chosen = np.random.default_rng(seed).permutation(len(graph))[:landmarks]
     lengths = graph.matrix(1 - graph.scores + _SHORTEST)

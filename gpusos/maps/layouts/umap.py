@@ -11,10 +11,10 @@ import numpy as np
 import scipy.sparse as sp
 from numpy.lib.stride_tricks import sliding_window_view
 
-from gpusos.engine.workspace import slices
-from gpusos.maps.graph import Graph
+from gpusos.base.host import slices
 from gpusos.maps.jobs import reached
 from gpusos.maps.layouts.scaling import isomap
+from gpusos.maps.links import Links
 
 _REPELLERS = 5  # random documents that push, for each link that pulls
 _SOFTENING = 1 / 16  # added to a squared distance, so that no push is longer than 4
@@ -24,7 +24,7 @@ _EPOCHS_DRAWN = 8  # later epochs take the same links again, with other repeller
 _BATCH = 8192  # links; its arrays stay in the cache
 
 
-def umap(graph: Graph, seed: int) -> np.ndarray:
+def umap(graph: Links, seed: int) -> np.ndarray:
     """Of a connected graph."""
     random, count = np.random.default_rng(seed), len(graph)
     place = random.permutation(count)
@@ -55,12 +55,12 @@ def _drawn(links: sp.coo_array, random: np.random.Generator) -> tuple[np.ndarray
     return drawn[:, 0], drawn[:, 1]
 
 
-def _start(graph: Graph, seed: int, random: np.random.Generator) -> np.ndarray:
+def _start(graph: Links, seed: int, random: np.random.Generator) -> np.ndarray:
     points = isomap(graph, seed, _START_LANDMARKS)
     return points * _START_SPREAD / (points.std() or 1) + random.normal(scale=0.01, size=(len(graph), 2)) @ [1, 1j]
 
 
-def memberships(graph: Graph) -> sp.csr_array:
+def memberships(graph: Links) -> sp.csr_array:
     """How surely two documents are neighbours: 1 for the nearest, and falling so that a row adds up to log₂ k."""
     matched = graph.scores > 0
     beyond_nearest = graph.scores[:, :1] - graph.scores

@@ -1,1 +1,0 @@
-"""What stands behind `Similarity`: its `Settings` give a `Fitted` model, which answers each `Question`."""

@@ -1,0 +1,435 @@
+"""The one fitted model: documents, their vectors, the neighbour graph, and the profiles of each step up.
+
+`Similarity` is its public face. Search, maps and evaluation use it, and nothing of the engine behind it.
+"""
+
+import sys
+from collections.abc import Callable, Iterator
+from copy import copy
+from dataclasses import replace
+from functools import partial
+from typing import Any, TypeVar
+
+import numpy as np
+import scipy.sparse as sp
+
+from gpusos import inputs
+from gpusos.backends.protocol import Csr, Top
+from gpusos.base import checks, host
+from gpusos.base.host import require_room
+from gpusos.collection import Collection
+from gpusos.engine import dense, transfer
+from gpusos.engine.chunks import ChunkedScores, Runner
+from gpusos.engine.graph import NeighborGraph
+from gpusos.engine.scores.cosines import Cosines, held_once
+from gpusos.engine.scores.matrix import (
+    Matrix,
+    ScoreMatrix,
+    StoredScores,
+    as_dense,
+    as_sparse,
+    neighbor_tiles,
+    other_pair_chunks,
+    other_pairs,
+)
+from gpusos.engine.state import ORDERS, Documents, Settings, State
+from gpusos.engine.steps import Step, fit_step
+from gpusos.engine.workspace import Plan, Workspace
+from gpusos.results import Explanation, Neighbors
+from gpusos.vectorizers.protocol import Vectorizer
+
+__all__ = ["Model", "ScoreMatrix"]
+
+Built = TypeVar("Built")
+BATCH_PLACES = 2**18  # neighbours in a batch: enough to write efficiently
+
+
+class Model:
+    """Made by `fit` or `restore`, and never changed by a question.
+
+    A question is about new `queries`, about the fitted documents at the positions `rows`, or else about all of them.
+    """
+
+    def __init__(
+        self, settings: Settings, documents: Documents, vectors: StoredScores, fixed_point: bool, runner: Runner | None
+    ) -> None:
+        """Only first order; the steps up follow."""
+        self.space, self.backend, self.settings, self.documents = vectors.space, vectors.backend, settings, documents
+        self.vectorizer: Vectorizer | None = documents.vectorizer
+        self.collection, self.texts = documents.collection, documents.texts
+        self._vectors, self._fixed_point, self._runner = vectors, fixed_point, runner
+        self._first = None if settings.precomputed else Cosines(vectors, fixed_point, settings.is_fast(1))
+        self._graph: NeighborGraph | None = None
+        self._steps: list[Step] = []
+        self._orders: list[ScoreMatrix] = []
+        self._built: dict[Callable[[Model], Any], Any] = {}
+        if runner:
+            runner.begin(self._numbers(self.order))
+        self._add_order(self._first.scores if self._first else vectors, self._first)
+
+    def __del__(self) -> None:
+        """A GPU's pool would keep this model's memory from other libraries in the process."""
+        backend = self.backend
+        vars(self).clear()
+        if not sys.is_finalizing():
+            backend.release()
+
+    # Fitting, and the way to the host and back.
+
+    @classmethod
+    def fit(
+        cls,
+        space: Workspace,
+        settings: Settings,
+        data: Any,
+        vectorizer: Vectorizer | None = None,
+        runner: Runner | None = None,
+        steps: bool = True,
+    ) -> "Model":
+        """`vectorizer` is fitted here, if the data needs it. Without `steps`, `with_settings` is to add them."""
+        array, collection = inputs.array_of(data), data if isinstance(data, Collection) else None
+        texts = inputs.as_texts(data) if array is None else None  # an iterator could not be read twice
+        if array is not None and not (vectorizer and vectorizer.takes_matrices):
+            vectorizer = None
+        elif settings.precomputed:
+            raise TypeError("with precomputed=True, data must be a square matrix of similarities, not texts or vectors")
+        documents = Documents(0, None, 1.0, vectorizer, collection, texts if collection is None else collection.texts)
+
+        def first_order() -> Model:
+            matrix = vectorizer.learn(array if texts is None else texts) if vectorizer else array
+            count, width = inputs.checked_shape("data", matrix)
+            if count == 0:
+                raise ValueError("data has no documents")
+            fixed_point = inputs.is_sparse(matrix) and settings.rule(count).is_small_cut
+            if settings.precomputed:
+                scale = _scale_of_precomputed(space, settings, matrix)
+                scores = StoredScores(space, transfer.scaled_scores(space, "data", matrix, scale), whole=True)
+                return cls(settings, replace(documents, width=width, scale=scale), scores, fixed_point, runner)
+            matrix = transfer.unit_vectors(space, "data", matrix)  # lets go of the vectorizer's own
+            features = transfer.used_columns(space, matrix)
+            vectors = held_once(space, transfer.narrowed(space, matrix, features))
+            return cls(settings, replace(documents, width=width, features=features), vectors, fixed_point, runner)
+
+        model = space.retrying(first_order)
+        return model._stepped_up() if steps else model
+
+    @classmethod
+    def restore(cls, space: Workspace, state: State, runner: Runner | None = None) -> "Model":
+        def restored() -> Model:
+            settings, vectors = state.settings, state.vectors.on(space, whole=state.settings.precomputed)
+            model, rule = (
+                cls(settings, state.documents, vectors, state.fixed_point, runner),
+                settings.rule(len(vectors)),
+            )
+            for order, step in enumerate(state.steps, 2):
+                is_held = step.profiles is not None
+                model._add_step(Step.restore(space, rule, step, settings.is_fast(order)) if is_held else None)
+            return model
+
+        return space.retrying(restored)
+
+    def state(self) -> State:
+        return replace(self.space.retrying(lambda: self._numbers(self.order)), documents=self.documents)
+
+    def with_settings(self, **changes: Any) -> "Model":
+        """Other steps up from the same first order. It works in this process: a checkpoint holds one model's rows."""
+        other, first = copy(self), self._orders[0]
+        other.settings, other._runner = replace(self.settings, **changes), None
+        other._steps, other._orders = [], [first.inner if isinstance(first, ChunkedScores) else first]
+        other._built = {}
+        return other._stepped_up()
+
+    def of_vectors(self, vectors: Any) -> "Model":
+        """A first-order model of other vectors for the same documents, or for their terms, in the same workspace."""
+        held = held_once(self.space, transfer.unit_vectors(self.space, "vectors", vectors))
+        return Model(Settings(), Documents(held.shape[1], texts=self.texts), held, True, None)
+
+    def store_scores(self) -> None:
+        """Holds all N² scores of the last order, for a caller that will read them often."""
+        self._orders[-1] = self._orders[-1].stored()
+
+    def built(self, build: Callable[["Model"], Built]) -> Built:
+        """What an application makes of this model, on first use. It is neither saved nor pickled."""
+        if build not in self._built:
+            self._built[build] = build(self)
+        return self._built[build]
+
+    def _stepped_up(self) -> "Model":
+        while len(self._orders) < self.order:
+            self.space.retrying(self._add_step)
+        return self
+
+    def _add_step(self, step: Step | None = None) -> None:
+        """The next step, which is fitted unless it is given."""
+        settings, order = self.settings, len(self._orders) + 1
+        if step is None:
+            first, graph = (self._first, self._graph) if order == 2 else (None, None)
+            rule, fast = settings.rule(len(self)), settings.is_fast(order)
+            step = fit_step(self._orders[-1], first, graph, rule, settings.seed, fast, ORDERS[order - 2])
+        self._steps.append(step)
+        self._graph = self._graph or self._steps[0].graph
+        self._add_order(step.above.scores, step.above if isinstance(step.above, Cosines) else None)
+
+    def _add_order(self, scores: ScoreMatrix, cosines: Cosines | None) -> None:
+        order = len(self._orders) + 1
+        if self._runner and not isinstance(scores, StoredScores):
+            # The cosines of any vectors are a first order, so workers need those vectors alone.
+            alone = cosines and partial(_state_of, cosines, self.settings.is_fast(order))
+            scores = ChunkedScores(scores, self._runner, order, alone or partial(self._numbers, order))
+        self._orders.append(scores)
+
+    def _numbers(self, order: int) -> State:
+        """The state up to this order, with no more of the documents than their scores depend on."""
+        settings, documents = self.settings, self.documents
+        if order < settings.order:
+            settings = replace(settings, order=order, precision="high")
+        steps = tuple(step.state() for step in self._steps[: order - 1])
+        bare = Documents(documents.width, documents.features, documents.scale)
+        return State(settings, bare, self._vectors.state(), self._fixed_point, steps)
+
+    # What the model holds.
+
+    def __len__(self) -> int:
+        return len(self._vectors)
+
+    @property
+    def order(self) -> int:
+        return self.settings.order
+
+    @property
+    def is_sparse(self) -> bool:
+        return isinstance(self._vectors.matrix, Csr)
+
+    @property
+    def plan(self) -> Plan:
+        thresholds = [step.rule.threshold for step in self._steps]
+        if thresholds and thresholds[0] is not None:
+            thresholds[0] /= self.documents.scale
+        return Plan(
+            device=self.backend.name,
+            description=self.backend.description,
+            fallback=self.space.fallback,
+            documents=len(self),
+            empty=int((~self.filled()).sum()),
+            routes=tuple(scores.route for scores in self._orders),
+            memory=self.space.memory,
+            tile_rows=self._orders[-1].tiles()[0].stop,
+            kept=tuple(step.kept for step in self._steps),
+            thresholds=tuple(thresholds),
+        )
+
+    def filled(self) -> np.ndarray:
+        """Whether each document has a vector that is not zero."""
+        return self.space.retrying(self._vectors.filled)
+
+    def vectors(self, rows: np.ndarray | None = None) -> sp.csr_array:
+        """The unit vectors of the documents, on the host, in the columns of the input."""
+        held, features = self._vectors if rows is None else self._vectors.take(rows), self.documents.features
+        found = self.space.retrying(held.entries)
+        columns = found.indices if features is None else features[found.indices]
+        return sp.csr_array((found.data, columns, found.indptr), shape=(len(held), self.documents.width))
+
+    def graph(self, places: int, stage: str = ORDERS[0]) -> NeighborGraph:
+        """The first-order graph, with at least this many places. It is computed only if the profiles needed less."""
+        if self._graph is None or not self._graph.has(places):
+            first = self.with_settings(order=1).scores()
+            self._graph = self.space.retrying(lambda: NeighborGraph.of(first, places, stage))
+        return self._graph
+
+    def profiles(self, step: int) -> sp.csr_array:
+        if step >= len(self._steps):
+            raise ValueError(f"a model of order {self.order} has no profiles at step {step}")
+        needed = 16 * self._steps[step].kept * len(self) ** 2
+        require_room(needed, host.free_bytes(), "the profiles", "use explain to see those of two documents")
+        return self.space.retrying(self._steps[step].profiles.entries)
+
+    def profile_tiles(self) -> Iterator[tuple[slice, sp.csr_array]]:
+        """The profiles of second order, a tile of rows at a time."""
+        profiles = self._steps[0].profiles
+        for rows in self.space.tiles(len(self), int(2 * self._steps[0].kept * len(self))):
+            yield rows, self.space.retrying(profiles.take(np.arange(rows.start, rows.stop)).entries)
+
+    # Scores on the device.
+
+    def query_vectors(self, queries: Any) -> Matrix:
+        """New documents, as the fitted ones are held."""
+        vectorizer, array = self.vectorizer, inputs.array_of(queries)
+        if array is None:
+            if vectorizer is None:
+                wanted = f"a matrix of {self.documents.width:,} columns, as the fitted data was"
+                raise TypeError(f"queries must be {wanted}; put a single vector in a list")
+            return self.placed(*vectorizer.transform_queries(queries))
+        return self.placed(vectorizer.transform(array) if vectorizer and not vectorizer.reads_texts else array)
+
+    def placed(self, array: Any, known: np.ndarray | None = None) -> Matrix:
+        """`query_vectors` of rows in the model's own columns. `known` shortens those of texts with other words."""
+        space, documents = self.space, self.documents
+        if tuple(array.shape)[1:] != (documents.width,):
+            shapes = f"got shape {tuple(array.shape)}, and the fitted data has shape {(len(self), documents.width)}"
+            raise ValueError(f"queries must have the width of the fitted data; {shapes}")
+
+        def prepared() -> Matrix:
+            if self._first is None:
+                return transfer.scaled_scores(space, "queries", array, documents.scale)
+            vectors = transfer.shortened(space, transfer.unit_vectors(space, "queries", array), known)
+            like_ours = as_sparse if self.is_sparse else as_dense
+            return like_ours(space, transfer.narrowed(space, vectors, documents.features)) if len(vectors) else vectors
+
+        return space.retrying(prepared)
+
+    def scores(
+        self, order: int | None = None, vectors: Matrix | None = None, rows: np.ndarray | None = None
+    ) -> ScoreMatrix:
+        """The score matrix at any order up to the model's own: of `query_vectors`, of some `rows`, or of all."""
+        order = order or self.order
+
+        def matrix() -> ScoreMatrix:
+            if vectors is None:
+                fitted = self._orders[order - 1]
+                return fitted if rows is None else fitted.take(self.backend.put(rows))
+            scores = self._first.of(vectors) if self._first else StoredScores(self.space, vectors)
+            for step in self._steps[: order - 1]:
+                scores = step.above.against(scores, vectors)
+            return scores
+
+        return self.space.retrying(matrix)
+
+    # Answers on the host.
+
+    def neighbors(self, k: int, queries: Any = None, rows: Any = None) -> Neighbors:
+        return next(self.neighbor_batches(k, queries, rows, whole=True))
+
+    def neighbor_batches(
+        self, k: int, queries: Any = None, rows: Any = None, whole: bool = False
+    ) -> Iterator[Neighbors]:
+        """At least one batch. The queries are read now, and the batches found as they are taken."""
+        vectors, positions, scores = self._asked(queries, rows)
+        k, count = min(k, len(self) - (vectors is None)), len(positions)
+        named = self.collection if queries is None else queries
+        ids = [documents.ids if isinstance(documents, Collection) else None for documents in (named, self.collection)]
+        cosines = partial(self._cosines, vectors) if self._steps else None
+
+        def result(top: Top, at: slice) -> Neighbors:
+            return Neighbors(
+                top.columns.astype(np.int64, copy=False), top.scores, positions[at], len(self), cosines, *ids
+            )
+
+        def all_at_once() -> Iterator[Neighbors]:
+            advice = "choose a smaller k, or use iter_neighbors"
+            require_room(12 * count * k, host.free_bytes(), f"{k:,} neighbours of {count:,} documents", advice)
+            found = Top(np.empty((count, k), np.int64), np.empty((count, k), np.float32))
+            for at, top in neighbor_tiles(scores(), k, self._stage) if count and k else ():
+                found.columns[at], found.scores[at] = top
+            yield result(found, slice(None))
+
+        def batches() -> Iterator[Neighbors]:
+            start, tops = 0, []
+            for at, top in neighbor_tiles(scores(), k, self._stage):
+                tops.append(top)
+                if (at.stop - start) * k >= BATCH_PLACES or at.stop == count:
+                    yield result(dense.join(np, tops), slice(start, at.stop))
+                    start, tops = at.stop, []
+
+        return batches() if count and k and not whole else all_at_once()
+
+    def nearest(self, k: int) -> Top:
+        """Every document's k first-order neighbours, from the graph."""
+        graph, backend = self.graph(k + 1), self.backend
+        with backend.active():
+            top, _ = backend.without(graph.top(slice(None), k + 1), backend.xp.arange(len(self)))
+            return Top(backend.get(top.columns), backend.get(top.scores) / np.float32(self.documents.scale))
+
+    def matrix(self, queries: Any = None, rows: Any = None, out: Any = None) -> Any:
+        _, positions, scores = self._asked(queries, rows)
+        shape = count, width = len(positions), len(self)
+        if out is None:
+            advice = "use neighbors or pairs, ask for some rows, or pass a memmap as out="
+            require_room(4 * count * width, host.free_bytes(), f"a {count:,} × {width:,} matrix", advice)
+            out = np.empty(shape, np.float32)
+        elif not isinstance(out, (np.ndarray, self.backend.xp.ndarray)):
+            raise TypeError(f"out must be a NumPy array, or a CuPy array if the device is a GPU; got {type(out)}")
+        elif out.shape != shape or out.dtype != np.float32 or not getattr(out.flags, "writeable", True):
+            raise ValueError(f"out must be writable float32 of shape {shape}; got {out.dtype} of shape {out.shape}")
+        if count:
+            self.space.retrying(partial(scores().fill, out, self._stage))
+        return out
+
+    def pairs(self, least: float, queries: Any = None, rows: Any = None) -> sp.csr_array:
+        _, positions, scores = self._asked(queries, rows)
+        if not len(positions):
+            return sp.csr_array((0, len(self)), dtype=np.float32)
+        return other_pairs(scores(), least, self._stage)
+
+    def pair_batches(
+        self, least: float, queries: Any = None, rows: Any = None
+    ) -> Iterator[tuple[np.ndarray, sp.csr_array]]:
+        _, positions, scores = self._asked(queries, rows)
+        chunks = other_pair_chunks(scores(), least, self._stage) if len(positions) else ()
+        return ((positions[at], found) for at, found in chunks)
+
+    def cosines(self, rows: Any, columns: Any, queries: Any = None) -> np.ndarray:
+        vectors, positions, _ = self._asked(queries, None)
+        rows, columns = checks.positions("rows", rows, len(positions)), checks.positions("columns", columns, len(self))
+        if len(rows) != len(columns):
+            raise ValueError(f"rows and columns must be equally long; got {len(rows):,} and {len(columns):,}")
+        return self._cosines(vectors, rows, columns)
+
+    def explain(self, i: int, j: int) -> Explanation:
+        def terms(*two: int) -> list[tuple[int, float]]:
+            return _contributions(self.vectors(np.array(two))) if self._first else []
+
+        both = np.array([i, j])
+        named, parts = self.vectorizer.explain(terms, i, j) if self.vectorizer else (list(terms(i, j)), {})
+        neighbors = []
+        if self._steps:
+            profiles = self._steps[-1].profiles
+            neighbors = _contributions(self.space.retrying(lambda: profiles.take(self.backend.put(both)).entries()))
+        score, cosine = self.matrix(rows=[i])[0, j], self._cosines(None, both[:1], both[1:])[0]
+        return Explanation(float(score), float(cosine), named, neighbors, parts)
+
+    @property
+    def _stage(self) -> str:
+        return ORDERS[self.order - 1]
+
+    def _asked(self, queries: Any, rows: Any) -> tuple[Matrix | None, np.ndarray, Callable[[], ScoreMatrix]]:
+        """The vectors of the queries, the positions of the answer's rows, and what gives their scores."""
+        if queries is not None and rows is not None:
+            raise ValueError("give either queries or rows, not both")
+        self.space.regrow()
+        vectors = None if queries is None else self.query_vectors(queries)
+        some = None if rows is None else checks.positions("rows", rows, len(self))
+        positions = np.arange(len(self if vectors is None else vectors)) if some is None else some
+        return vectors, positions, partial(self.scores, None, vectors, some)
+
+    def _cosines(self, vectors: Matrix | None, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        def found() -> np.ndarray:
+            left = self._vectors if vectors is None else StoredScores(self.space, vectors)
+            return self.backend.get(self._first.at(left, rows, columns) if self._first else left.at(rows, columns))
+
+        scores = self.space.retrying(found) if len(rows) else np.empty(0)
+        return (scores / np.float64(self.documents.scale)).astype(np.float32)
+
+
+def _scale_of_precomputed(space: Workspace, settings: Settings, scores: Any) -> float:
+    """First order is given back as it is; a step up needs scores of about unit size."""
+    if scores.shape[0] != scores.shape[1]:
+        raise ValueError(
+            f"a precomputed matrix must be square, {(scores.shape[0],) * 2}; got shape {tuple(scores.shape)}"
+        )
+    if settings.diagonal != "zero":
+        inputs.refuse_distances(scores)
+    return 1.0 if settings.order == 1 else transfer.scale_of_scores(space, "data", scores)
+
+
+def _state_of(cosines: Cosines, fast: bool) -> State:
+    settings, vectors = Settings(precision="fast" if fast else "high"), cosines.vectors
+    return State(settings, Documents(vectors.shape[1]), vectors.state(), cosines.scores.route == "sparse")
+
+
+def _contributions(two: sp.csr_array) -> list[tuple[int, float]]:
+    """What each column adds to the product of two rows, largest first."""
+    first, second = two[[0]], two[[1]]
+    columns, ours, theirs = np.intersect1d(first.indices, second.indices, return_indices=True)
+    shares = first.data[ours].astype(np.float64) * second.data[theirs]
+    order = np.argsort(-shares, kind="stable")
+    return list(zip(columns[order].tolist(), shares[order].tolist(), strict=True))

@@ -1,0 +1,175 @@
+"""What a model asks of a vectorizer, with the answers that suit most; and the adapter for other libraries'."""
+
+from collections.abc import Callable
+from copy import copy, deepcopy
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+
+from gpusos import inputs
+from gpusos.backends.devices import open_backend
+from gpusos.base import checks
+from gpusos.base.archive import Archive
+from gpusos.base.checks import Estimator
+from gpusos.base.errors import NotFittedError
+from gpusos.engine.workspace import Workspace
+from gpusos.results import Part
+
+if TYPE_CHECKING:
+    from gpusos.vectorizers.tfidf import Tfidf
+
+Shares = list[tuple[Any, float]]  # what each column or term adds to a cosine
+
+
+class NothingToLearnError(ValueError):
+    """The documents have too little in common."""
+
+
+class Vectorizer(Estimator):
+    """A kind must give `fit_transform` and `transform`, and to be saved, `saved_settings`, `write` and `read`."""
+
+    takes_matrices = False  # whether it applies to a matrix too, and not only to texts
+    saved_settings: ClassVar[tuple[str, ...]] = ()  # spelled out, since saved models must outlive a renaming
+
+    def fit_transform(self, data: Any, /, y: object = None) -> Any:
+        raise NotImplementedError
+
+    def transform(self, data: Any, /) -> Any:
+        raise NotImplementedError
+
+    def fit(self, data: Any, y: object = None) -> Self:
+        self.fit_transform(data)
+        return self
+
+    def learn(self, data: Any) -> Any:
+        """`fit_transform`, for a model."""
+        if not inputs.is_sparse(data) and not len(data):
+            raise ValueError("data has no documents")
+        return self.fit_transform(data)
+
+    # Queries.
+
+    def transform_queries(self, texts: Any) -> tuple[Any, np.ndarray]:
+        """Vectors for new texts, and the float32 share of each text's length that lies in known words."""
+        texts = inputs.as_texts(texts)  # an iterator could not be read twice
+        vectors, words = self.transform(texts), self.weighting
+        if words is None:
+            return vectors, np.ones(len(texts), np.float32)
+        return vectors, words.on(None, getattr(self, "threads", None)).transform_queries(texts)[1]
+
+    def transform_keywords(self, query: str) -> tuple[Any, np.ndarray]:
+        """`transform_queries` for a few typed words."""
+        return self.transform_queries([query])
+
+    @property
+    def reads_texts(self) -> bool:
+        """False once it has been fitted on a matrix."""
+        return True
+
+    # Features.
+
+    @property
+    def weighting(self) -> "Tfidf | None":
+        """The fitted `Tfidf` that finds and weighs its terms, if one does."""
+        return None
+
+    def feature_names(self) -> np.ndarray | None:
+        """The term of each column, if the columns are terms."""
+        return None
+
+    def explain(self, shared: Callable[[int, int], Shares], i: int, j: int) -> tuple[Shares, dict[str, Part]]:
+        """What two documents share, by name, and the figures of each part of their vectors if they have parts."""
+        names = self.feature_names()
+        return [(column if names is None else str(names[column]), share) for column, share in shared(i, j)], {}
+
+    # Saved state.
+
+    def write(self, archive: Archive) -> None:
+        """Saves what was learnt."""
+        raise NotImplementedError
+
+    def read(self, archive: Archive, width: int) -> None:
+        """Fills an unfitted one, whose vectors have `width` columns, and checks the settings that queries will use."""
+        raise NotImplementedError
+
+    # Running.
+
+    @property
+    def as_given(self) -> Any:
+        """The object that the user knows."""
+        return self
+
+    def on(self, device: str | None, threads: int | None, own: object = None) -> Self:
+        """A copy with this device and these threads, unless it has its own: as `own` has them, if that is given."""
+        shared = copy(self)
+        for name, value in (("device", device), ("threads", threads)):
+            if hasattr(self, name) and getattr(self if own is None else own, name, None) is None:
+                setattr(shared, name, value)
+        return shared
+
+    def _require_fitted(self) -> None:
+        if not any(name.endswith("_") for name in vars(self)):
+            raise NotFittedError(self)
+
+
+class DeviceVectorizer(Vectorizer):
+    """One that computes on a backend."""
+
+    device: str | None
+    threads: int | None
+    seed: int
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """A background is only read, and may be vast or an iterator, so copies share it."""
+        twin = object.__new__(type(self))
+        for name, value in vars(self).items():
+            setattr(twin, name, value if name == "background" else deepcopy(value, memo))
+        return twin
+
+    def _open(self) -> Workspace:
+        return Workspace(open_backend("auto" if self.device is None else self.device, checks.threads(self.threads))[0])
+
+    def _checked_seed(self) -> int:
+        return checks.whole_number("seed", self.seed, least=0)
+
+
+class Foreign(Vectorizer):
+    """Anything else that has `fit_transform` and `transform`. It is not saved with a model."""
+
+    def __init__(self, wrapped: Any, on_matrix: bool = False) -> None:
+        self.wrapped, self.on_matrix = wrapped, on_matrix
+        self.takes_matrices = not hasattr(wrapped, "build_analyzer")  # which scikit-learn's vectorizers of texts have
+
+    def fit_transform(self, data: Any, /, y: object = None) -> Any:
+        self.on_matrix = inputs.array_of(data) is not None
+        return self._call("fit_transform", data)
+
+    def transform(self, data: Any, /) -> Any:
+        return self._call("transform", data)
+
+    def _call(self, method: str, data: Any) -> Any:
+        if (given := inputs.array_of(data)) is None:
+            if self.on_matrix:
+                raise TypeError("the vectorizer was fitted on a matrix, so it takes a matrix, not texts")
+            given = inputs.as_texts(data).to_pylist()
+        count = len(given) if isinstance(given, list) else given.shape[0]
+        array = inputs.as_array(getattr(self.wrapped, method)(given))
+        if array is None or array.shape[0] != count:
+            raise ValueError(f"the vectorizer's {method} must return a matrix with a row for each of {count:,} texts")
+        return array
+
+    @property
+    def reads_texts(self) -> bool:
+        return not self.on_matrix
+
+    def feature_names(self) -> np.ndarray | None:
+        names = getattr(self.wrapped, "get_feature_names_out", None)
+        return None if names is None else np.asarray(names())
+
+    @property
+    def as_given(self) -> Any:
+        return self.wrapped
+
+
+def adapted(vectorizer: Any) -> Vectorizer:
+    return vectorizer if isinstance(vectorizer, Vectorizer) else Foreign(vectorizer)

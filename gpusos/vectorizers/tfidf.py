@@ -1,0 +1,350 @@
+"""Texts as weighted term counts."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral, Real
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import ArrayLike
+from scipy.sparse import csr_array, vstack
+
+from gpusos.base import checks, host
+from gpusos.base.archive import FLOAT64, UINT64, Archive, Range, require, strings_in
+from gpusos.base.buffers import pack, to_arrow, to_numpy
+from gpusos.base.host import Item, Result
+from gpusos.inputs import as_texts
+from gpusos.vectorizers.protocol import Vectorizer, adapted
+from gpusos.vectorizers.stop_words import ENGLISH
+from gpusos.vectorizers.tokens import Counts, batches, count_lines, count_terms, tokenize
+
+_DROPPED = -1  # the column of a term that is not in the vocabulary
+_WEIGHTS: Range = (1e-15, 50)  # ln((N + 1) / df), for any N that can be counted
+
+
+class _Tally(NamedTuple):
+    """The terms of new texts, beside the vocabulary."""
+
+    counts: list[Counts]  # for each batch
+    places: list[np.ndarray]  # of each batch's terms among `terms`
+    terms: np.ndarray  # distinct
+    columns: np.ndarray  # of each of `terms` in the vocabulary
+
+
+class Tfidf(Vectorizer):
+    """Turns texts into float32 sparse rows of unit length, with the weights `(1 + ln tf) · ln((N + 1) / df)`.
+
+    A text without any term of the vocabulary gives an empty row. Columns are in the order of their terms' code points.
+
+    Parameters
+    ----------
+    stop_words : "english", list of str or None
+        "english" drops English function words, None drops nothing, and a list drops its tokens.
+    sublinear_tf : bool
+        False weighs by `tf` in place of `1 + ln tf`.
+    smooth_idf : bool
+        False weighs by `ln(N / df)`, and so drops the terms that every document holds.
+    min_df : int
+        Terms in fewer documents than this are dropped.
+    max_df : float
+        Terms in more than this share of the documents are dropped.
+    threads : int or None
+        None uses every core. The result is the same for any number.
+
+    Examples
+    --------
+    >>> Tfidf().fit(["the red apple", "a green apple"]).terms_.tolist()
+    ['apple', 'green', 'red']
+    """
+
+    saved_settings = ("stop_words", "sublinear_tf", "smooth_idf", "min_df", "max_df", "threads")
+
+    terms_: np.ndarray
+    idf_: np.ndarray
+    pruned_: ArrayLike | None  # sorted `hashes_of` the terms that were seen but not kept; None if they were not saved
+    _count = staticmethod(count_terms)
+
+    def __init__(
+        self,
+        *,
+        stop_words: str | Collection[str] | None = "english",
+        sublinear_tf: bool = True,
+        smooth_idf: bool = True,
+        min_df: int = 1,
+        max_df: float = 1.0,
+        threads: int | None = None,
+    ) -> None:
+        self.stop_words = stop_words
+        self.sublinear_tf = sublinear_tf
+        self.smooth_idf = smooth_idf
+        self.min_df = min_df
+        self.max_df = max_df
+        self.threads = threads
+
+    @classmethod
+    def paper(cls, **params: Any) -> Self:
+        """Cribbin's weights: `tf · ln(N / df)`, without the terms of one document or of more than 90% of them."""
+        return cls(sublinear_tf=False, smooth_idf=False, min_df=2, max_df=0.9).set_params(**params)
+
+    def fit(self, texts: Any, y: object = None) -> Self:
+        self._learn(texts)
+        return self
+
+    def fit_transform(self, texts: Any, y: object = None) -> csr_array:
+        return self._weigh_all(self._learn(texts))
+
+    def fit_count(self, texts: Any) -> csr_array:
+        """`fit` and `count` in one pass."""
+        return vstack(self._learn(texts), format="csr")
+
+    def transform(self, texts: Any) -> csr_array:
+        """Rows for new texts. Terms that the fitted texts lack are ignored."""
+        return self._weigh_all(self._count_known(self._tally(texts)))
+
+    def transform_queries(self, texts: Any) -> tuple[csr_array, np.ndarray]:
+        """Rows for new texts, and how much of each text they stand for.
+
+        A word that no fitted text holds has no column, but it counts in its text's length, at the weight of the
+        rarest term. Stop words and pruned terms do not count.
+
+        Parameters
+        ----------
+        texts : sequence of str or Collection
+
+        Returns
+        -------
+        rows : csr_array of shape (len(texts), terms)
+            As from `transform`.
+        known : float32 array of shape (len(texts),)
+            The share of each text's length that lies in the vocabulary: exactly 1 if no word is unknown. A cosine
+            with a row, times this, is the cosine with the whole text.
+
+        Examples
+        --------
+        >>> tfidf = Tfidf().fit(["Acme Widgets Inc", "Globex Inc", "Initech Inc"])
+        >>> [round(float(share), 2) for share in tfidf.transform_queries(["Globex Inc", "Zzyzx Inc"])[1]]
+        [1.0, 0.2]
+        """
+        texts = as_texts(texts)  # an iterator could not be read twice
+        tally = self._tally(texts)
+        counts = self._count_known(tally)
+        has_own_rows = type(self).transform is not Tfidf.transform  # a subclass may have
+        return self.transform(texts) if has_own_rows else self._weigh_all(counts), self._known_shares(tally, counts)
+
+    def count(self, texts: Any) -> csr_array:
+        """How often each text holds each term of the vocabulary."""
+        return vstack(self._count_known(self._tally(texts)), format="csr")
+
+    def _tally(self, texts: Any) -> _Tally:
+        self._require_fitted()
+        counts = self._map(self._count, batches(as_texts(texts)))
+        terms, places = _merge_terms(counts)
+        wanted = np.array(terms.to_pylist(), object)
+        columns = np.searchsorted(self.terms_[:-1], wanted)
+        columns[self.terms_[columns] != wanted] = _DROPPED
+        return _Tally(counts, places, wanted, columns)
+
+    def _count_known(self, tally: _Tally) -> list[csr_array]:
+        return self._recount(tally.counts, [tally.columns[place] for place in tally.places], len(self.terms_))
+
+    def _known_shares(self, tally: _Tally, counts: list[csr_array]) -> np.ndarray:
+        unknown = self._unknown_terms(tally)
+        shares = np.ones(sum(batch.shape[0] for batch in counts), np.float32)
+        if len(unknown):
+            columns = _columns_of(unknown, len(tally.terms))
+            others = self._recount(tally.counts, [columns[place] for place in tally.places], len(unknown))
+            inside = self._squared_lengths(counts, self.idf_)
+            outside = self._squared_lengths(others, np.full(len(unknown), self.idf_.max()))
+            rows = outside > 0
+            shares[rows] = np.sqrt(inside[rows] / (inside[rows] + outside[rows]))
+        return shares
+
+    def _unknown_terms(self, tally: _Tally) -> np.ndarray:
+        """The places in a tally of the terms that were never seen. None is, if they cannot be told from pruned ones."""
+        places = np.flatnonzero(tally.columns == _DROPPED)
+        if not len(places) or self.pruned_ is None:
+            return places[:0]
+        stop_terms = set(stop_terms_of(self.stop_words).to_pylist())
+        places = places[[term not in stop_terms for term in tally.terms[places]]]
+        if not len(pruned := np.asarray(self.pruned_)):
+            return places
+        hashes = hashes_of(tally.terms[places])
+        return places[pruned[np.searchsorted(pruned[:-1], hashes)] != hashes]
+
+    def _weights(self, counts: csr_array, idf: np.ndarray) -> np.ndarray:
+        return (1 + np.log(counts.data) if self.sublinear_tf else counts.data) * idf.take(counts.indices)
+
+    def _squared_lengths(self, counts: list[csr_array], idf: np.ndarray) -> np.ndarray:
+        squares = (csr_array((self._weights(part, idf) ** 2, part.indices, part.indptr), part.shape) for part in counts)
+        return np.concatenate([part.sum(axis=1) for part in squares])
+
+    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
+        """The term of each column."""
+        self._require_fitted()
+        return self.terms_.copy()
+
+    def feature_names(self) -> np.ndarray:
+        return self.get_feature_names_out()
+
+    @property
+    def weighting(self) -> "Tfidf":
+        return self
+
+    def write(self, archive: Archive, name: str = "tfidf") -> None:
+        archive.write_table(f"{name}.terms.arrow", pa.Table.from_arrays([pack(self.terms_)], ["term"]))
+        archive.write_array(f"{name}.weights.npy", self.idf_, FLOAT64)
+        if self.pruned_ is not None:
+            archive.write_array(f"{name}.pruned.npy", np.asarray(self.pruned_), UINT64)
+
+    def read(self, archive: Archive, width: int, name: str = "tfidf") -> None:
+        stop_terms_of(self.stop_words)
+        file = f"{name}.terms.arrow"
+        terms = strings_in(archive.read_table(file, width), file, "term")
+        ascend = pc.all(pc.less(terms[:-1], terms[1:]), min_count=0).as_py()
+        require(width and ascend, f"{file} is empty or out of order")
+        self.terms_ = np.array(terms.to_pylist(), object)
+        self.idf_ = archive.read_array(f"{name}.weights.npy", FLOAT64, width, within=_WEIGHTS)
+        self.threads = None  # those of the machine that fitted it mean nothing here
+        if (file := f"{name}.pruned.npy") in archive:
+            self.pruned_ = hashes = archive.read_array(file, UINT64, None)
+            require((hashes[:-1] <= hashes[1:]).all(), f"{file} is out of order")
+        else:
+            keeps_all = (self.min_df, self.max_df, self.smooth_idf) == (1, 1, True)
+            self.pruned_ = np.empty(0, np.uint64) if keeps_all else None
+
+    def find_pruned_in(self, texts: pa.Array | pa.ChunkedArray | None) -> None:
+        """A vocabulary that was saved without its pruned terms, as in format 1, finds them in the fitted texts."""
+        if self.pruned_ is None and texts is not None:
+            self.pruned_ = _PrunedInTexts(self, texts)
+
+    def _learn(self, texts: Any) -> list[csr_array]:
+        """Sets the vocabulary and its weights, and returns the counts of each batch."""
+        self._check_params()
+        stop_terms = stop_terms_of(self.stop_words)
+        texts = as_texts(texts)
+        counts = self._map(self._count, batches(texts))
+        terms, places = _merge_terms(counts)
+        order = to_numpy(pc.sort_indices(terms), np.int64)
+        order = order[to_numpy(pc.is_in(terms, stop_terms).cast(pa.uint8()), np.uint8)[order] == 0]
+        columns = _columns_of(order, len(terms))
+        matrices = self._recount(counts, [columns[place] for place in places], len(order))
+
+        df = np.bincount(np.concatenate([matrix.indices for matrix in matrices]), minlength=len(order))
+        total = len(texts) + bool(self.smooth_idf)
+        kept = np.flatnonzero((df >= self.min_df) & (df / len(texts) <= self.max_df) & (df < total))
+        if not len(kept):
+            raise ValueError(f"empty vocabulary: {self._why_empty(len(texts), len(terms), len(order))}")
+        self.terms_ = np.array(terms.take(to_arrow(order[kept])).to_pylist(), object)
+        self.idf_ = np.log(total / df[kept])
+        self.pruned_ = np.sort(hashes_of(terms.take(to_arrow(np.delete(order, kept))).to_pylist()))
+        return matrices if len(kept) == len(order) else self._map(lambda matrix: matrix[:, kept], matrices)
+
+    def _recount(self, counts: list[Counts], columns: list[np.ndarray], width: int) -> list[csr_array]:
+        return self._map(lambda batch: _move_columns(counts[batch].matrix, columns[batch], width), range(len(counts)))
+
+    def _weigh_all(self, counts: list[csr_array]) -> csr_array:
+        parts = self._map(self.weigh, counts)
+        return parts[0] if len(parts) == 1 else vstack(parts, format="csr")
+
+    def weigh(self, counts: csr_array) -> csr_array:
+        """The rows for texts that have been counted."""
+        weights = self._weights(counts, self.idf_)
+        lengths = np.diff(counts.indptr)
+        filled = lengths > 0
+        norms = np.sqrt(np.add.reduceat(weights**2, counts.indptr[:-1][filled]))
+        weights /= np.repeat(norms, lengths[filled])
+        return csr_array((weights.astype(np.float32), counts.indices, counts.indptr), shape=counts.shape)
+
+    def _map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        return list(host.map_on_threads(function, items, self.threads or host.usable_cores()))
+
+    def _check_params(self) -> None:
+        if not isinstance(self.min_df, Integral) or self.min_df < 1:
+            raise ValueError(f"min_df must be a number of documents, at least 1, not {self.min_df!r}")
+        if not isinstance(self.max_df, Real) or not 0 < self.max_df <= 1:
+            raise ValueError(f"max_df must be a share of the documents, in (0, 1], not {self.max_df!r}")
+        checks.threads(self.threads)
+
+    def _why_empty(self, documents: int, terms: int, content_terms: int) -> str:
+        if not documents:
+            return "there are no texts"
+        if not terms:
+            return "no text holds a word of two or more letters or digits"
+        if not content_terms:
+            return "the texts hold only stop words; stop_words=None keeps them"
+        return f"every term is in too few or too many of the {documents} texts for {self!r}"
+
+
+class LineTfidf(Tfidf):
+    """`Tfidf` for texts in which each line is one term, exactly as it is written."""
+
+    _count = staticmethod(count_lines)
+
+
+@dataclass(eq=False)
+class _PrunedInTexts:
+    """An array that is made when a query first needs it, since counting the texts would slow every opening."""
+
+    tfidf: Tfidf
+    texts: pa.Array | pa.ChunkedArray
+
+    @cached_property
+    def _hashes(self) -> np.ndarray:
+        tally = self.tfidf._tally(self.texts)
+        return np.sort(hashes_of(tally.terms[tally.columns == _DROPPED]))
+
+    def __array__(self, *_: Any, **__: Any) -> np.ndarray:
+        return self._hashes
+
+
+def unfitted(given: Any, device: str | None, threads: int | None) -> Vectorizer:
+    """A copy to fit, so that the user's own vectorizer stays as it is. None stands for `Tfidf()`."""
+    if given is not None and not (hasattr(given, "fit_transform") and hasattr(given, "transform")):
+        raise TypeError(f"vectorizer must have fit_transform and transform; got {given!r}")
+    return adapted(Tfidf() if given is None else deepcopy(given)).on(device, threads)
+
+
+def stop_terms_of(stop_words: str | Collection[str] | None) -> pa.LargeStringArray:
+    if isinstance(stop_words, str):
+        if stop_words != "english":
+            raise ValueError(f'stop_words must be "english", a list of words or None, not {stop_words!r}')
+        stop_words = ENGLISH
+    elif stop_words is None:
+        stop_words = []
+    elif not isinstance(stop_words, Collection) or not all(isinstance(word, str) for word in stop_words):
+        raise TypeError('stop_words must be "english", a list of words or None')
+    return tokenize(list(stop_words))[0]
+
+
+def hashes_of(terms: Iterable[str]) -> np.ndarray:
+    """The 64-bit XXH3 of each term's UTF-8. A saved model has these in place of the rare words of private texts."""
+    import xxhash
+
+    return np.fromiter((xxhash.xxh3_64_intdigest(term.encode()) for term in terms), np.uint64)
+
+
+def _merge_terms(counts: list[Counts]) -> tuple[pa.LargeStringArray, list[np.ndarray]]:
+    """The distinct terms of all batches, and for each batch the places of its terms among them."""
+    encoded = pa.concat_arrays([batch.terms for batch in counts]).dictionary_encode()
+    ends = np.cumsum([len(batch.terms) for batch in counts])
+    return encoded.dictionary, np.split(to_numpy(encoded.indices, np.int32), ends[:-1])
+
+
+def _columns_of(order: np.ndarray, terms: int) -> np.ndarray:
+    columns = np.full(terms, _DROPPED, np.int32)
+    columns[order] = np.arange(len(order))
+    return columns
+
+
+def _move_columns(counts: csr_array, columns: np.ndarray, width: int) -> csr_array:
+    """Moves column `i` to `columns[i]`, adding up those that meet. The result has sorted columns."""
+    moved = columns.astype(np.int32).take(counts.indices)
+    kept = np.flatnonzero(moved != _DROPPED)
+    offsets = np.searchsorted(kept, counts.indptr).astype(counts.indptr.dtype)
+    matrix = csr_array((counts.data[kept], moved[kept], offsets), shape=(counts.shape[0], width))
+    matrix.sum_duplicates()
+    return matrix
