@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -12,9 +13,10 @@ import gpusos
 PACKAGE = Path(gpusos.__file__).parent
 # A part of the package may import only from itself and from the parts before it.
 LAYERS = [
-    *("base", "collection", "backends", "vectors", "io", "engine", "intake", "results", "semantics", "saving"),
-    *("reading", "runners", "fitting", "similarity", "transformer"),
-    *("bibliography", "evaluation", "retrieval", "maps", "cli", "__main__"),
+    *("base", "collection", "inputs", "backends", "io", "engine", "results", "vectorizers", "model", "saving"),
+    *("reading", "runners", "similarity", "transformer"),
+    *(APPLICATIONS := ("bibliography", "evaluation", "retrieval", "maps", "cli")),
+    "__main__",
 ]
 DEVICE_LIBRARIES = {"cupy", "cupyx", "cupy_backends", "numba", "llvmlite", "pynvml"}
 MODULES = sorted(str(path.relative_to(PACKAGE)) for path in PACKAGE.rglob("*.py") if path != PACKAGE / "__init__.py")
@@ -54,6 +56,19 @@ def test_imports_point_one_way():
         and name.split(".")[1] not in ["__version__", *LAYERS[: LAYERS.index(part_of(module)) + 1]]
     ]
     assert backwards == []
+
+
+def test_applications_use_the_model_and_not_the_engine():
+    insides = ("gpusos.engine", "gpusos.backends.cpu", "gpusos.backends.cuda")
+    modules = [module for module in MODULES if part_of(module) in APPLICATIONS]
+    assert [(module, name) for module in modules for name in imported_by(module) if name.startswith(insides)] == []
+
+
+def test_no_two_classes_share_a_name():
+    """But for what each backend has a kind of."""
+    trees = (ast.parse((PACKAGE / module).read_text(encoding="utf-8")) for module in MODULES)
+    names = Counter(node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1] == ["Postings"]
 
 
 def test_only_backends_import_device_libraries():

@@ -25,7 +25,8 @@ from benchmarks.harness import pages
 from benchmarks.harness.pages import DOCS, fill
 from gpusos.maps.clusters import graphs_of, leiden
 from gpusos.maps.layouts import rapids
-from gpusos.maps.links import Links, Survey
+from gpusos.maps.links import Links, links_by_order, reach
+from gpusos.model import Model
 from gpusos.similarity import fitted
 
 PAGE = DOCS / "maps.md"
@@ -60,16 +61,16 @@ def kept(neighbors: np.ndarray, points: np.ndarray) -> float:
     return float((neighbors[:, :, None] == nearest_on_map(points, neighbors.shape[1])[:, None]).any(axis=2).mean())
 
 
-def clusterings(survey: Survey, seed: int) -> dict[str, np.ndarray]:
-    def alone(part: Survey, k: int) -> np.ndarray:
-        return leiden([part.graph.nearest(k)], 1.0, seed)
+def clusterings(model: Model, by_order: dict[int, Links], seed: int) -> dict[str, np.ndarray]:
+    def alone(order: int, k: int) -> np.ndarray:
+        return leiden([by_order[order].nearest(k)], 1.0, seed)
 
     return {
-        "First order, 15 neighbours": alone(survey.first_order, 15),
-        "Second order, 15 neighbours": alone(survey, 15),
-        "Second order, up to 50": alone(survey, survey.reach),
-        "**Both, up to 50 each: the default**": leiden(graphs_of(survey), 1.0, seed),
-        "First order, up to 50: `order=1`": leiden(graphs_of(survey.first_order), 1.0, seed),
+        "First order, 15 neighbours": alone(1, 15),
+        "Second order, 15 neighbours": alone(2, 15),
+        "Second order, up to 50": alone(2, reach(model)),
+        "**Both, up to 50 each: the default**": leiden(graphs_of(model, by_order, 2), 1.0, seed),
+        "First order, up to 50: `order=1`": leiden(graphs_of(model, by_order, 1), 1.0, seed),
     }
 
 
@@ -86,14 +87,15 @@ def quality(folder: Path) -> dict[str, str]:
     cells: dict[str, list[str]] = {}
     for corpus, file in CORPORA.items():
         collection = gpusos.read(folder / file)
-        labels, survey = single_labels(collection), Survey(fitted(gpusos.Similarity().fit(collection)))
-        runs = [clusterings(survey, seed) for seed in SEEDS]
+        labels, model = single_labels(collection), fitted(gpusos.Similarity().fit(collection))
+        by_order = links_by_order(model)
+        runs = [clusterings(model, by_order, seed) for seed in SEEDS]
         for graph in runs[0]:
             score, count = np.mean([(agreement(labels, run[graph]), run[graph].max() + 1) for run in runs], axis=0)
             cells.setdefault(graph, []).append(f"{score:.3f} ({count:.0f})")
         if corpus == "20 Newsgroups":
-            orders = {"First order": survey.first_order, "Second order": survey}
-            near = {title: neighborhoods(labels, part.graph.nearest(15)) for title, part in orders.items()}
+            orders = {"First order": by_order[1], "Second order": by_order[2]}
+            near = {title: neighborhoods(labels, part.nearest(15)) for title, part in orders.items()}
 
     bbc = gpusos.read(folder / CORPORA["BBC"])
     labels, models = single_labels(bbc), [gpusos.Similarity(order).fit(bbc) for order in (1, 2)]
@@ -111,7 +113,7 @@ def quality(folder: Path) -> dict[str, str]:
 def against_umap_learn(folder: Path) -> dict[str, str]:
     bbc = gpusos.read(folder / CORPORA["BBC"])
     labels, model = single_labels(bbc), gpusos.Similarity(device="cpu").fit(bbc)
-    graph = Survey(fitted(model)).graph.nearest(15)
+    graph = links_by_order(fitted(model))[2].nearest(15)
     indices, distances = rapids.with_selves(graph)
 
     def theirs(seed: int) -> np.ndarray:

@@ -21,8 +21,8 @@ from benchmarks.harness import pages
 from benchmarks.harness.data import Data
 from benchmarks.harness.pages import DOCS, filled
 from gpusos.io.trec import write_run
-from gpusos.retrieval.query import index_of
 from gpusos.retrieval.translation import Translation
+from gpusos.similarity import fitted
 
 PAGE = DOCS / "quality.md"
 COLLECTIONS = {"MED": "med", "Cranfield": "cranfield"}
@@ -129,10 +129,10 @@ def known_items(folder: Path) -> Iterator[tuple[str, list[float]]]:
 
 def translation_scores(model: gpusos.Similarity) -> np.ndarray:
     """Row i: each document's score with document i as the query. For nearest-neighbour classification."""
-    index = index_of(model)
-    with index.backend.active():
-        translation = index.part(Translation)
-        return index.backend.get(translation.scores(translation.counts))
+    behind = fitted(model)
+    with behind.backend.active():
+        translation = behind.built(Translation)
+        return behind.backend.get(translation.scores(translation.counts))
 
 
 def table(header: list[str], rows: Iterable[tuple[str, list[float]]]) -> str:

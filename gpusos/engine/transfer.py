@@ -89,7 +89,7 @@ def shortened(space: Workspace, vectors: Matrix, lengths: np.ndarray | None) -> 
 
 
 def _within_float32(space: Workspace, matrix: Csr) -> Array:
-    """ScoreMatrix of extreme size are moved by a power of two, which changes no cosine."""
+    """Rows of extreme size are moved by a power of two, which changes no cosine."""
     xp, values = space.backend.xp, matrix.data
     sizes = xp.abs(values)
     if values.dtype.kind != "f" or (sizes.max() < 1e30 and sizes.min() > 1e-30):

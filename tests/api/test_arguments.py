@@ -197,3 +197,12 @@ def test_torch_tensors_go_in(device, dtype):
     tensor = torch.tensor(embeddings(31), device=home).to(getattr(torch, dtype)).requires_grad_()
     model = Similarity(order=1, device=device).fit(tensor)
     assert_scores(model.matrix(queries=tensor), cosines(tensor.detach().cpu().double().numpy()))
+
+
+def test_runtime_settings_take_effect_after_a_fit():
+    model = Similarity(device="cpu", threads=2).fit(["red apple", "green apple", "green pear"])
+    before, stages = model.neighbors(), []
+    model.set_params(threads=1, memory="3MB", order=1, progress=lambda stage, *_: stages.append(stage))
+    assert (model.plan.description, model.plan.memory, model.vectorizer_.threads) == ("1 thread", 3_000_000, 1)
+    assert (model.neighbors().scores == before.scores).all()  # the order waits for the next fit
+    assert set(stages) == {"second order"}

@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.decomposition import TruncatedSVD
 from sklearn.metrics import pairwise_distances
 from sklearn.neighbors import KNeighborsTransformer
 
-from gpusos import Similarity
+from gpusos import Similarity, load
 
 POINTS = np.random.default_rng(0).normal(size=(60, 5))[np.r_[:58, 0, 1]]
 
@@ -49,3 +50,13 @@ def test_cocitations_may_have_a_cleared_diagonal(layout, least):
 def test_other_similarities_may_have_one_if_the_user_says_so():
     scores = np.exp(-pairwise_distances(POINTS)) - np.eye(60)
     assert Similarity(precomputed=True, diagonal="zero", device="cpu").fit(scores).neighbors(3).scores.min() > 0
+
+
+def test_another_librarys_transformer_is_applied_to_a_matrix(tmp_path):
+    reducer = TruncatedSVD(2, random_state=0)
+    model = Similarity(1, vectorizer=reducer, device="cpu").fit(POINTS)
+    expected = Similarity(1, device="cpu").fit(reduced := reducer.fit_transform(POINTS))
+    assert_array_equal(model.matrix(), expected.matrix())
+    model.save(tmp_path / "model")
+    for asked in (model, load(tmp_path / "model", device="cpu", vectorizer=reducer)):
+        assert_allclose(asked.matrix(POINTS[:3]), expected.matrix(reduced[:3]), atol=1e-6)

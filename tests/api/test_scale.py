@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from gpusos import Similarity, model
+from gpusos import Similarity
 from gpusos.base import host
 from tests.api.samples import words
 
@@ -131,7 +131,7 @@ def test_an_interruption_ends_the_tiles_under_way():
 
 @pytest.mark.parametrize("rows", [None, [5, 3, 250]])
 def test_batches_add_up_to_the_whole(device, rows, monkeypatch):
-    monkeypatch.setattr(model, "BATCH_PLACES", 100)
+    monkeypatch.setattr("gpusos.model.BATCH_PLACES", 100)
     model = Similarity(device=device, memory="200KB").fit(words(300)[np.r_[:280, :20]])
     whole, batches = model.neighbors(7, rows=rows), list(model.iter_neighbors(7, rows=rows))
     for name in ("indices", "scores", "rows"):

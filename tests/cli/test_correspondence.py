@@ -10,11 +10,11 @@ import gpusos
 from gpusos import Similarity, Tfidf
 from gpusos.cli.arguments.commands import build_parser
 from gpusos.cli.arguments.groups import VECTOR_OPTIONS
-from gpusos.vectorizers import VECTORIZERS
+from gpusos.vectorizers import KINDS, class_of
 from tests.manual import DOCS
 
 COMMANDS = build_parser()[1]
-FITTING = (gpusos.read, gpusos.cocitation, Similarity, Tfidf, *VECTORIZERS.values())
+FITTING = (gpusos.read, gpusos.cocitation, Similarity, *map(class_of, KINDS))
 FUNCTIONS = {
     "neighbors": (Similarity.neighbors, *FITTING),
     "pairs": (Similarity.pairs, *FITTING),
@@ -85,7 +85,7 @@ def test_each_kind_of_vectors_takes_the_options_of_its_class():
         own = inspect.signature(kind).parameters.keys()
         return own | parameters(Tfidf) if "vectorizer" in own else own
 
-    classes = {"tfidf": Tfidf} | VECTORIZERS
+    classes = {kind: class_of(kind) for kind in KINDS}
     for option, kinds in VECTOR_OPTIONS.items():
         assert set(kinds) == {name for name, kind in classes.items() if option in parameters(kind)}, option
 

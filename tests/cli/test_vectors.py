@@ -3,8 +3,8 @@ import pytest
 
 from gpusos import Glsa, Lpp, Lsa, Similarity, Tfidf
 from tests.cli.conftest import write_documents
-from tests.semantics.news import NEWS, needs_spacy
 from tests.topics import topics
+from tests.vectorizers.news import NEWS, needs_spacy
 
 TEXTS, _ = topics()
 

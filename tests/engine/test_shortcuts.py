@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from gpusos import Similarity
 from gpusos.engine.scores import sparse
+from gpusos.similarity import fitted
 
 
 def near_copies(seed, signed=False):
@@ -22,8 +23,8 @@ def near_copies(seed, signed=False):
 
 
 @pytest.fixture
-def by_heads(monkeypatch):
-    """Whether each tile of pairs came from the heads."""
+def by_prefix(monkeypatch):
+    """Whether each tile of pairs came from the prefix filter."""
     taken, search = [], sparse.pairs_by_prefix
 
     def spy(*arguments):
@@ -36,7 +37,7 @@ def by_heads(monkeypatch):
 
 @pytest.mark.parametrize("signed", [False, True])
 @pytest.mark.parametrize("least", [0.75, 0.9, 0.99])
-def test_heads_find_every_pair(device, by_heads, least, signed):
+def test_the_prefix_filter_finds_every_pair(device, by_prefix, least, signed):
     vectors = near_copies(0, signed)
     model = Similarity(order=1, device=device).fit(vectors)
     scores = model.matrix()
@@ -46,13 +47,13 @@ def test_heads_find_every_pair(device, by_heads, least, signed):
     queries = near_copies(0, signed)[:40] + near_copies(1)[:40] / 10
     scores = model.matrix(queries)
     assert_array_equal(model.pairs(least, queries=queries).toarray(), scores * (scores >= least))
-    assert by_heads and all(by_heads)
+    assert by_prefix and all(by_prefix)
 
 
 @pytest.mark.parametrize(("order", "least"), [(1, 0.2), (2, 0.9)])
-def test_low_scores_and_unsorted_profiles_take_the_whole_product(device, by_heads, order, least):
+def test_low_scores_and_unsorted_profiles_take_the_whole_product(device, by_prefix, order, least):
     assert Similarity(order=order, device=device).fit(near_copies(0)).pairs(least).nnz
-    assert by_heads and not any(by_heads)
+    assert by_prefix and not any(by_prefix)
 
 
 def test_the_first_few_questions_make_only_their_own_lists(device, monkeypatch):
@@ -60,7 +61,7 @@ def test_the_first_few_questions_make_only_their_own_lists(device, monkeypatch):
     model = Similarity(device=device).fit(vectors)
     expected, model = model.neighbors(), Similarity(device=device).fit(vectors)
     monkeypatch.setattr(sparse, "MANY_ENTRIES", 0)
-    backend, entries = model._fitted.engine.space.backend, []
+    backend, entries = model._model.space.backend, []
     postings = backend.postings
     monkeypatch.setattr(
         backend, "postings", lambda right, wide: entries.append(len(right.data)) or postings(right, wide)
@@ -101,19 +102,21 @@ def test_few_pairs_of_embeddings_come_at_once_and_many_in_batches(device, least,
 
 @pytest.mark.parametrize("diagonal", ["nearest", "keep", "zero"])
 @pytest.mark.parametrize("layout", ["sparse", "dense", "precomputed"])
-def test_local_profiles_hold_the_first_order_neighbours(device, layout, diagonal):
+def test_the_graph_holds_the_first_order_neighbours(device, layout, diagonal):
     random = np.random.default_rng(5)
     counts = random.integers(-1, 3, (120, 120)) * (random.random((120, 120)) < 0.04)
     counts[10:40], counts[7] = counts[3], 0  # more copies than places, and an empty row
     data = sp.csr_array(counts) if layout == "sparse" else counts / 4
     settings = {"precomputed": layout == "precomputed", "diagonal": diagonal, "device": device}
-    model, expected = Similarity(keep=16, **settings).fit(data), Similarity(1, **settings).fit(data).neighbors(15)
-    engine, matched = model._fitted.engine, expected.scores > 0
-    with engine.space.backend.active():
-        columns, scores = engine.nearest_in_profiles(15)
-        assert engine.nearest_in_profiles(16) is None
-    assert_array_equal(columns[matched], expected.indices[matched])
-    assert_allclose(scores, expected.scores * matched, atol=1e-6)
+    model, expected = Similarity(keep=16, **settings).fit(data), Similarity(1, **settings).fit(data).neighbors(16)
+    stages = []
+    columns, scores = fitted(model.set_params(progress=lambda stage, *_: stages.append(stage))).nearest(16)
+    assert not stages
+    assert_array_equal(columns, expected.indices)
+    assert_array_equal(scores, expected.scores)
+    wider = Similarity(1, **settings).fit(data).neighbors(40)
+    assert_array_equal(fitted(model).nearest(40).columns, wider.indices)
+    assert set(stages) == {"first order"}
 
 
 def test_the_tiles_of_pairs_are_budgeted_for_those_found(device):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from gpusos import Glsa, Lpp, Multilevel, Similarity, Tfidf, compare, evaluate
-from tests.semantics.news import NEWS, needs_spacy
 from tests.topics import topics
+from tests.vectorizers.news import NEWS, needs_spacy
 
 
 @pytest.mark.parametrize(

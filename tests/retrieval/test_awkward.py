@@ -6,7 +6,7 @@ from gpusos.retrieval.searching import UnknownWordsWarning
 from tests.retrieval.conftest import METHODS
 from tests.retrieval.conftest import TEXTS as TOPICS
 from tests.saving.samples import TEXTS, inputs_of
-from tests.semantics.news import NEWS, needs_spacy
+from tests.vectorizers.news import NEWS, needs_spacy
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -120,7 +120,7 @@ def test_what_was_built_goes_with_the_fit():
     gpusos.search(model, "sea1")
     assert gpusos.search(model.fit(["one ship"]), "ship").indices.tolist() == [[0]]
     assert gpusos.search(model, like=0).indices.shape == (1, 0)
-    engine = weakref.ref(model._fitted.engine)
+    engine = weakref.ref(model._model)
     del model
     gc.collect()
     assert engine() is None

@@ -120,7 +120,7 @@ def test_operands_go_with_a_client_that_leaves(client):
 def test_few_chunks_are_in_flight(client, monkeypatch):
     model, submitted, submit, ahead = fitted(client, vectors(1000), order=1), [], client.submit, []
     monkeypatch.setattr(client, "submit", lambda *args, **options: submitted.append(1) or submit(*args, **options))
-    monkeypatch.setattr(model._fitted.engine.space, "progress", lambda *_: ahead.append(len(submitted) - len(ahead)))
+    monkeypatch.setattr(model, "progress", lambda *_: ahead.append(len(submitted) - len(ahead)))
     model.neighbors(5)
     assert (len(submitted), max(ahead)) == (16, 2 * cluster.CHUNKS_PER_WORKER)
 

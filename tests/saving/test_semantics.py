@@ -4,7 +4,7 @@ import pytest
 import gpusos
 from gpusos import Glsa, Lpp, Multilevel, Similarity, Tfidf
 from tests.saving.samples import QUERIES, TEXTS, assert_same_neighbors, edit_array, inputs_of
-from tests.semantics.news import NEWS, needs_spacy
+from tests.vectorizers.news import NEWS, needs_spacy
 
 
 def saved_twice(model, folder):

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 import gpusos
-from gpusos.vectorizers import VECTORIZERS
+from gpusos.vectorizers import class_of
 from tests.saving.samples import PAPERS, TEXTS, inputs_of
-from tests.semantics.news import NEWS, needs_spacy
+from tests.vectorizers.news import NEWS, needs_spacy
 
 FOLDER = Path(__file__).parent / "version1"
 EXPECTED = json.loads((FOLDER / "expected.json").read_text())
@@ -23,10 +23,10 @@ def test_version_1_gives_the_results_of_its_day(name, device):
         np.testing.assert_allclose(model.matrix(inputs_of(expected["kind"])[1]), expected["queries"], atol=1e-5)
 
 
-@pytest.mark.parametrize(("name", "kind"), VECTORIZERS.items())
-def test_every_vectorizer_has_a_model_of_version_1(name, kind):
+@pytest.mark.parametrize("name", ["lsa", "glsa", "lpp", "multilevel"])
+def test_every_vectorizer_has_a_model_of_version_1(name):
     assert name in EXPECTED
-    assert type(gpusos.load(FOLDER / name).vectorizer_) is kind
+    assert type(gpusos.load(FOLDER / name).vectorizer_) is class_of(name)
 
 
 @needs_spacy

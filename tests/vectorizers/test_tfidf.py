@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from gpusos import Similarity, Tfidf
 from gpusos.vectorizers import tokens
 from gpusos.vectorizers.stop_words import ENGLISH
-from tests.vectors import plain
+from tests.vectorizers import plain
 
 SENTENCES = ["The cat sat on the mat.", "A cat chased the dog, and the dog ran.", "Stocks fell."]
 
@@ -40,7 +40,7 @@ def test_rows_follow_the_definition(texts, queries, paper, batch_bytes):
         with pytest.raises(ValueError, match="empty vocabulary"):
             model.fit(texts)
         return
-    with patch.object(counting, "BATCH_BYTES", batch_bytes):
+    with patch("gpusos.vectorizers.tokens.BATCH_BYTES", batch_bytes):
         rows = np.vstack([model.fit_transform(texts).toarray(), model.transform(queries).toarray()])
     assert model.get_feature_names_out().tolist() == terms
     np.testing.assert_allclose(rows, expected, atol=1e-6)

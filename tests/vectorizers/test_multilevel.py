@@ -6,7 +6,7 @@ import pytest
 from gpusos import Multilevel, Similarity
 from gpusos.inputs import as_texts
 from gpusos.vectorizers.multilevel import normalised, parse
-from tests.semantics.news import NEWS, needs_spacy
+from tests.vectorizers.news import NEWS, needs_spacy
 
 
 def first_order(weight):

@@ -8,7 +8,7 @@ import pytest
 import gpusos
 from gpusos import Glsa, Lpp, Lsa, Similarity, Tfidf
 from tests.saving.samples import TEXTS, edit_manifest
-from tests.semantics.news import NEWS, needs_spacy
+from tests.vectorizers.news import NEWS, needs_spacy
 
 FIRMS = ["Acme Widgets Inc", "Globex Inc", "H&M Inc"]
 # Known words; with a stop word and a word of one document; with a word of none.
