@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from gpusos.base.buffers import to_numpy
 from gpusos.base.phrases import first_few
-from gpusos.io.source import Records, plain_name
+from gpusos.io.source import Parsed, plain_name
 from gpusos.io.strings import EMPTY, SPACE, lines_of
 
 # In order of preference, as `plain_name` spells them.
@@ -105,7 +105,7 @@ def embedding_column(table: pa.Table, roles: Roles, asked: Sequence[str]) -> str
     return candidates[0] if candidates else None
 
 
-def as_vectors(table: pa.Table, name: str) -> Records:
+def as_vectors(table: pa.Table, name: str) -> Parsed:
     column = table[name] if is_list(table[name].type) else _parsed(table[name], name)
     counts = pc.list_value_length(column).cast(pa.int64()).combine_chunks()
     lengths = to_numpy(counts.fill_null(0) if counts.null_count else counts, np.int64)
@@ -119,7 +119,7 @@ def as_vectors(table: pa.Table, name: str) -> Records:
     kind = "f" if pa.types.is_floating(values.type) else "i" if pa.types.is_signed_integer(values.type) else "u"
     dtype = np.dtype(f"{kind}{values.type.byte_width}").type
     numbers = np.concatenate([to_numpy(chunk, dtype) for chunk in values.chunks if len(chunk)])
-    return Records(table.drop_columns(name), numbers.reshape(len(lengths), width))
+    return Parsed(table.drop_columns(name), numbers.reshape(len(lengths), width))
 
 
 def _holds_numbers(name: str, column: pa.ChunkedArray, is_asked: bool) -> bool:

@@ -27,7 +27,7 @@ from gpusos.io.columns import (
 from gpusos.io.formats import read_records
 from gpusos.io.joining import join
 from gpusos.io.paths import expand, opened
-from gpusos.io.source import BLOCK_BYTES, Records, Source, plain_name
+from gpusos.io.source import BLOCK_BYTES, Parsed, Source, plain_name
 from gpusos.io.strings import EMPTY, SPACE, concatenate
 
 
@@ -107,7 +107,7 @@ def _titles(table: pa.Table, roles: Roles) -> pa.Array | None:
     return titles if pc.not_equal(titles, EMPTY).true_count else None
 
 
-def _ids(records: Records, roles: Roles, source: Source, alone: bool) -> list[str]:
+def _ids(records: Parsed, roles: Roles, source: Source, alone: bool) -> list[str]:
     """Ids that we make up carry the input's name wherever they could be taken for others."""
     if roles.id is None:
         prefix = "" if alone else f"{source.name}:"
@@ -123,7 +123,7 @@ def _ids(records: Records, roles: Roles, source: Source, alone: bool) -> list[st
     return ids
 
 
-def _describe(records: Records, roles: Roles) -> str:
+def _describe(records: Parsed, roles: Roles) -> str:
     ids = f"numbered from {records.first_number}" if roles.id is None else f"ids from {roles.id!r}"
     if records.vectors is not None:
         return f"{counted(len(records), 'vector')}; {ids}"

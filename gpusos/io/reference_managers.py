@@ -1,4 +1,4 @@
-"""Records as RIS and BibTeX, which Zotero, EndNote and Rayyan import. Every value is written on one line."""
+"""Parsed as RIS and BibTeX, which Zotero, EndNote and Rayyan import. Every value is written on one line."""
 
 import re
 from collections.abc import Iterable, Iterator

@@ -49,7 +49,7 @@ _OTHERS = {".parquet": rb"PAR1", ".npy": rb"\x93NUMPY", ".json": rb"\s*\[", ".js
 
 
 @dataclass
-class Records:
+class Parsed:
     """A table with a row per document, or vectors and a table that may have no columns."""
 
     table: pa.Table

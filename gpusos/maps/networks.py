@@ -46,7 +46,7 @@ def write_gexf(atlas: Atlas, path: Path) -> None:
     """Nodes are numbered from 0, and the attribute `document` holds each one's id."""
     import networkx
 
-    graph = networkx.Links()
+    graph = networkx.Graph()
     for position, name, title, (x, y), cluster in _nodes(atlas):
         graph.add_node(
             position,

@@ -74,7 +74,7 @@ def read_model(path: str | PathLike[str], vectorizer: Any) -> tuple[State, Any]:
 
 def _open(folder: Path) -> tuple[Entry, Archive]:
     entries = manifest.read_manifest(folder)
-    return entries, Archive.opened(folder, entries["files"], summed=entries["version"] == 1)
+    return entries, Archive.opened(folder, entries["files"], entries["version"] == 1)
 
 
 def _read(entries: Entry, archive: Archive, foreign: Any) -> tuple[State, Any]:
@@ -84,31 +84,31 @@ def _read(entries: Entry, archive: Archive, foreign: Any) -> tuple[State, Any]:
     rule, steps = settings.rule(count), entries["steps"]
     require(entries["kept_per_row"] == rule.k, f"its settings keep {rule.k:,} a row, not {entries['kept_per_row']:,}")
     require(len(steps) == settings.order - 1, f"order {settings.order} does not go with {len(steps)} step(s)")
-    fitted = _read_documents(archive, entries, settings, foreign)
-    vectors = _read_vectors(archive, entries["first_order"], settings, fitted, count)
+    features = matrices.read_features(archive, _FEATURES, width) if _FEATURES in archive else None
+    vectors = _read_vectors(archive, entries, settings, features)
+    fitted = _read_documents(archive, entries, settings, features, foreign)
     read = tuple(_read_step(archive, order, step, rule, count) for order, step in enumerate(steps, 2))
     return State(settings, fitted, vectors, entries["fixed_point"], read), given
 
 
-def _read_documents(archive: Archive, entries: Entry, settings: Settings, foreign: Any) -> Documents:
+def _read_documents(archive: Archive, entries: Entry, settings: Settings, features: Any, foreign: Any) -> Documents:
     count, width, scale = entries["documents"], entries["width"], entries["scale"]
     has_scale = scale is not None and 0 < scale <= FINITE[1]
     require(has_scale if settings.precomputed else scale is None, f"its scale cannot be {scale!r}")
     require(entries["vectorizer"] is None or not settings.precomputed, "precomputed scores have no vectorizer")
-    features = matrices.read_features(archive, _FEATURES, width) if _FEATURES in archive else None
     collection = entries["collection"] and documents.read_collection(archive, entries["collection"], count, width)
     texts = documents.read_texts(archive, count) if collection is None else collection.texts
     vectorizer = vectorizers.read_vectorizer(archive, entries["vectorizer"], foreign, width, texts)
     return Documents(width, features, scale or 1.0, vectorizer, collection, texts)
 
 
-def _read_vectors(archive: Archive, entry: Entry, settings: Settings, fitted: Documents, count: int) -> DistinctRows:
-    used = fitted.width if fitted.features is None else len(fitted.features)
+def _read_vectors(archive: Archive, entries: Entry, settings: Settings, features: Any) -> DistinctRows:
+    count, used = entries["documents"], entries["width"] if features is None else len(features)
     within = FINITE if settings.precomputed and settings.order == 1 else UNIT  # scores are scaled only for a step up
-    rows = matrices.read_rows(archive, _FIRST_ORDER, entry, count, used, within)
+    rows = matrices.read_rows(archive, _FIRST_ORDER, entries["first_order"], count, used, within)
     matrices.require_narrow(_FIRST_ORDER, rows)
-    require(fitted.features is None or isinstance(rows.matrix, Csr), f"{_FEATURES} does not go with dense vectors")
-    is_square = rows.index is None and fitted.features is None and fitted.width == count
+    require(features is None or isinstance(rows.matrix, Csr), f"{_FEATURES} does not go with dense vectors")
+    is_square = rows.index is None and features is None and used == count
     require(is_square or not settings.precomputed, "its precomputed scores are not square")
     return rows
 

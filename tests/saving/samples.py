@@ -77,4 +77,4 @@ def edit_array(folder, name, change):
 
 def relist(path):
     content = np.fromfile(path, np.uint8)
-    edit_manifest(path.parent, lambda held: held["files"].update({path.name: file_entry(content, held["version"])}))
+    edit_manifest(path.parent, lambda held: held["files"].update({path.name: file_entry(content)}))

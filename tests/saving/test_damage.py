@@ -54,7 +54,7 @@ def test_a_manifest_that_is_cut_short_is_named(saved):
         ({"format": "other"}, "does not describe a model"),
         ({"documents": 11}, "does not fit the rest"),
         ({"width": 5}, "damaged: order1"),
-        ({"kept_per_row": 0}, "kept_per_row must be at least 1"),
+        ({"kept_per_row": 0}, "its settings keep 4 a row, not 0"),
         ({"scale": 2.0}, "scale cannot be 2.0"),
         ({"steps": []}, "order 2 does not go with 0"),
         ({"steps": [{"threshold": None, "kept": 1, "profiles": None}]}, "profiles of order2 are missing"),

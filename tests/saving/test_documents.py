@@ -47,9 +47,9 @@ def test_a_file_name_that_is_not_unicode_is_escaped(tmp_path):
 def test_bare_texts_are_kept_unless_they_are_left_out(tmp_path):
     model = Similarity(device="cpu").fit(TEXTS)
     model.save(tmp_path)
-    assert read_model(tmp_path, None)[1].texts.to_pylist() == TEXTS
+    assert read_model(tmp_path, None)[0].documents.texts.to_pylist() == TEXTS
     model.save(tmp_path, texts=False)
-    assert read_model(tmp_path, None)[1].texts is None
+    assert read_model(tmp_path, None)[0].documents.texts is None
     assert b"raises tides" not in content_of(tmp_path)
     assert_same_neighbors(model, gpusos.load(tmp_path, device="cpu"), QUERIES)
 

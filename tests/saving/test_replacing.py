@@ -107,7 +107,7 @@ def test_a_save_just_after_the_manifest_was_read_gives_the_new_model(saved, monk
         Similarity(1, device="cpu").fit(np.eye(3)).save(saved)
         return gpusos.saving.files.Files.opened(*arguments)
 
-    monkeypatch.setattr("gpusos.base.archive.Files.opened", overtaken)
+    monkeypatch.setattr("gpusos.base.archive.Archive.opened", overtaken)
     assert gpusos.load(saved).order == 1
 
 

@@ -67,7 +67,7 @@ def test_a_model_of_any_device_opens_without_cupy(tmp_path, device):
 
 
 def test_arrays_are_memory_mapped(saved):
-    array = read_model(saved, None)[1].state.steps[0].profiles.matrix.data
+    array = read_model(saved, None)[0].steps[0].profiles.matrix.data
     assert isinstance(array.base.base, np.memmap)
     assert not array.flags.writeable
 

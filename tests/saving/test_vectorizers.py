@@ -3,6 +3,7 @@ import pytest
 
 import gpusos
 from gpusos import Similarity, Tfidf
+from gpusos.similarity import RUNTIME
 from tests.saving.samples import QUERIES, TEXTS, assert_same_neighbors
 
 
@@ -37,7 +38,7 @@ def test_every_parameter_is_saved(tmp_path):
     model = Similarity(3, vectorizer=vectorizer, device="cpu", **chosen).fit(TEXTS)
     model.save(tmp_path)
     assert repr(gpusos.load(tmp_path, device="cpu")) == repr(model)
-    assert set(model._fitted_with) == {"order", "precomputed", "vectorizer", *chosen}
+    assert set(model.get_params(deep=False)) - set(RUNTIME) == {"order", "precomputed", "vectorizer", *chosen}
     assert len(vectorizer.get_params()) == 6
 
 

@@ -1,4 +1,4 @@
-"""One reader per format. To add a format, write `Source -> Records` and list it here."""
+"""One reader per format. To add a format, write `Source -> Parsed` and list it here."""
 
 from collections.abc import Callable
 
@@ -8,9 +8,9 @@ from gpusos.io.formats.delimited import read_delimited, read_excel
 from gpusos.io.formats.json_lines import read_json, read_json_lines
 from gpusos.io.formats.plain_text import TEXT_SUFFIXES, read_folder, read_text_file
 from gpusos.io.formats.tagged import read_pubmed, read_ris, read_web_of_science, read_web_of_science_tabs
-from gpusos.io.source import Records, Source
+from gpusos.io.source import Parsed, Source
 
-Reader = Callable[[Source], Records]
+Reader = Callable[[Source], Parsed]
 
 EXPORT_READERS: dict[str, Reader] = {
     "wos": read_web_of_science,
@@ -34,7 +34,7 @@ READERS: dict[str, Reader] = {
 }
 
 
-def read_records(source: Source) -> Records:
+def read_records(source: Source) -> Parsed:
     if source.path.is_dir():
         return read_folder(source)
     if kind := source.export_kind():

@@ -5,7 +5,7 @@ import re
 from functools import lru_cache
 from typing import Any
 
-from gpusos.io.source import Records, Source
+from gpusos.io.source import Parsed, Source
 from gpusos.io.strings import string_lists, string_table
 
 ESCAPES = {sign: f"\\{sign}" for sign in "&%_#$"}
@@ -26,7 +26,7 @@ for _library in ("bibtexparser", "pylatexenc"):
     logging.getLogger(_library).addHandler(logging.NullHandler())
 
 
-def read_bibtex(source: Source) -> Records:
+def read_bibtex(source: Source) -> Parsed:
     import bibtexparser
     from bibtexparser.model import Entry, ParsingFailedBlock
 
@@ -52,7 +52,7 @@ def read_bibtex(source: Source) -> Records:
     if any(cited):
         references = [[line.strip().removesuffix(".") for line in lines if line.strip()] for lines in cited]
         table = table.append_column("references", string_lists(references))
-    return Records(table, database="BibTeX")
+    return Parsed(table, database="BibTeX")
 
 
 def _without_comments(text: str) -> str:

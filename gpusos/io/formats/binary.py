@@ -7,12 +7,12 @@ from contextlib import contextmanager
 import numpy as np
 import pyarrow as pa
 
-from gpusos.io.source import Records, Source
+from gpusos.io.source import Parsed, Source
 
 _BATCH_ROWS = 2**11  # decoding a column of lists takes several times its size
 
 
-def read_parquet(source: Source) -> Records:
+def read_parquet(source: Source) -> Parsed:
     from pyarrow import parquet  # slow to import, and most runs do without
 
     data = source.read_bytes()
@@ -20,20 +20,20 @@ def read_parquet(source: Source) -> Records:
         file = parquet.ParquetFile(pa.BufferReader(data))
         table = pa.Table.from_batches(file.iter_batches(_BATCH_ROWS), file.schema_arrow)
         table.validate(full=True)  # compiled loops trust the offsets and the UTF-8
-        return Records(table)
+        return Parsed(table)
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise ValueError(f"is damaged, cut short or not Parquet ({error})") from error
 
 
-def read_npy(source: Source) -> Records:
+def read_npy(source: Source) -> Parsed:
     with source.open() as file, _loading():
         array = np.lib.format.read_array(file, allow_pickle=False)
     if not _is_matrix(array):
         raise ValueError(f"holds {array.dtype} of shape {array.shape}, not a matrix of numbers with a row per document")
-    return Records(pa.table({}), array)
+    return Parsed(pa.table({}), array)
 
 
-def read_npz(source: Source) -> Records:
+def read_npz(source: Source) -> Parsed:
     """What `scipy.sparse.save_npz` writes, or one matrix from `numpy.savez` with any per-row arrays as its columns."""
     data = source.read_bytes()
     with _loading(), np.lib.npyio.NpzFile(io.BytesIO(data), allow_pickle=False) as archive:
@@ -50,10 +50,10 @@ def read_npz(source: Source) -> Records:
     if others := [name for name in arrays if name not in columns]:
         source.notes.append(f"left out arrays without one value per row: {', '.join(others)}")
     with _loading():
-        return Records(pa.table({name: array.tolist() for name, array in columns.items()}), vectors)
+        return Parsed(pa.table({name: array.tolist() for name, array in columns.items()}), vectors)
 
 
-def _read_sparse(data: bytes) -> Records:
+def _read_sparse(data: bytes) -> Parsed:
     from scipy import sparse  # slow to import, and a table does without
 
     matrix = sparse.load_npz(io.BytesIO(data))
@@ -63,7 +63,7 @@ def _read_sparse(data: bytes) -> Records:
         matrix.check_format(full_check=True)  # compiled loops trust the indices
         if (matrix.indptr[1:] < matrix.indptr[:-1]).any():  # SciPy looks only if the last of them is positive
             raise ValueError("its rows are out of order")
-    return Records(pa.table({}), sparse.csr_array(matrix))
+    return Parsed(pa.table({}), sparse.csr_array(matrix))
 
 
 def _is_matrix(array: np.ndarray) -> bool:

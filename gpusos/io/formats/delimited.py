@@ -22,7 +22,7 @@ import pyarrow.csv
 
 from gpusos.base.phrases import counted, first_few
 from gpusos.io.columns import TEXT_NAMES, sought_names
-from gpusos.io.source import BLOCK_BYTES, Records, Source, plain_name
+from gpusos.io.source import BLOCK_BYTES, Parsed, Source, plain_name
 from gpusos.io.strings import require_table, string_array, string_scalar
 
 _SAMPLE_BYTES, _SAMPLE_ROWS = 2**16, 50  # in which the header is sought
@@ -45,25 +45,25 @@ class _Layout:
     fit: tuple[int, float, int]  # the sought names in the header; the share of rows as wide as it; its width
 
 
-def read_delimited(source: Source) -> Records:
+def read_delimited(source: Source) -> Parsed:
     if source.encoding is None:
         with suppress(*_IRREGULAR), source.open() as file:
             return _read_blocks(file, source)
     return parse_delimited(source.read_text(), source)
 
 
-def parse_delimited(text: str, source: Source, quoting: bool = True) -> Records:
+def parse_delimited(text: str, source: Source, quoting: bool = True) -> Parsed:
     with suppress(*_IRREGULAR):
         return _read_blocks(io.BytesIO(text.encode()), source, quoting)
     layout = _best_layout(text[: text.find("\n", _SAMPLE_BYTES) + 1 or None], source)
     if layout is None:
-        return Records(pa.table({}))
+        return Parsed(pa.table({}))
     if not (rows := _read_rows(text, layout, source, quoting)):
         return parse_delimited(text, source, quoting=False)
     return _tidied(_unguarded(_table(rows, source)), layout.above, source)
 
 
-def read_excel(source: Source) -> Records:
+def read_excel(source: Source) -> Parsed:
     """The sheet with the most known columns. Later sheets are not opened once one has all that is needed."""
     from python_calamine import CalamineError, CalamineWorkbook
 
@@ -91,7 +91,7 @@ def read_excel(source: Source) -> Records:
     if failure and most < 1:
         raise ValueError(failure)
     if not rows:
-        return Records(pa.table({}))
+        return Parsed(pa.table({}))
     if others := [repr(name) for name in book.sheet_names if name != chosen]:
         source.notes.append(f"read sheet {chosen!r}; left out {counted(len(others), 'sheet')}: {first_few(others)}")
     source.notes += [failure] if failure else []
@@ -147,7 +147,7 @@ def _filled_width(cells: Sequence[str]) -> int:
     return next((number for number in range(len(cells), 0, -1) if cells[number - 1].strip()), 0)
 
 
-def _read_blocks(file: io.BufferedIOBase, source: Source, quoting: bool = True) -> Records:
+def _read_blocks(file: io.BufferedIOBase, source: Source, quoting: bool = True) -> Parsed:
     """Raises one of `_IRREGULAR` unless the file is UTF-8, with even rows and no stray quote."""
     first = (file.read(_SAMPLE_BYTES) + file.readline()).removeprefix(codecs.BOM_UTF8)
     layout = _best_layout(start := first.decode(), source)
@@ -250,7 +250,7 @@ def _unguarded(table: pa.Table) -> pa.Table:
     return pa.table(columns, names=[re.sub(_GUARD, r"\1", name) for name in table.column_names])
 
 
-def _tidied(table: pa.Table, above: list[list[str]], source: Source) -> Records:
+def _tidied(table: pa.Table, above: list[list[str]], source: Source) -> Parsed:
     """Drop blank rows, and the headers that joining several files leaves behind."""
     if above:
         first = next((cell for cell in above[0] if cell.strip()), "")
@@ -262,7 +262,7 @@ def _tidied(table: pa.Table, above: list[list[str]], source: Source) -> Records:
         if number := pc.sum(found).as_py():
             source.notes.append(f"left out {counted(number, noun)}")
             table = table.filter(pc.invert(found))
-    return Records(table)
+    return Parsed(table)
 
 
 def _is_blank(column: pa.ChunkedArray, name: str) -> pa.ChunkedArray:

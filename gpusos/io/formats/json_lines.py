@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.json
 
-from gpusos.io.source import Records, Source
+from gpusos.io.source import Parsed, Source
 from gpusos.io.strings import field_names, is_table, require_table
 
 _DEEPEST = 32  # levels of nesting; Arrow has no limit of its own, and crashes
@@ -20,14 +20,14 @@ _STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")  # up and down, as int8
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[{]}"))
 
 
-def read_json_lines(source: Source) -> Records:
+def read_json_lines(source: Source) -> Parsed:
     with suppress(pa.ArrowInvalid, pa.ArrowTypeError, UnicodeDecodeError):
         tables = (_parse_block(block, source) for block in _regular(source.blocks()))
-        return Records(pa.concat_tables(tables, promote_options="permissive"))
+        return Parsed(pa.concat_tables(tables, promote_options="permissive"))
     return _read_line_by_line(source.read_text(), source)
 
 
-def read_json(source: Source) -> Records:
+def read_json(source: Source) -> Parsed:
     """A list of objects or of texts, alone or as the only such member of an object."""
     text = source.read_text()
     try:
@@ -103,7 +103,7 @@ def _decode(text: str) -> Any:
         raise ValueError("has lists or objects nested too deeply") from None
 
 
-def _read_line_by_line(text: str, source: Source) -> Records:
+def _read_line_by_line(text: str, source: Source) -> Parsed:
     lines = text.split("\n")
     records: list[dict[str, Any]] = []
     for number, line in enumerate(lines, 1):
@@ -124,11 +124,11 @@ def _read_line_by_line(text: str, source: Source) -> Records:
     return _as_records(records, source)
 
 
-def _as_records(records: list[dict[str, Any]], source: Source) -> Records:
+def _as_records(records: list[dict[str, Any]], source: Source) -> Parsed:
     names = field_names(records)
     require_table(len(records), len(names), sum(map(len, records)))
     columns = [_column([record.get(name) for record in records], source.seeks(name)) for name in names]
-    return Records(pa.table(columns, names=[_utf8(name).decode() for name in names]))
+    return Parsed(pa.table(columns, names=[_utf8(name).decode() for name in names]))
 
 
 def _column(values: list[Any], keep_spelling: bool) -> pa.Array:

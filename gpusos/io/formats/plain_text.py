@@ -8,21 +8,21 @@ import pyarrow as pa
 
 from gpusos.base.phrases import counted, first_few
 from gpusos.io.formats.delimited import parse_delimited
-from gpusos.io.source import Records, Source, printable
+from gpusos.io.source import Parsed, Source, printable
 from gpusos.io.strings import string_array, string_table
 
 TEXT_SUFFIXES = (".txt", ".text", ".md", ".rst")
 
 
-def read_text_file(source: Source) -> Records:
+def read_text_file(source: Source) -> Parsed:
     text = source.read_text()
     header = text.partition("\n")[0].split("\t")
     if len(header) > 1 and any(source.seeks(name.strip('"\r')) for name in header):  # a spreadsheet saved "as text"
         return parse_delimited(text, source)
-    return Records(string_table([{"id": printable(source.path), "text": text}]), whole_files=True)
+    return Parsed(string_table([{"id": printable(source.path), "text": text}]), whole_files=True)
 
 
-def read_folder(source: Source) -> Records:
+def read_folder(source: Source) -> Parsed:
     """Every text file at any depth, in order of path. The subfolder is a column, since it is often a label."""
     names, texts, skipped = [], [], []
     noted: defaultdict[str, list[str]] = defaultdict(list)
@@ -50,7 +50,7 @@ def read_folder(source: Source) -> Records:
         "folder": string_array(printable(name.parent) for name in names),
         "text": string_array(texts),
     }
-    return Records(pa.table(columns), whole_files=True)
+    return Parsed(pa.table(columns), whole_files=True)
 
 
 def is_document(path: Path) -> bool:

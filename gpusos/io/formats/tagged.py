@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from gpusos.io.source import Records, Source
+from gpusos.io.source import Parsed, Source
 from gpusos.io.strings import lines_of, string_table
 
 Fields = dict[str, str]  # under each tag, its lines as the file has them
@@ -108,8 +108,8 @@ _PUBMED_NAMES |= {"authors": ("FAU", "AU", "CN"), "journal": ("JT", "TA", "BTI")
 _PUBMED_NAMES |= {"pages": ("PG",), "type": ("PT",)}
 
 
-def read_ris(source: Source) -> Records:
-    return Records(string_table(map(_ris_record, _RIS.records(_text(source), source))), database="RIS")
+def read_ris(source: Source) -> Parsed:
+    return Parsed(string_table(map(_ris_record, _RIS.records(_text(source), source))), database="RIS")
 
 
 def _ris_record(fields: Fields) -> dict[str, str]:
@@ -124,13 +124,13 @@ def _ris_record(fields: Fields) -> dict[str, str]:
     return record
 
 
-def read_web_of_science(source: Source) -> Records:
+def read_web_of_science(source: Source) -> Parsed:
     table = string_table(map(_web_of_science_record, _WEB_OF_SCIENCE.records(_text(source), source)))
     if not len(table):
-        return Records(table)
+        return Parsed(table)
     # The references are most of a file's lines, so Arrow splits them, and each batch is let go once it is split.
     cited, table = table["CR"].chunks, table.drop_columns("CR")
-    return Records(table.append_column("CR", pa.chunked_array([lines_of(cited.pop(0)) for _ in range(len(cited))])))
+    return Parsed(table.append_column("CR", pa.chunked_array([lines_of(cited.pop(0)) for _ in range(len(cited))])))
 
 
 def _web_of_science_record(fields: Fields) -> dict[str, str]:
@@ -138,9 +138,9 @@ def _web_of_science_record(fields: Fields) -> dict[str, str]:
     return {"TI": "", **_WEB_OF_SCIENCE.unwrapped(fields), "CR": cited}
 
 
-def read_web_of_science_tabs(source: Source) -> Records:
+def read_web_of_science_tabs(source: Source) -> Parsed:
     """Not quite TSV: a row may end in a tab, and quotes are plain text."""
-    return Records(string_table(_tabbed_records(_text(source).split("\n"), source)))
+    return Parsed(string_table(_tabbed_records(_text(source).split("\n"), source)))
 
 
 def _tabbed_records(lines: list[str], source: Source) -> Iterator[dict[str, str]]:
@@ -156,14 +156,14 @@ def _tabbed_records(lines: list[str], source: Source) -> Iterator[dict[str, str]
             yield dict(zip(names, cells, strict=False))
 
 
-def read_pubmed(source: Source) -> Records:
+def read_pubmed(source: Source) -> Parsed:
     text = _text(source).replace(" \n", "\n").replace("\n      ", " ")  # here an item of a list may be wrapped too
 
     def is_whole(fields: Fields) -> bool:
         """No tag closes a record, but an article's last field is its source."""
         return "SO" in fields or "BTI" in fields or "\nSO  -" not in text
 
-    return Records(string_table(map(_pubmed_record, _PUBMED.records(text, source, is_whole))), database="PubMed")
+    return Parsed(string_table(map(_pubmed_record, _PUBMED.records(text, source, is_whole))), database="PubMed")
 
 
 def _pubmed_record(fields: Fields) -> dict[str, str]:
