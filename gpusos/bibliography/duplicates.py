@@ -23,12 +23,12 @@ from gpusos.bibliography.merging import merged
 from gpusos.bibliography.records import has_details
 from gpusos.bibliography.strings import byte_lengths, first_equal, is_filled, row_ranks
 from gpusos.collection import Collection
-from gpusos.engine.state import RUNTIME
 from gpusos.inputs import as_texts
 from gpusos.io.joining import join
 from gpusos.io.reading import note_repeats
 from gpusos.io.strings import EMPTY
 from gpusos.io.writing import check_output, replacing
+from gpusos.similarity import RUNTIME
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
