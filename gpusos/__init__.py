@@ -35,6 +35,7 @@ _HOMES = {
     "search": "gpusos.retrieval.searching",
     "select": "gpusos.retrieval.selection",
     "sentences": "gpusos.retrieval.sentences",
+    "write": "gpusos.bibliography.writing",
     "write_map": "gpusos.maps.writing",
 }
 __all__ = sorted(_HOMES)

@@ -253,7 +253,7 @@ class Review:
 
     def remarks(self) -> list[str]:
         """What the user may not expect of the settings."""
-        if self._min_score is not None and (count := np.count_nonzero(has_details(self.documents))):
+        if self._min_score is not None and (count := int(has_details(self.documents).sum())):
             return [f"min_score is not used for the {counted(count, 'record')} that can be compared field by field"]
         return []
 

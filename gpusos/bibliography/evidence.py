@@ -240,7 +240,7 @@ def _people(authors: str) -> list[tuple[list[str], list[str]]]:
         folded = (word.casefold() for word in named)
         return [re.sub("(?<=[aou])e", "", word) for word in folded if word not in _FILLERS]  # Müller is Mueller
 
-    people = []
+    people: list[tuple[list[str], list[str]]] = []
     for person in re.split(r";| and | & |\n|(?<=\.)(?=\w\w)", authors):
         parts = person.split(",")
         for surname, *given in [parts] if len(parts) == 2 else zip(parts):  # or else the commas part the authors
