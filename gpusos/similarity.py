@@ -14,7 +14,7 @@ from gpusos import saving
 from gpusos.backends.devices import device_of, open_backend
 from gpusos.base import checks
 from gpusos.base.checks import Estimator
-from gpusos.base.errors import NotFittedError
+from gpusos.base.errors import not_fitted
 from gpusos.base.host import Progress
 from gpusos.engine.chunks import Runner
 from gpusos.engine.state import Settings, State
@@ -220,7 +220,7 @@ def fitted(model: Similarity) -> Model:
         with _restoring:
             if model._model is None or model._opened_with != model._runtime():
                 if (state := model._state if model._model is None else model._model.state()) is None:
-                    raise NotFittedError(model)
+                    raise not_fitted(model)
                 space, runner = model._open()
                 model._adopt(Model.restore(space, model._here(state), runner), model._given_vectorizer)
     assert model._model is not None

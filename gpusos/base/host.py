@@ -16,6 +16,8 @@ from typing import TypeVar
 import psutil
 from threadpoolctl import ThreadpoolController
 
+from gpusos.base.errors import UserError
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Progress = Callable[[str, int, int], object]  # takes a stage, the rows done, and all its rows
@@ -137,7 +139,7 @@ class _SerialBlas:
 serial_blas = _SerialBlas()
 
 
-class TooLargeError(MemoryError):
+class TooLargeError(UserError, MemoryError):
     """Work that was refused, where a plain `MemoryError` is an allocation that failed."""
 
 
@@ -157,4 +159,4 @@ def format_size(size: float) -> str:
 
 def require_room(needed: float, free: int, what: str, advice: str) -> None:
     if needed > free:
-        raise TooLargeError(f"{what}: {format_size(needed)} needed, {format_size(free)} free; {advice}")
+        raise TooLargeError(f"{what}: {format_size(needed)} needed, {format_size(free)} free; ", advice)

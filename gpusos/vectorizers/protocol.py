@@ -11,7 +11,7 @@ from gpusos.backends.devices import open_backend
 from gpusos.base import checks
 from gpusos.base.archive import Archive
 from gpusos.base.checks import Estimator
-from gpusos.base.errors import NotFittedError
+from gpusos.base.errors import not_fitted
 from gpusos.engine.workspace import Workspace
 from gpusos.results import Part
 
@@ -109,7 +109,7 @@ class Vectorizer(Estimator):
 
     def _require_fitted(self) -> None:
         if not any(name.endswith("_") for name in vars(self)):
-            raise NotFittedError(self)
+            raise not_fitted(self)
 
 
 class DeviceVectorizer(Vectorizer):
