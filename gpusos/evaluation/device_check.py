@@ -145,11 +145,12 @@ def _answers(case: Case, device: str) -> _Answers:
 
 
 def _differences(found: _Answers, expected: _Answers, case: Case) -> dict[str, float]:
-    scores, others = expected.scores, ~np.eye(*expected.scores.shape, dtype=bool)
+    scores = expected.scores
+    others = np.eye(len(scores), scores.shape[1]) == 0
     queries = np.abs(found.queries - expected.queries).max(axis=1)
     if expected.kept is not None:
         # A value within rounding of a cut may fall on either side, and then neither device is wrong.
-        borderline = (found.kept != expected.kept).any(axis=1)
+        borderline = np.any(found.kept != expected.kept, axis=1)
         if borderline.mean() > MOST_BORDERLINE:
             raise ValueError(f"the cut keeps other values in {borderline.sum()} of {len(borderline)} profiles")
         scores = np.where(borderline | borderline[:, None], found.scores, scores)
