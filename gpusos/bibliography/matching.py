@@ -91,7 +91,7 @@ def _publications(records: Records, is_publication: np.ndarray, options: dict[st
     repeats = np.flatnonzero(distinct[identity] != np.arange(len(identity)))
     # Only a shared key leads to a merge. Cosines depend on the whole collection, so they only raise doubts.
     keyed = _distinct_pairs([*(_sharing(key, distinct) for key in _keys(records))], len(identity))
-    alike = _similar_titles(records, distinct, options)
+    alike = _similar_titles(records, distinct[is_publication[distinct]], options)
     alike = alike[:, ~np.isin(alike[0] * len(identity) + alike[1], keyed[0] * len(identity) + keyed[1])]
     one, other = np.hstack([keyed, alike, [distinct[identity[repeats]], repeats]])
     verdicts = judge(records, one, other)
