@@ -17,6 +17,7 @@ _HOMES = {
     "Multilevel": "gpusos.vectorizers.multilevel",
     "Neighbors": "gpusos.results",
     "NeighborsTransformer": "gpusos.transformer",
+    "NotFittedError": "gpusos.base.errors",
     "Plan": "gpusos.engine.workspace",
     "Similarity": "gpusos.similarity",
     "Tfidf": "gpusos.vectorizers.tfidf",

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from gpusos.base.buffers import to_arrow
+from gpusos.base.errors import InputTypeError, Parameter
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
@@ -73,7 +74,9 @@ class Collection:
         """
         rows = np.asarray(positions)
         if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "iu"):
-            raise TypeError(f"positions must be a list of integers, not {rows.dtype} of shape {rows.shape}")
+            raise InputTypeError(
+                Parameter("positions"), f" must be a list of integers, not {rows.dtype} of shape {rows.shape}"
+            )
         rows = np.arange(len(self))[rows.astype(np.intp)]  # checks the range, and counts negatives from the end
         return Collection(
             ids=[self.ids[row] for row in rows],

@@ -12,6 +12,7 @@ import scipy.sparse as sp
 
 from gpusos.base.buffers import pack
 from gpusos.base.checks import on_host
+from gpusos.base.errors import InputError, InputTypeError, Parameter
 from gpusos.collection import Collection
 
 _STRING_TYPES = (pa.string(), pa.large_string(), pa.string_view())
@@ -26,7 +27,7 @@ def as_texts(data: Any) -> pa.ChunkedArray:
     if isinstance(data, Collection):
         if data.texts is None:
             why = "was saved without them" if data.vectors is None else "holds vectors"
-            raise TypeError(f"expected texts, but this collection {why}")
+            raise InputTypeError(f"expected texts, but this collection {why}")
         data = data.texts
     _require_column(data)
     if isinstance(data, pa.Array):
@@ -43,12 +44,12 @@ def as_texts(data: Any) -> pa.ChunkedArray:
 
 def _require_column(data: Any) -> None:
     if isinstance(data, str | bytes):
-        raise TypeError("expected a collection of texts, not one string; for a single text, pass [text]")
+        raise InputTypeError("expected a collection of texts, not one string; for a single text, pass [text]")
     shape = getattr(data, "shape", None)
     if shape is not None and len(shape) != 1:
-        raise TypeError(f"expected one column of texts, not {type(data).__name__} of shape {shape}")
+        raise InputTypeError(f"expected one column of texts, not {type(data).__name__} of shape {shape}")
     if isinstance(data, Mapping | Set) or not isinstance(data, Iterable):
-        raise TypeError(f"expected a sequence of texts, such as a list, not {type(data).__name__}")
+        raise InputTypeError(f"expected a sequence of texts, such as a list, not {type(data).__name__}")
 
 
 def _from_arrow(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -67,7 +68,7 @@ def _missing_text(value: Any, row: int) -> str:
     pandas_missing = getattr(sys.modules.get("pandas"), "NA", None)
     if value is None or value is pandas_missing or (isinstance(value, float | np.floating) and np.isnan(value)):
         return ""
-    raise TypeError(f"expected texts, but row {row} is of type {type(value).__name__}")
+    raise InputTypeError(f"expected texts, but row {row} is of type {type(value).__name__}")
 
 
 def array_of(data: Any) -> Any | None:
@@ -107,7 +108,7 @@ def _vectors_from_arrow(column: pa.Array | pa.ChunkedArray) -> np.ndarray:
 def _require_one_width(widths: np.ndarray) -> None:
     if len(odd := np.flatnonzero(widths != widths[:1])):
         found = f"row {odd[0]} has {widths[odd[0]]:,} values, and row 0 has {widths[0]:,}"
-        raise ValueError(f"{found}; pass vectors of one width, or each text as one string")
+        raise InputError(f"{found}; pass vectors of one width, or each text as one string")
 
 
 def _from_torch(torch: Any, tensor: Any) -> Any:
@@ -126,11 +127,13 @@ def is_sparse(data: Any) -> bool:
 def checked_shape(name: str, data: Any) -> tuple[int, int]:
     shape = tuple(data.shape)
     if len(shape) != 2 or shape[1] == 0:
-        raise ValueError(f"{name} must have one row per document and at least one column; got shape {shape}")
+        raise InputError(Parameter(name), f" must have one row per document and at least one column; got shape {shape}")
     if max(*shape, data.nnz if is_sparse(data) else 0) > MOST_INDICES:
-        raise ValueError(f"{name} may have at most {MOST_INDICES:,} rows, columns and sparse entries")
+        raise InputError(Parameter(name), f" may have at most {MOST_INDICES:,} rows, columns and sparse entries")
     if isinstance(data.dtype, np.dtype) and data.dtype.kind not in "biuf":
-        raise TypeError(f"{name} must be real numbers, or one column of texts; got {data.dtype} of shape {shape}")
+        raise InputTypeError(
+            Parameter(name), f" must be real numbers, or one column of texts; got {data.dtype} of shape {shape}"
+        )
     return shape
 
 
@@ -146,10 +149,12 @@ def refuse_distances(scores: Any) -> None:
     is_least, is_alone = _diagonal_is_least(scores)
     values = scores.data if sp.issparse(scores) else scores
     if is_least and is_alone and ((values % 1).any() or (scores != scores.T).sum()):
-        raise ValueError(
-            "data looks like distances, as each row's least value is on the diagonal; precomputed=True takes "
-            "similarities. Convert cosine distances d as 1 - d, and squared Euclidean ones of unit vectors as "
-            '1 - d / 2 (in .data, if sparse). For similarities with a cleared diagonal, set diagonal="zero"'
+        raise InputError(
+            "data looks like distances, as each row's least value is on the diagonal; ",
+            Parameter("precomputed", True),
+            " takes similarities. Convert cosine distances d as 1 - d, and squared Euclidean ones of unit vectors as "
+            "1 - d / 2 (in .data, if sparse). For similarities with a cleared diagonal, set ",
+            Parameter("diagonal", "zero"),
         )
 
 

@@ -7,6 +7,7 @@ from itertools import groupby
 from pathlib import Path
 
 from gpusos import saving
+from gpusos.base.errors import InputError, Parameter
 from gpusos.collection import Collection
 from gpusos.io.joining import join
 from gpusos.io.paths import matching
@@ -58,11 +59,13 @@ def read(
     try:
         b"a".decode("utf-8" if encoding is None else encoding, "ignore")
     except LookupError:
-        raise ValueError(f"encoding must be a name such as 'cp1251', 'shift_jis' or 'gbk'; got {encoding!r}") from None
+        raise InputError(
+            Parameter("encoding"), f" must be a name such as 'cp1251', 'shift_jis' or 'gbk'; got {encoding!r}"
+        ) from None
     given = [paths] if isinstance(paths, str | os.PathLike) else paths
     inputs = [path for pattern in given for path in matching(pattern)]
     if not inputs:
-        raise ValueError("paths is empty: give at least one file or folder")
+        raise InputError(Parameter("paths"), " is empty: give at least one file or folder")
     parts: list[Collection] = []
     for are_models, run in groupby(inputs, saving.is_model):
         alike = list(run)
@@ -78,5 +81,5 @@ def _documents_of_model(path: Path) -> Collection:
         collection = replace(Collection.numbered(len(state.vectors)), texts=texts and texts.combine_chunks())
     if collection.texts is None and collection.vectors is None:
         part = "original vectors" if state.documents.vectorizer is None else "texts"
-        raise ValueError(f"{path} was saved without its {part}, which are needed here; give the original files")
+        raise InputError(f"{path} was saved without its {part}, which are needed here; give the original files")
     return replace(collection, notes=[], sources=[source or str(path) for source in collection.sources])

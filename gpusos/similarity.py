@@ -1,6 +1,6 @@
 """The public class. It checks its parameters, opens the device, and passes questions to its `Model`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import asdict, replace
 from os import PathLike
@@ -14,8 +14,9 @@ from gpusos import saving
 from gpusos.backends.devices import device_of, open_backend
 from gpusos.base import checks
 from gpusos.base.checks import Estimator
-from gpusos.base.errors import not_fitted
+from gpusos.base.errors import InputTypeError, Parameter, not_fitted
 from gpusos.base.host import Progress
+from gpusos.collection import Collection
 from gpusos.engine.chunks import Runner
 from gpusos.engine.state import Settings, State
 from gpusos.engine.workspace import Plan, Route, Workspace
@@ -107,11 +108,11 @@ class Similarity(Estimator):
 
     def neighbors(self, k: int = 10, *, queries: Any = None, rows: Any = None) -> Neighbors:
         """The k nearest documents of every document, of those at the positions `rows`, or of new `queries`."""
-        return fitted(self).neighbors(checks.whole_number("k", k, least=1), queries, rows)
+        return fitted(self).neighbors(_checked_k(k), queries, rows)
 
     def iter_neighbors(self, k: int = 10, *, queries: Any = None, rows: Any = None) -> Iterator[Neighbors]:
         """`neighbors` in batches of rows, at least one, for results too large to hold."""
-        return fitted(self).neighbor_batches(checks.whole_number("k", k, least=1), queries, rows)
+        return fitted(self).neighbor_batches(_checked_k(k), queries, rows)
 
     def matrix(self, queries: Any = None, *, rows: Any = None, out: Any = None) -> Any:
         """All scores, with one column per document. `out` may be a float32 array, a memmap or a CuPy array."""
@@ -215,7 +216,7 @@ class Similarity(Estimator):
 def fitted(model: Similarity) -> Model:
     """The model behind a `Similarity`, on the device and within the limits that its parameters now name."""
     if not isinstance(model, Similarity):
-        raise TypeError(f"model must be a fitted Similarity; got {type(model).__name__}")
+        raise InputTypeError(f"model must be a fitted Similarity; got {type(model).__name__}")
     if model._model is None or model._opened_with != model._runtime():
         with _restoring:
             if model._model is None or model._opened_with != model._runtime():
@@ -226,6 +227,13 @@ def fitted(model: Similarity) -> Model:
     assert model._model is not None
     model._model.space.progress = checks.progress(model.progress)
     return model._model
+
+
+def _checked_k(k: object) -> int:
+    if isinstance(k, Iterable | Collection) and getattr(k, "ndim", 1):
+        advice = "to find the neighbours of new documents, pass them as ", Parameter("queries", ...)
+        raise InputTypeError(Parameter("k"), f" must be an integer; got {type(k).__name__}: ", *advice)
+    return checks.whole_number("k", k, least=1)
 
 
 def first_order_of(model: Similarity, data: Any) -> Model:
@@ -239,7 +247,9 @@ def load(path: str | PathLike[str], *, device: str = "auto", vectorizer: Any = N
     A vectorizer that is not one of ours was not saved: pass it again, fitted as it was.
     """
     if fixed := [name for name in runtime if name not in RUNTIME]:
-        raise TypeError(f"load takes {', '.join(RUNTIME)} and vectorizer; {fixed[0]} cannot be set on a saved model")
+        raise InputTypeError(
+            f"load takes {', '.join(RUNTIME)} and vectorizer; {fixed[0]} cannot be set on a saved model"
+        )
     state, model_vectorizer = saving.read_model(path, vectorizer)
     model = Similarity(**asdict(state.settings), vectorizer=model_vectorizer, device=device, **runtime)
     model._given_vectorizer = model_vectorizer

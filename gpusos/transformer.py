@@ -8,6 +8,7 @@ import scipy.sparse as sp
 from gpusos import inputs
 from gpusos.base import checks
 from gpusos.base.checks import Estimator
+from gpusos.base.errors import InputError, MissingPackageError
 from gpusos.similarity import Similarity
 
 _ROUNDING = 1e-6  # a copy lies at a distance of exactly 0, to which weights="distance" gives the whole vote
@@ -78,7 +79,7 @@ class NeighborsTransformer(Estimator):
 
     def transform(self, X: Any) -> sp.csr_matrix | np.ndarray:
         """One row for each document of `X`, and one column for each fitted document."""
-        _sklearn_validation().check_is_fitted(self, "similarity_")
+        self._require_fitted()
         queries = self._validated(X, reset=False)
         rows: Any = slice(None)
         if isinstance(queries, np.ndarray) and queries.ndim == 2:
@@ -91,7 +92,7 @@ class NeighborsTransformer(Estimator):
         return self._graph(found.indices[rows], found.scores[rows])
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        _sklearn_validation().check_is_fitted(self, "similarity_")
+        self._require_fitted()
         return np.array([f"neighborstransformer{column}" for column in range(self.n_samples_fit_)], dtype=object)
 
     def _check_settings(self) -> None:
@@ -99,7 +100,7 @@ class NeighborsTransformer(Estimator):
         if self.n_neighbors is not None:
             checks.whole_number("n_neighbors", self.n_neighbors, least=1)
         elif mode == "connectivity":
-            raise ValueError('n_neighbors=None gives all distances; mode="connectivity" needs a number')
+            raise InputError('n_neighbors=None gives all distances; mode="connectivity" needs a number')
 
     def _row_length(self, n_neighbors: int) -> int:
         return n_neighbors + (self.mode == "distance")
@@ -141,5 +142,5 @@ def _sklearn_validation() -> Any:
     try:
         from sklearn.utils import validation
     except ImportError as error:
-        raise ImportError("NeighborsTransformer needs scikit-learn: pip install scikit-learn") from error
+        raise MissingPackageError("NeighborsTransformer needs scikit-learn: pip install scikit-learn") from error
     return validation

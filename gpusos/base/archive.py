@@ -14,6 +14,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.lib import format as npy
 
+from gpusos.base.errors import InputError
+
 FLOAT32, FLOAT64, INT32, INT64, UINT64 = "<f4", "<f8", "<i4", "<i8", "<u8"
 
 Range = tuple[float, float]
@@ -119,7 +121,7 @@ def _sum(content: np.ndarray) -> str:
 
 def require(condition: Any, otherwise: str) -> None:
     if not condition:
-        raise ValueError(otherwise)
+        raise InputError(otherwise)
 
 
 def strings_in(table: pa.Table, name: str, column: str) -> pa.ChunkedArray:
@@ -147,7 +149,7 @@ def _parsing(name: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        raise ValueError(f"{name} is malformed ({error})") from error
+        raise InputError(f"{name} is malformed ({error})") from error
 
 
 def require_shape(name: str, value: Any, shape: Any) -> None:
@@ -158,7 +160,7 @@ def require_shape(name: str, value: Any, shape: Any) -> None:
     """
     by_type = {_type_of(option): option for option in (shape if isinstance(shape, tuple) else (shape,))}
     if type(value) not in by_type:
-        raise ValueError(f"its entry {name!r} cannot be {reprlib.repr(value)}")
+        raise InputError(f"its entry {name!r} cannot be {reprlib.repr(value)}")
     shape = by_type[type(value)]
     if isinstance(shape, dict):
         for key, inner in shape.items():

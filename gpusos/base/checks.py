@@ -7,20 +7,21 @@ from typing import Any, Self
 
 import numpy as np
 
+from gpusos.base.errors import InputError, InputTypeError, Parameter, not_fitted
 from gpusos.base.host import parse_size
 
 
-def choice(name: str, value: Any, choices: Sequence[Any]) -> Any:
+def choice(name: str, value: Any, choices: Sequence[Any], others: str = "") -> Any:
     if not isinstance(value, (str, Integral, np.bool_)) or value not in choices:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}")
+        raise InputError(Parameter(name), f" must be {others}one of {', '.join(map(repr, choices))}; got {value!r}")
     return value
 
 
 def whole_number(name: str, value: Any, least: int) -> int:
     if isinstance(value, bool) or not isinstance(value, Integral):
-        raise TypeError(f"{name} must be an integer; got {value!r}")
+        raise InputTypeError(Parameter(name), f" must be an integer; got {value!r}")
     if int(value) < least:
-        raise ValueError(f"{name} must be at least {least}; got {value}")
+        raise InputError(Parameter(name), f" must be at least {least}; got {value}")
     return int(value)
 
 
@@ -30,7 +31,9 @@ def threads(value: Any) -> int | None:
 
 def progress(value: Any) -> Any:
     if value is not None and not callable(value):
-        raise TypeError(f"progress must be None, or a function of (stage, done, total); got {value!r}")
+        raise InputTypeError(
+            Parameter("progress"), f" must be None, or a function of (stage, done, total); got {value!r}"
+        )
     return value
 
 
@@ -42,7 +45,9 @@ def keep(value: Any) -> int | float | str:
             return int(value)
     elif isinstance(value, Real) and 0 < float(value) <= 1:
         return float(str(value))  # np.float32(0.1) means a tenth
-    raise ValueError(f'keep must be "auto", a count of at least 2, or a share in (0, 1] as a float; got {value!r}')
+    raise InputError(
+        Parameter("keep"), f' must be "auto", a count of at least 2, or a share in (0, 1] as a float; got {value!r}'
+    )
 
 
 def memory(value: Any) -> int | None:
@@ -50,15 +55,17 @@ def memory(value: Any) -> int | None:
         return None
     size = parse_size(str(value))
     if not size:
-        raise ValueError(f'memory must be a positive number of bytes, or a size such as "2GB"; got {value!r}')
+        raise InputError(
+            Parameter("memory"), f' must be a positive number of bytes, or a size such as "2GB"; got {value!r}'
+        )
     return size
 
 
 def min_score(value: Any) -> float:
     if isinstance(value, bool) or not isinstance(value, Real):
-        raise TypeError(f"min_score must be a number; got {value!r}")
+        raise InputTypeError(Parameter("min_score"), f" must be a number; got {value!r}")
     if not float(value) > 0:
-        raise ValueError(f"min_score must be above 0; got {value}")
+        raise InputError(Parameter("min_score"), f" must be above 0; got {value}")
     limits = np.finfo(np.float32)
     return min(max(float(value), float(limits.tiny)), float(limits.max))
 
@@ -78,10 +85,10 @@ def positions(name: str, value: Any, count: int) -> np.ndarray:
     if found.dtype == bool and found.shape == (count,):
         return np.flatnonzero(found)
     if found.ndim != 1 or (len(found) and found.dtype.kind not in "iu"):
-        raise TypeError(f"{name} must be integer positions, a slice, or a mask of {count:,} booleans")
+        raise InputTypeError(Parameter(name), f" must be integer positions, a slice, or a mask of {count:,} booleans")
     outside = found[(found < 0) | (found >= count)]
     if len(outside):
-        raise ValueError(f"{name} must lie from 0 to {count - 1:,}; got {outside[0]}")
+        raise InputError(Parameter(name), f" must lie from 0 to {count - 1:,}; got {outside[0]}")
     return found.astype(np.int64)
 
 
@@ -104,14 +111,18 @@ class Estimator:
         for path in sorted(params):  # a part is replaced before its own parameters are set
             name, _, inner = path.partition("__")
             if name not in known:
-                raise ValueError(f"{type(self).__name__} has no parameter {name!r}; it has {', '.join(known)}")
+                raise InputError(f"{type(self).__name__} has no parameter {name!r}; it has {', '.join(known)}")
             if not inner:
                 setattr(self, name, params[path])
             elif hasattr(getattr(self, name), "set_params"):
                 getattr(self, name).set_params(**{inner: params[path]})
             else:
-                raise ValueError(f"cannot set {path}: {name} is {getattr(self, name)!r}")
+                raise InputError(f"cannot set {path}: {name} is {getattr(self, name)!r}")
         return self
+
+    def _require_fitted(self) -> None:
+        if not any(name.endswith("_") for name in vars(self)):
+            raise not_fitted(self)
 
     def __repr__(self) -> str:
         shown = {name: repr(getattr(self, name)) for name in self._defaults()}

@@ -9,6 +9,7 @@ import scipy.sparse as sp
 
 from gpusos.base import checks
 from gpusos.base.buffers import offsets_of, to_arrow, to_numpy
+from gpusos.base.errors import InputError, Parameter
 from gpusos.bibliography.fields import CITING_TITLES, items, titles_of
 from gpusos.bibliography.references import NO_WORK, identify, parse
 from gpusos.bibliography.strings import null_unless
@@ -76,7 +77,7 @@ def cocitation(collection: Collection, min_citations: int = 2) -> Collection:
     kept = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= least)]
     if not len(kept):
         found = f"no work is cited by {least} records, only by {counts.max()} at most"
-        raise ValueError(f"{found}: lower min_citations (--min-citations)")
+        raise InputError(f"{found}: lower ", Parameter("min_citations"))
     works, titles = cited.works.take(to_arrow(kept)), cited.spellings.take(to_arrow(kept))
     years, dois = (null_unless(pc.not_equal(part, EMPTY), part) for part in (works["year"], works["doi"]))
     vectors = cited.matrix.T.tocsr()[kept]
@@ -108,7 +109,7 @@ def _citations(collection: Collection) -> _Citations:
     work_of = identify(references)
     commonest = _commonest_spellings(work_of, np.bincount(spelt))
     if not len(commonest):
-        raise ValueError("no record has cited references: export them too, from Web of Science or Scopus")
+        raise InputError("no record has cited references: export them too, from Web of Science or Scopus")
 
     column_of = np.empty(len(work_of), np.int32)
     column_of[work_of[commonest]] = np.arange(len(commonest))

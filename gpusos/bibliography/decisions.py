@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 from xxhash import xxh3_64_hexdigest
 
 from gpusos.base.buffers import to_arrow
+from gpusos.base.errors import InputError, InputTypeError, Parameter
 from gpusos.bibliography.fields import COMPARED, field, titles_of
 from gpusos.bibliography.matching import Pairs, digests, groups_of
 from gpusos.collection import Collection
@@ -59,7 +60,7 @@ def read_decisions(decisions: Any, collection: Collection) -> list[Decision]:
     if columns is None:
         return []
     if "verdict" not in columns or not ("pair" in columns or {"id", "other_id"} <= columns.keys()):
-        raise ValueError(f"{name} needs the columns 'verdict' and 'pair', as 'duplicates' writes them")
+        raise InputError(f"{name} needs the columns 'verdict' and 'pair', as 'duplicates' writes them")
     keys = record_keys(collection, np.arange(len(collection)))
     by_key = {key: [position] for position, key in enumerate(keys)}
     by_id = defaultdict(list)
@@ -74,12 +75,12 @@ def read_decisions(decisions: Any, collection: Collection) -> list[Decision]:
             continue
         place = f"{name}, row {row}"
         if (verdict := verdict.casefold() or "doubtful") not in VERDICTS:
-            raise ValueError(f"{place}: the verdict {verdict!r} is not 'same', 'different' or 'doubtful'")
+            raise InputError(f"{place}: the verdict {verdict!r} is not 'same', 'different' or 'doubtful'")
         records = [by_key.get(key, []) for key in pair.split("_")] if pair else [by_id[each] for each in ids]
         if len(records) != 2 or not all(records):
-            raise ValueError(f"{place}: the inputs lack a record of this pair; give those that the table was made from")
+            raise InputError(f"{place}: the inputs lack a record of this pair; give those that the table was made from")
         if max(map(len, records)) > 1:
-            raise ValueError(f"{place}: several records have one of these ids; keep the column 'pair' in the table")
+            raise InputError(f"{place}: several records have one of these ids; keep the column 'pair' in the table")
         found.append(Decision(records[0][0], records[1][0], verdict, row))
     return found
 
@@ -92,7 +93,7 @@ def overruled(pairs: Pairs, decisions: list[Decision], count: int) -> tuple[Pair
     for decision in (each for each in decisions if each.one != each.other):
         earlier = decided.setdefault(tuple(sorted(decision[:2])), decision)
         if earlier.verdict != decision.verdict:
-            raise ValueError(f"rows {earlier.row} and {decision.row} of the decisions disagree about one pair")
+            raise InputError(f"rows {earlier.row} and {decision.row} of the decisions disagree about one pair")
     keys = list(map(tuple, np.sort(pairs[:2], axis=0).T.tolist()))
     added = sorted(decided.keys() - set(keys))
     pairs = Pairs.joined(pairs, Pairs.of([key[0] for key in added], [key[1] for key in added], False, 0, DECIDED))
@@ -103,7 +104,7 @@ def overruled(pairs: Pairs, decisions: list[Decision], count: int) -> tuple[Pair
     labels = groups_of(count, *pairs.where(verdict == "same")[:2])
     if len(joined := np.flatnonzero((verdict == "different") & (labels[pairs.one] == labels[pairs.other]))):
         row = decided[keys[joined[0]]].row
-        raise ValueError(f"row {row} of the decisions says 'different', but rows that say 'same' join its records")
+        raise InputError(f"row {row} of the decisions says 'different', but rows that say 'same' join its records")
     # The rules' own merges give way in any group where they would join what the person has parted.
     is_same = np.where(verdict == "", pairs.is_same, verdict == "same")
     labels = groups_of(count, *pairs.where(is_same)[:2])
@@ -119,7 +120,7 @@ def _columns(decisions: Any) -> tuple[str, dict[str, list[str]] | None]:
         name, decisions = os.fspath(decisions), _read_sheet(Path(decisions).expanduser())
     names = getattr(decisions, "column_names", getattr(decisions, "columns", None))
     if names is None:
-        raise TypeError(f"decisions must be a path or a table; got {type(decisions).__name__}")
+        raise InputTypeError(Parameter("decisions"), f" must be a path or a table; got {type(decisions).__name__}")
     columns = {}
     for spelling in names:
         if (column := str(spelling).strip().casefold()) in _COLUMNS:
@@ -137,4 +138,4 @@ def _read_sheet(path: Path) -> pa.Table:
     try:
         return read_records(Source(path, _COLUMNS, encoding="latin-1")).table
     except ValueError as error:
-        raise ValueError(f"{path}: {error}") from error
+        raise InputError(f"{path}: ", error) from error

@@ -15,7 +15,7 @@ import scipy.sparse as sp
 from gpusos import __version__
 from gpusos.base import checks
 from gpusos.base.buffers import pack, to_arrow
-from gpusos.base.phrases import counted
+from gpusos.base.errors import InputError, InputTypeError, Message, Parameter, counted
 from gpusos.bibliography.decisions import DECIDED, overruled, read_decisions, record_keys
 from gpusos.bibliography.fields import COMPARED, field, items, titles_of
 from gpusos.bibliography.matching import Pairs, groups_of, match
@@ -133,9 +133,11 @@ class Review:
         options: dict[str, Any],
     ) -> None:
         if min_score is not None and checks.min_score(min_score) > 1:
-            raise ValueError(f"min_score is a cosine, and so at most 1; got {min_score}")
+            raise InputError(Parameter("min_score"), f" is a cosine, and so at most 1; got {min_score}")
         if unknown := sorted(options.keys() - {*RUNTIME, "precision"}):
-            raise TypeError(f"{unknown[0]} is no option of the search for duplicates; it takes {', '.join(RUNTIME)}")
+            raise InputTypeError(
+                f"{unknown[0]} is no option of the search for duplicates; it takes {', '.join(RUNTIME)}"
+            )
         self.documents = _collection(documents)
         # The collection to check against comes first, and `start` is where the user's own documents begin.
         self.records = self.documents if against is None else _joined(_collection(against), self.documents)
@@ -254,7 +256,8 @@ class Review:
     def remarks(self) -> list[str]:
         """What the user may not expect of the settings."""
         if self._min_score is not None and (count := int(has_details(self.documents).sum())):
-            return [f"min_score is not used for the {counted(count, 'record')} that can be compared field by field"]
+            records = f"the {counted(count, 'record')} that can be compared field by field"
+            return [Message(Parameter("min_score"), f" is not used for {records}")]
         return []
 
     def write_report(self, path: str | os.PathLike[str]) -> None:
@@ -300,14 +303,16 @@ def _collection(documents: Any) -> Collection:
     """Texts and vectors are named by their positions."""
     if isinstance(documents, Collection):
         if documents.texts is None and documents.vectors is None:
-            raise ValueError("this collection holds neither texts nor vectors to compare")
+            raise InputError("this collection holds neither texts nor vectors to compare")
         return documents
     if sp.issparse(documents):
         return replace(Collection.numbered(documents.shape[0]), vectors=sp.csr_array(documents))
     is_nested = isinstance(documents, list | tuple) and len(documents) > 0 and np.ndim(documents[0]) == 1
     if is_nested or len(getattr(documents, "shape", ())) == 2:
         if (vectors := np.asarray(documents)).dtype.kind not in "biuf":
-            raise TypeError("expected one column of texts, or rows of numbers; gpusos.read takes a table of records")
+            raise InputTypeError(
+                "expected one column of texts, or rows of numbers; gpusos.read takes a table of records"
+            )
         return replace(Collection.numbered(len(vectors)), vectors=vectors)
     texts = as_texts(documents).combine_chunks()
     return replace(Collection.numbered(len(texts)), texts=texts)
@@ -317,7 +322,7 @@ def _joined(against: Collection, documents: Collection) -> Collection:
     shapes = [None if part.vectors is None else part.vectors.shape[1] for part in (against, documents)]
     if shapes[0] != shapes[1]:
         kinds = ["texts" if width is None else f"vectors of width {width}" for width in shapes]
-        raise ValueError(f"cannot check {kinds[1]} against {kinds[0]}")
+        raise InputError(f"cannot check {kinds[1]} against {kinds[0]}")
     return join([_with_large_strings(part) for part in (against, documents)])
 
 

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpusos.base.buffers import pack, to_arrow, to_numpy
+from gpusos.base.errors import InputTypeError
 from gpusos.bibliography.strings import extract
 from gpusos.collection import Collection
 from gpusos.io.strings import EMPTY, lines_of
@@ -85,7 +86,7 @@ def find_dois(texts: pa.Array) -> pa.Array:
 def _column(collection: Collection, name: str) -> pa.Array:
     """The column of this name, in any case; nulls if there is none."""
     if not isinstance(collection, Collection):
-        raise TypeError(f"expected a Collection, as gpusos.read returns; got {type(collection).__name__}")
+        raise InputTypeError(f"expected a Collection, as gpusos.read returns; got {type(collection).__name__}")
     for spelling, column in zip(collection.columns.column_names, collection.columns.columns, strict=True):
         if spelling.casefold() == name:
             return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()  # which always copies

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpusos.base.buffers import pack
-from gpusos.base.phrases import first_few
+from gpusos.base.errors import InputError, InputTypeError, Parameter, first_few
 from gpusos.bibliography.fields import dois_of, find_dois, items, merged_ids_of, titles_of
 from gpusos.bibliography.strings import flags, plain
 from gpusos.collection import Collection
@@ -41,7 +41,7 @@ def find(collection: Collection, name: str) -> int:
     1
     """
     if not isinstance(name, str):
-        raise TypeError(f"name must be a string; got {type(name).__name__}")
+        raise InputTypeError(Parameter("name"), f" must be a string; got {type(name).__name__}")
     for kind, positions in _candidates(collection, name):
         if len(positions) == 1:
             return int(positions[0])
@@ -49,9 +49,9 @@ def find(collection: Collection, name: str) -> int:
             ids = list(dict.fromkeys(repr(collection.ids[position]) for position in positions))
             choice = f"give one id ({first_few(ids)}), or " if len(ids) > 1 else ""
             found = f"{len(positions):,} documents have the {kind} {name!r}"
-            raise ValueError(f"{found}: {choice}dedupe them first")
+            raise InputError(f"{found}: {choice}dedupe them first")
     hint = _hint(titles_of(collection), pack([name]))
-    raise ValueError(f"no document has the id {name!r}, nor that DOI or title{hint}")
+    raise InputError(f"no document has the id {name!r}, nor that DOI or title{hint}")
 
 
 def _candidates(collection: Collection, name: str) -> Iterator[tuple[str, np.ndarray]]:

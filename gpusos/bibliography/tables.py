@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpusos.base.buffers import offsets_of, pack, to_arrow
+from gpusos.base.errors import InputError
 from gpusos.bibliography.fields import titles_of
 from gpusos.collection import Collection
 from gpusos.io.columns import TEXT_NAMES, as_strings, is_list
@@ -26,7 +27,7 @@ def table_of(records: Collection, suffix: str) -> pa.Table:
     is_flat = suffix not in (".parquet", ".jsonl")
     if records.vectors is not None:
         if is_flat or not isinstance(records.vectors, np.ndarray):
-            raise ValueError("of vectors, only dense ones can be written, and only as .parquet or .jsonl")
+            raise InputError("of vectors, only dense ones can be written, and only as .parquet or .jsonl")
         columns["embedding"] = _as_lists(records.vectors)
     if suffix != ".parquet":
         columns = {name: _simplified(column, is_flat) for name, column in columns.items()}

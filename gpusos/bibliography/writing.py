@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from gpusos.base.errors import InputTypeError
 from gpusos.bibliography.tables import table_of
 from gpusos.collection import Collection
 from gpusos.io.writing import check_output, write_table
@@ -33,6 +34,6 @@ def write(collection: Collection, path: str | os.PathLike[str]) -> None:
     ['TY  - GEN', 'ID  - p1', 'TI  - Owls']
     """
     if not isinstance(collection, Collection):
-        raise TypeError(f"expected a Collection, as gpusos.read returns; got {type(collection).__name__}")
+        raise InputTypeError(f"expected a Collection, as gpusos.read returns; got {type(collection).__name__}")
     check_output(path, set(collection.sources))
     write_table(table_of(collection, Path(path).suffix.lower()), path)

@@ -6,9 +6,9 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from gpusos.base.errors import Message
 from gpusos.cli.arguments import parse
 from gpusos.cli.messages import discard, note
-from gpusos.cli.wording import in_options
 
 _FAILED = 1
 _INTERRUPTED = 130  # what a shell reports for Ctrl-C
@@ -38,7 +38,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _INTERRUPTED
     except (ValueError, TypeError, MemoryError, OSError, ImportError) as error:
-        note(f"error: {in_options(_describe(error), spellings)}")
+        note(f"error: {Message(_describe(error)).in_options(spellings)}")
         return _FAILED
     finally:
         signal.signal(signal.SIGTERM, before)
@@ -48,4 +48,4 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _describe(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return str(error) or type(error).__name__
+    return Message(error) or type(error).__name__

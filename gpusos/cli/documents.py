@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gpusos.cli.messages import note
-from gpusos.cli.options import TERM_OPTIONS, given
-from gpusos.cli.wording import in_options
+from gpusos.base.errors import InputError
+from gpusos.cli.options import TERM_OPTIONS, given, tell
 from gpusos.collection import Collection
 from gpusos.reading import read
 
@@ -32,7 +31,7 @@ def gather(args: Namespace, runtime: dict[str, Any]) -> Collection:
         collection = by_citations(collection, **given(args, ["min_citations"]))
     tell(args, collection.notes[told:])
     if collection.texts is None and (option := _option_for_texts(args)):
-        raise ValueError(f"{option} needs texts, and this input holds vectors or citations")
+        raise InputError(f"{option} needs texts, and this input holds vectors or citations")
     return collection
 
 
@@ -61,8 +60,3 @@ def _option_for_texts(args: Namespace) -> str | None:
     if getattr(args, "vectors", None) in ("tfidf", "glsa", "multilevel"):
         return f"--vectors {args.vectors}"
     return next((args.spellings[name] for name in given(args, TERM_OPTIONS)), None)
-
-
-def tell(args: Namespace, notes: Sequence[str]) -> None:
-    for message in notes:
-        note(in_options(message, args.spellings))

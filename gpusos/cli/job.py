@@ -9,7 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from gpusos.base.phrases import counted
+from gpusos.base.errors import InputError, counted
 from gpusos.cli import documents, output, progress, saved
 from gpusos.cli.messages import note
 from gpusos.cli.options import given, similarity
@@ -46,7 +46,7 @@ class Job:
         queries = self.queries  # a mistake in them must not wait for the fit
         model = self.saved_model or self._fit()
         if queries is not None and queries.vectors is None and model.vectorizer_ is None:
-            raise ValueError("the collection holds vectors or citations, and has no vectorizer for texts as --queries")
+            raise InputError("the collection holds vectors or citations, and has no vectorizer for texts as --queries")
         plan = model.plan
         if self.args.plan:
             for line in str(plan).splitlines():

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from gpusos.base.errors import InputError, Message
 from gpusos.cli.arguments.groups import VECTOR_OPTIONS
 from gpusos.cli.messages import note
 from gpusos.inputs import as_texts
@@ -18,6 +19,11 @@ TERM_OPTIONS = ("stop_words", "min_df", "max_df")  # those of `Tfidf`
 
 def given(args: Namespace, names: Iterable[str]) -> dict[str, Any]:
     return {name: getattr(args, name) for name in names if name in args}
+
+
+def tell(args: Namespace, notes: Iterable[str]) -> None:
+    for message in notes:
+        note(Message(message).in_options(args.spellings))
 
 
 def files_read(args: Namespace) -> list[Path]:
@@ -52,13 +58,12 @@ def _words_in(file: Path) -> list[str]:
     try:
         return file.read_text(encoding="utf-8-sig").split()
     except UnicodeDecodeError:
-        raise ValueError(f"{file}: save the stop words as plain text in UTF-8") from None
+        raise InputError(f"{file}: save the stop words as plain text in UTF-8") from None
 
 
 def _background(args: Namespace) -> Iterator[str]:
     """One file at a time."""
     for path in args.background:
         collection = read(path, text=args.text)
-        for message in collection.notes:
-            note(message)
+        tell(args, collection.notes)
         yield from as_texts(collection).to_pylist()

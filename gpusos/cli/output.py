@@ -13,6 +13,7 @@ from typing import IO
 import pyarrow as pa
 
 from gpusos.base.buffers import pack
+from gpusos.base.errors import InputError
 from gpusos.cli.messages import note
 from gpusos.cli.options import files_read
 from gpusos.collection import Collection
@@ -29,7 +30,7 @@ def check_destination(args: Namespace, suffixes: Choices[str]) -> None:
         return
     check_output(args.output, files_read(args))
     if args.output.suffix.lower() not in suffixes:
-        raise ValueError(f"cannot write {args.output}: the name must end in {' or '.join(suffixes)}")
+        raise InputError(f"cannot write {args.output}: the name must end in {' or '.join(suffixes)}")
 
 
 def with_ids(tables: Iterable[pa.Table], **sources: Collection) -> Iterator[pa.Table]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gpusos import saving
+from gpusos.base.errors import InputError
 from gpusos.cli.options import given, similarity
 from gpusos.collection import Collection
 from gpusos.io.paths import matching
@@ -35,15 +36,15 @@ def _check_options(args: Namespace, model: Similarity, path: Path) -> None:
     advice = "leave that option out, or run 'gpusos index' on the original files"
     reading = [] if args.queries else [name for name in ("text", "id") if getattr(args, name)]
     if fixed := [*given(args, ["dedupe", "by"]), *reading]:
-        raise ValueError(f"--{fixed[0]} cannot change the documents of the saved model {path}; {advice}")
+        raise InputError(f"--{fixed[0]} cannot change the documents of the saved model {path}; {advice}")
     if "background" in args:
-        raise ValueError(f"--background cannot change what the saved model {path} has learnt; {advice}")
+        raise InputError(f"--background cannot change what the saved model {path} has learnt; {advice}")
     wanted, held = _settings_of(similarity(args)), _settings_of(model)
     for name in (name for name in wanted if name not in RUNTIME and wanted[name] != held.get(name)):
         if name in args:
-            raise ValueError(f"{path} was fitted {_described(args.spellings[name], held.get(name))}; {advice}")
+            raise InputError(f"{path} was fitted {_described(args.spellings[name], held.get(name))}; {advice}")
         if "paper" in args and name in _SET_BY_PAPER:
-            raise ValueError(f"{path} was fitted without --paper; {advice}")
+            raise InputError(f"{path} was fitted without --paper; {advice}")
 
 
 def _settings_of(model: Similarity) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from gpusos.base.errors import InputError, InputTypeError, Parameter
 from gpusos.vectorizers.lsa import RULES
 
 SHARES = (50, 25, 15, 10, 5)
@@ -30,7 +31,7 @@ class Candidate:
     @classmethod
     def named(cls, name: str) -> "Candidate":
         if not isinstance(name, str):
-            raise TypeError(f"methods must be names, such as 'global 25%'; got {name!r}")
+            raise InputTypeError(Parameter("methods"), f" must be names, such as 'global 25%'; got {name!r}")
         if order := {BASELINE: 1, DEFAULT: 2, "third order": 3}.get(name):
             return cls(name, order)
         if found := re.fullmatch(rf"lsa ([1-9]\d*|{'|'.join(RULES)})", name):
@@ -42,7 +43,7 @@ class Candidate:
             keep = float(found["share"]) / 100 if found["share"] else "auto"
             return cls(name, 3 if found["third"] else 2, found["whole"] or found["cut"], keep)
         examples = "default, full, pearson, mean, local 10%, global 25%, hybrid 25%, third order, lsa elbow, glsa"
-        raise ValueError(f"there is no method {name!r}; names are like these: {examples}")
+        raise InputError(f"there is no method {name!r}; names are like these: {examples}")
 
     @property
     def is_cut(self) -> bool:

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from gpusos.base import checks
+from gpusos.base.errors import InputTypeError
 from gpusos.collection import Collection
 from gpusos.evaluation.candidates import BASELINE, DEFAULT, STANDARD, Candidate
 from gpusos.evaluation.labels import by_level
@@ -142,7 +143,7 @@ def compare(
     """
     checks.choice("measure", measure, MEASURES)
     if refused := [name for name in _NOT_SETTINGS if name in common]:
-        raise TypeError(f"compare does not take {refused[0]}: it runs here, and methods= says what it runs")
+        raise InputTypeError(f"compare does not take {refused[0]}: it runs here, and methods= says what it runs")
     names = STANDARD if methods is None else [methods] if isinstance(methods, str) else methods
     candidates = [Candidate.named(name) for name in dict.fromkeys([BASELINE, *names])]
     bench = Bench((Similarity.paper() if paper else Similarity()).set_params(**common), data)

@@ -13,6 +13,7 @@ import numpy as np
 import scipy.sparse as sp
 
 import gpusos
+from gpusos.base.errors import InputError
 
 NEIGHBORS, QUERIES, TOPICS, MIN_SCORE = 10, 7, 6, 0.3
 SAME_BITS, CLOSE, HALF_PRECISION = 0.0, 2e-4, 1.1e-3  # each device may be off the exact product by its own error
@@ -152,7 +153,7 @@ def _differences(found: _Answers, expected: _Answers, case: Case) -> dict[str, f
         # A value within rounding of a cut may fall on either side, and then neither device is wrong.
         borderline = np.any(found.kept != expected.kept, axis=1)
         if borderline.mean() > MOST_BORDERLINE:
-            raise ValueError(f"the cut keeps other values in {borderline.sum()} of {len(borderline)} profiles")
+            raise InputError(f"the cut keeps other values in {borderline.sum()} of {len(borderline)} profiles")
         scores = np.where(borderline | borderline[:, None], found.scores, scores)
         # A query's profile cannot be seen, so most of them must do.
         queries = np.median(np.abs(found.queries - expected.queries)[:, ~borderline].max(axis=1))

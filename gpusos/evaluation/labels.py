@@ -8,6 +8,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from gpusos.backends.protocol import Array
+from gpusos.base.errors import InputError, InputTypeError, Parameter
 from gpusos.collection import Collection
 from gpusos.io.columns import list_columns
 from gpusos.model import Model
@@ -20,14 +21,16 @@ class Labels:
 
     def __init__(self, given: Any, count: int, collection: Collection | None, separator: str | None) -> None:
         if not isinstance(separator, str | None):
-            raise TypeError(f"separator must be a string or None; got {separator!r}")
+            raise InputTypeError(Parameter("separator"), f" must be a string or None; got {separator!r}")
         entries = _as_list(_column_of(collection, given) if isinstance(given, str) else given)
         if separator is None:
             separator = _separator_of(given, entries)
         if separator:
             entries = [[*map(str.strip, own.split(separator))] if isinstance(own, str) else own for own in entries]
         if len(entries) != count:
-            raise ValueError(f"labels must have an entry for each of the {count:,} documents; got {len(entries):,}")
+            raise InputError(
+                Parameter("labels"), f" must have an entry for each of the {count:,} documents; got {len(entries):,}"
+            )
         numbers: dict[Hashable, int] = {}
         sets = [sorted({numbers.setdefault(label, len(numbers)) for label in _present(own)}) for own in entries]
         columns = np.array([number for own in sets for number in own], np.int32)
@@ -36,7 +39,7 @@ class Labels:
         self.scored = self.members @ (self.members.sum(axis=0) > 1) > 0
         if not self.scored.any():
             where = f" in column {given!r}" if isinstance(given, str) else ""
-            raise ValueError(f"no two documents share a label{where}, so there is nothing to measure")
+            raise InputError(f"no two documents share a label{where}, so there is nothing to measure")
 
     def sampled(self, most: int, seed: int) -> "Labels":
         """With only this many documents scored, drawn at random. The others stay related to them."""
@@ -67,17 +70,17 @@ def by_level(given: Any, count: int, collection: Collection | None, separator: s
     elif not isinstance(given, Mapping):
         given = {"label": given}
     if not given:
-        raise ValueError("labels is empty")
+        raise InputError(Parameter("labels"), " is empty")
     return {str(name): Labels(labels, count, collection, separator) for name, labels in given.items()}
 
 
 def _column_of(collection: Collection | None, name: str) -> list[Any]:
     if collection is None:
-        raise TypeError(f"labels can name a column, as {name!r} does, only if the data is a Collection")
+        raise InputTypeError(f"labels can name a column, as {name!r} does, only if the data is a Collection")
     names = collection.columns.column_names
     if names.count(name) != 1:
         fault = "several columns" if name in names else "no column"
-        raise ValueError(f"the collection has {fault} {name!r} to take the labels from; {list_columns(names)}")
+        raise InputError(f"the collection has {fault} {name!r} to take the labels from; {list_columns(names)}")
     return collection.columns[name].to_pylist()
 
 
@@ -86,9 +89,10 @@ def _separator_of(given: Any, entries: list[Any]) -> str:
     if isinstance(given, str) and given in ("keywords", "authors", "type"):
         return ";"
     if example := next((own for own in entries if isinstance(own, str) and ";" in own), None):
-        raise ValueError(
-            f"a label such as {example[:40]!r} may be several; "
-            'give --separator (separator=) ";" to part them, or "" to keep them whole'
+        raise InputError(
+            f"a label such as {example[:40]!r} may be several; give ",
+            Parameter("separator"),
+            ' ";" to part them, or "" to keep them whole',
         )
     return ""
 
@@ -102,7 +106,10 @@ def _are_names(given: Any, count: int, collection: Collection) -> bool:
 def _as_list(given: Any) -> list[Any]:
     if len(getattr(given, "shape", [0])) != 1 or isinstance(given, Mapping) or not isinstance(given, Iterable):
         # The rows of a 0/1 matrix would pass for sets of the labels 0 and 1.
-        raise TypeError(f"labels must be a sequence with a label, or a list of labels, per document; got {type(given)}")
+        raise InputTypeError(
+            Parameter("labels"),
+            f" must be a sequence with a label, or a list of labels, per document; got {type(given)}",
+        )
     if hasattr(given, "isna"):  # pandas has several spellings of a missing value
         return [None if missing else label for label, missing in zip(given, given.isna(), strict=True)]
     convert = next((name for name in ("to_pylist", "to_list", "tolist") if hasattr(given, name)), None)
@@ -112,5 +119,5 @@ def _as_list(given: Any) -> list[Any]:
 def _present(entry: Any) -> list[Hashable]:
     labels = entry if isinstance(entry, _SETS) else [entry]
     if not all(isinstance(label, Hashable) for label in labels):
-        raise TypeError(f"a label must be a string or a number; got {entry!r:.60}")
+        raise InputTypeError(f"a label must be a string or a number; got {entry!r:.60}")
     return [label for label in labels if label is not None and label != "" and label == label]  # NaN differs from NaN

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from gpusos.base.phrases import counted
+from gpusos.base.errors import counted
 from gpusos.evaluation.comparison import MEASURE_TITLES, Comparison, Level, Outcome
 
 

@@ -8,13 +8,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpusos.base.buffers import to_numpy
-from gpusos.base.phrases import first_few
+from gpusos.base.errors import InputError, Parameter, first_few
 from gpusos.io.source import Parsed, plain_name
 from gpusos.io.strings import EMPTY, SPACE, lines_of
 
 # In order of preference, as `plain_name` spells them.
 ID_NAMES = ("id", "ids", "doc id", "document id")
 TITLE_NAMES = ("title", "titles", "article title", "document title", "item title")
+TEXT = Parameter("text", ...)
 TEXT_NAMES = ("text", "abstract", "abstract note", "full text", "body", "content", "description")
 VECTOR_NAMES = ("embedding", "embeddings", "vector", "vectors", "emb")
 _NUMBERS = r"(?:[-+\d.eE]+|nan|-?inf)(?:[\s,;]+(?:[-+\d.eE]+|nan|-?inf))+"
@@ -70,13 +71,13 @@ def as_strings(table: pa.Table, name: str) -> pa.Array:
             column = pc.if_else(pc.is_nan(column), None, column)
         return column.cast(pa.large_string()).fill_null(EMPTY).combine_chunks()
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
-        raise ValueError(f"column {name!r} holds {table[name].type}, which cannot be read as text") from error
+        raise InputError(f"column {name!r} holds {table[name].type}, which cannot be read as text") from error
 
 
 def _require(names: Sequence[str], wanted: str, role: str) -> str:
     name = wanted if names.count(wanted) == 1 else _first_present(names, [plain_name(wanted)])
     if name is None:
-        raise ValueError(f"has no column {wanted!r} to take the {role} from; {list_columns(names)}")
+        raise InputError(f"has no column {wanted!r} to take the {role} from; {list_columns(names)}")
     return name
 
 
@@ -84,7 +85,7 @@ def _first_present(names: Sequence[str], candidates: Sequence[str]) -> str | Non
     for candidate in candidates:
         matches = [name for name in names if plain_name(name) == candidate]
         if len(matches) > 1:
-            raise ValueError(
+            raise InputError(
                 f"has {len(matches)} columns named {candidate!r}; rename all but one: {list_columns(names)}"
             )
         if matches:
@@ -101,7 +102,7 @@ def embedding_column(table: pa.Table, roles: Roles, asked: Sequence[str]) -> str
     candidates = [name for name in numeric if plain_name(name) in VECTOR_NAMES] or ([] if roles.text else numeric)
     if len(candidates) > 1:
         names = [name[:40] for name in candidates]
-        raise ValueError(f"has several columns of vectors, {names}; choose one with --text (text=)")
+        raise InputError(f"has several columns of vectors, {names}; choose one with ", TEXT)
     return candidates[0] if candidates else None
 
 
@@ -112,10 +113,10 @@ def as_vectors(table: pa.Table, name: str) -> Parsed:
     width = lengths.max()
     if not width or lengths.min() < width:
         row = lengths.argmin()
-        raise ValueError(f"column {name!r} has {lengths[row]} numbers in row {row}, and up to {width} in others")
+        raise InputError(f"column {name!r} has {lengths[row]} numbers in row {row}, and up to {width} in others")
     values = pc.list_flatten(column)
     if values.null_count:
-        raise ValueError(f"column {name!r} has missing numbers within its vectors")
+        raise InputError(f"column {name!r} has missing numbers within its vectors")
     kind = "f" if pa.types.is_floating(values.type) else "i" if pa.types.is_signed_integer(values.type) else "u"
     dtype = np.dtype(f"{kind}{values.type.byte_width}").type
     numbers = np.concatenate([to_numpy(chunk, dtype) for chunk in values.chunks if len(chunk)])
@@ -140,4 +141,4 @@ def _parsed(column: pa.ChunkedArray, name: str) -> pa.ChunkedArray:
         return pa.chunked_array([own.cast(pa.large_list(pa.float64())) for own in lists])
     except pa.ArrowInvalid as error:
         cause = str(error)[:100]
-        raise ValueError(f"column {name!r} holds more than numbers ({cause}); choose another with --text") from error
+        raise InputError(f"column {name!r} holds more than numbers ({cause}); choose another with ", TEXT) from error

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from gpusos.base.errors import InputError
 from gpusos.collection import Collection
 from gpusos.io.bibliography import exporters, marked
 from gpusos.io.source import plain_name
@@ -26,7 +27,7 @@ def join(parts: Sequence[Collection]) -> Collection:
     for part in parts:
         if _kind(part) != _kind(parts[0]):
             first = f"{parts[0].sources[0]} holds {_kind(parts[0])}"
-            raise ValueError(f"{first} and {part.sources[0]} {_kind(part)}: they cannot be joined")
+            raise InputError(f"{first} and {part.sources[0]} {_kind(part)}: they cannot be joined")
     are_texts = parts[0].vectors is None
     return Collection(
         ids=[name for part in parts for name in part.ids],

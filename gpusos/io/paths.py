@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from gpusos.base.phrases import counted, first_few
+from gpusos.base.errors import InputError, counted, first_few
 from gpusos.io.formats import READERS
 from gpusos.io.formats.plain_text import TEXT_SUFFIXES, is_document, visible_files
 from gpusos.io.source import Source
@@ -48,7 +48,7 @@ def _files_of_records(folder: Path, notes: list[str]) -> list[Path]:
         try:
             holds_records = path.is_file() and (source.suffix in READERS.keys() - TEXT_SUFFIXES or source.export_kind())
         except ValueError as error:
-            raise ValueError(f"{path}: {error}") from error
+            raise InputError(f"{path}: ", error) from error
         if holds_records:
             readable.append(path)
         elif is_document(path) and not path.name.casefold().startswith("readme"):

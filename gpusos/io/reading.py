@@ -10,11 +10,12 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpusos.base.phrases import counted, first_few
+from gpusos.base.errors import InputError, Message, counted, first_few
 from gpusos.collection import Collection
 from gpusos.io.bibliography import with_common_columns
 from gpusos.io.boilerplate import without_boilerplate, without_markup
 from gpusos.io.columns import (
+    TEXT,
     Roles,
     as_string_column,
     as_strings,
@@ -45,7 +46,7 @@ def read_files(
             try:
                 parts.append(_read_one(source, text_names, id, alone=len(inputs) == 1))
             except ValueError as error:
-                raise ValueError(f"{source.name}: {error}") from error
+                raise InputError(f"{source.name}: ", error) from error
             except MemoryError as error:
                 raise MemoryError(f"{source.name}: there is too little memory to read it") from error
     collection = join(parts)
@@ -55,27 +56,25 @@ def read_files(
 def _read_one(source: Source, text: Sequence[str], id: str | None, alone: bool) -> Collection:
     records = read_records(source)
     if not len(records):
-        raise ValueError("; ".join(["holds no records", *source.notes]))
+        raise InputError("; ".join(["holds no records", *source.notes]))
     if text and records.vectors is not None:
-        raise ValueError("holds vectors, so no text column can be chosen")
+        raise InputError("holds vectors, so no text column can be chosen")
     records.table = with_common_columns(records.table, source, records.database)
     roles = choose_roles(records.table.column_names, text, id)
     if records.vectors is None and (column := embedding_column(records.table, roles, text)):
         records = as_vectors(records.table, column)
-        source.notes.append(f"vectors from {column!r}; to compare texts, choose a column with --text (text=)")
+        source.notes.append(Message(f"vectors from {column!r}; to compare texts, choose a column with ", TEXT))
     texts = _texts(records.table, roles, source) if records.vectors is None else None
     ids = _ids(records, roles, source, alone)
     account = "; ".join(source.remarks if records.whole_files else [_describe(records, roles), *source.remarks])
-    notes = [f"{source.name}: {note}" for note in (account, *source.notes) if note]
+    notes = [Message(f"{source.name}: ", note) for note in (account, *source.notes) if note]
     sources = [source.name] * len(ids)
     return Collection(ids, texts, _titles(records.table, roles), records.vectors, records.table, notes, sources)
 
 
 def _texts(table: pa.Table, roles: Roles, source: Source) -> pa.Array:
     if not roles.text:
-        raise ValueError(
-            f"has no obvious text column; choose one with --text (text=): {list_columns(table.column_names)}"
-        )
+        raise InputError("has no obvious text column; choose one with ", TEXT, f": {list_columns(table.column_names)}")
     columns = pa.table({name: as_string_column(table, name) for name in roles.text})
     changed = 0
 

@@ -8,6 +8,7 @@ from typing import IO, Any
 
 import pyarrow as pa
 
+from gpusos.base.errors import InputError
 from gpusos.io.bibliography import COMMON_COLUMNS, NAMES, spelt
 from gpusos.io.formats.bibtex import ESCAPES
 from gpusos.io.source import plain_name
@@ -126,7 +127,7 @@ def _bibtex_name(name: str) -> str:
 def _records(tables: Iterable[pa.Table]) -> Iterator[_Record]:
     for table in tables:
         if not set(map(plain_name, table.column_names)) & {"title", *NAMES["abstract"]}:
-            raise ValueError("RIS and BibTeX hold records with a title or a text, and these have neither")
+            raise InputError("RIS and BibTeX hold records with a title or a text, and these have neither")
         for batch in table.to_batches(2**10):
             yield from map(_record, batch.to_pylist())
 

@@ -18,6 +18,8 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from gpusos.base.errors import InputError, Message, Parameter
+
 if TYPE_CHECKING:
     import numpy as np
     from scipy import sparse
@@ -34,7 +36,7 @@ _HEAD_BYTES = 2**13
 _CUT_CHARACTER = re.compile(rb"(?:[\xc2-\xdf]|[\xe0-\xef][\x80-\xbf]?|[\xf0-\xf4][\x80-\xbf]{0,2})\Z")
 _LONG_CHARACTER = re.compile(rb"[\xc2-\xf4][\x80-\xbf]")
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-_NAME_IT = "save it as UTF-8, or name its encoding with --encoding (encoding=)"
+_NAME_IT = Message("save it as UTF-8, or name its encoding with ", Parameter("encoding", ...))
 
 # What exporters write above the first record: comments, a count, lines such as "Provider: Wiley".
 _PREAMBLE = rb"(?:\s*+(?:%|Scopus\b|Record #|\d+\.\s*$|[\w -]{1,30}:).*+)*+\s*+"
@@ -104,7 +106,7 @@ class Source:
             try:
                 yield file
             except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
-                raise ValueError(f"is damaged, cut short or not a {self.path.suffix} file ({error})") from error
+                raise InputError(f"is damaged, cut short or not a {self.path.suffix} file ({error})") from error
 
     def head(self) -> bytes:
         with self.open() as file:
@@ -133,12 +135,12 @@ class Source:
             try:
                 return data.decode(self.encoding)
             except UnicodeError as error:
-                raise ValueError(f"is not text in {self.encoding} ({error}); {_NAME_IT}") from None
+                raise InputError(f"is not text in {self.encoding} ({error}); ", _NAME_IT) from None
         from charset_normalizer import from_bytes
 
         match = from_bytes(data, cp_isolation=["cp1252"], preemptive_behaviour=False).best()
         if match is None or _is_partly_utf8(data):
-            raise ValueError(f"is not text in UTF-8, UTF-16 or Windows-1252, or mixes them; {_NAME_IT}")
+            raise InputError("is not text in UTF-8, UTF-16 or Windows-1252, or mixes them; ", _NAME_IT)
         self.notes.append("read as cp1252")
         return str(match)
 

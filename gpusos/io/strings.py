@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpusos.base.buffers import cut, offsets_of, pack_utf8, to_numpy, unpack
+from gpusos.base.errors import InputError
 
 _BATCH_RECORDS = 2**10
 
@@ -69,7 +70,7 @@ def is_table(rows: int, columns: int, values: int) -> bool:
 
 def require_table(rows: int, columns: int, values: int) -> None:
     if not is_table(rows, columns, values):
-        raise ValueError(f"is no table: {rows:,} of its records fill under 1% of their {columns:,} columns")
+        raise InputError(f"is no table: {rows:,} of its records fill under 1% of their {columns:,} columns")
 
 
 def concatenate(pieces: Iterable[pa.Array], most_bytes: int) -> pa.Array:

@@ -5,6 +5,7 @@ from collections import Counter
 
 import pyarrow as pa
 
+from gpusos.base.errors import InputError
 from gpusos.io.writing import replacing
 
 RUN_SUFFIXES = (".trec", ".run")
@@ -15,7 +16,7 @@ def check_run_ids(ids: list[str], kind: str) -> None:
     for name, count in Counter(ids).items():
         if count > 1 or name.split() != [name]:
             problem = f"occurs {count:,} times" if count > 1 else "is not one word"
-            raise ValueError(f"a TREC run needs distinct ids without spaces; the {kind} id {name!r} {problem}")
+            raise InputError(f"a TREC run needs distinct ids without spaces; the {kind} id {name!r} {problem}")
 
 
 def write_run(hits: pa.Table, path: str | os.PathLike[str], tag: str) -> None:

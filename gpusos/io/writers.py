@@ -12,6 +12,7 @@ from typing import IO, Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpusos.base.errors import InputError
 from gpusos.io.strings import EMPTY, string_array, string_scalar
 
 _BATCH_ROWS, _BATCH_BYTES = 2**16, 2**25
@@ -96,7 +97,7 @@ def write_excel(tables: Iterable[pa.Table], stream: IO[bytes]) -> None:
     for batch in batches:  # before any is written, which is slow
         kept.append(batch)
         if (count := count + len(batch)) >= _SHEET_ROWS:
-            raise ValueError(f"Excel holds {_SHEET_ROWS - 1:,} rows, and the result has more; write .csv or .parquet")
+            raise InputError(f"Excel holds {_SHEET_ROWS - 1:,} rows, and the result has more; write .csv or .parquet")
     with TemporaryDirectory(prefix="gpusos-") as folder:
         packed = io.BytesIO()
         book = Workbook(packed, {"constant_memory": True, "nan_inf_to_errors": True, "tmpdir": folder})
@@ -116,7 +117,7 @@ def _fill(sheet: Any, rows: Iterable[Iterable[Any]]) -> None:
         for column, value in enumerate(row):
             if isinstance(value, str) and len(value) > _CELL_CHARACTERS:
                 limit = f"Excel holds {_CELL_CHARACTERS:,} characters in a cell"
-                raise ValueError(f"{limit}, and row {number + 1:,} has more; write .csv or .parquet")
+                raise InputError(f"{limit}, and row {number + 1:,} has more; write .csv or .parquet")
             (sheet.write_string if isinstance(value, str) else sheet.write)(number, column, value)
 
 
@@ -139,12 +140,12 @@ def _in_batches(tables: Iterable[pa.Table]) -> tuple[pa.Schema, Iterator[pa.Reco
     remaining = iter(tables)
     first = next(remaining, None)
     if first is None:
-        raise ValueError("there is no table to write; give an empty one to write only its columns")
+        raise InputError("there is no table to write; give an empty one to write only its columns")
     schema = first.schema
 
     def split(table: pa.Table) -> list[pa.RecordBatch]:
         if table.schema != schema:
-            raise ValueError(f"tables written together must have the same columns, not {schema} and {table.schema}")
+            raise InputError(f"tables written together must have the same columns, not {schema} and {table.schema}")
         return table.to_batches(min(_BATCH_ROWS, 1 + len(table) * _BATCH_BYTES // max(1, table.nbytes)))
 
     return schema, chain.from_iterable(map(split, chain([first], remaining)))

@@ -12,6 +12,7 @@ from typing import IO
 
 import pyarrow as pa
 
+from gpusos.base.errors import InputError
 from gpusos.io.formats.plain_text import is_document
 from gpusos.io.paths import STANDARD_INPUT, expand, matching, naming
 from gpusos.io.reference_managers import write_bibtex, write_ris
@@ -33,14 +34,14 @@ def check_output(path: str | os.PathLike[str], inputs: Iterable[str | os.PathLik
     """Raise ValueError now for an output that would destroy an input, or fail once the work is done."""
     target = _target(path)
     if not target.parent.is_dir():
-        raise ValueError(f"cannot write {path}: there is no folder {target.parent}")
+        raise InputError(f"cannot write {path}: there is no folder {target.parent}")
     if target.exists():
         if not target.is_file():
-            raise ValueError(f"cannot write {path}: it is a folder or a device, not a file")
+            raise InputError(f"cannot write {path}: it is a folder or a device, not a file")
         if any(_is_read(target, pattern) for pattern in inputs if pattern):
-            raise ValueError(f"cannot write {path}: it is one of the inputs; choose another name")
+            raise InputError(f"cannot write {path}: it is one of the inputs; choose another name")
     if not all(os.access(place, os.W_OK) for place in (target.parent, target) if place.exists()):
-        raise ValueError(f"cannot write {path}: permission denied")
+        raise InputError(f"cannot write {path}: permission denied")
 
 
 def _is_read(target: Path, pattern: str | os.PathLike[str]) -> bool:
@@ -84,7 +85,7 @@ def write_tables(tables: Iterable[pa.Table], path: str | os.PathLike[str]) -> No
     """
     write = _WRITERS.get(Path(path).suffix.lower())
     if write is None:
-        raise ValueError(f"cannot write {path}: its extension must be one of {', '.join(_WRITERS)}")
+        raise InputError(f"cannot write {path}: its extension must be one of {', '.join(_WRITERS)}")
     with replacing(path) as temporary, temporary.open("wb") as stream:
         write(tables, stream)
 

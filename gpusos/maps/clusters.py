@@ -10,6 +10,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from gpusos.base import checks
+from gpusos.base.errors import InputError, InputTypeError, Parameter
 from gpusos.maps import extra
 from gpusos.maps.atlas import UNCLUSTERED
 from gpusos.maps.jobs import Crew, reached
@@ -31,9 +32,9 @@ def cluster(model: Similarity, resolution: float = 1.0, *, seed: int = 0) -> np.
 
 def check(resolution: float, seed: int) -> None:
     if isinstance(resolution, bool) or not isinstance(resolution, Real):
-        raise TypeError(f"resolution must be a number; got {resolution!r}")
+        raise InputTypeError(Parameter("resolution"), f" must be a number; got {resolution!r}")
     if not 0 < float(resolution) < math.inf:
-        raise ValueError(f"resolution must be above 0 and finite; got {resolution}")
+        raise InputError(Parameter("resolution"), f" must be above 0 and finite; got {resolution}")
     checks.whole_number("seed", seed, least=0)
     extra.require("graspologic_native")
 
@@ -76,11 +77,15 @@ def cluster_names(model: Similarity, labels: Any, *, terms: int = TERMS) -> list
     """A name for each label from 0 to the highest, such as "film, award, oscar"; "cluster 3" where no terms exist."""
     behind, labels = fitted(model), np.asarray(labels)
     if labels.dtype.kind not in "iu":
-        raise TypeError(f"labels must be integers, as `cluster` returns them; got {labels.dtype}")
+        raise InputTypeError(Parameter("labels"), f" must be integers, as `cluster` returns them; got {labels.dtype}")
     if labels.shape != (len(behind),):
-        raise ValueError(f"labels must be one for each of {len(behind):,} documents; got shape {labels.shape}")
+        raise InputError(
+            Parameter("labels"), f" must be one for each of {len(behind):,} documents; got shape {labels.shape}"
+        )
     if labels.min() < UNCLUSTERED or labels.max() >= len(behind):
-        raise ValueError(f"labels must lie from -1 to {len(behind) - 1:,}; got {labels.min()} to {labels.max()}")
+        raise InputError(
+            Parameter("labels"), f" must lie from -1 to {len(behind) - 1:,}; got {labels.min()} to {labels.max()}"
+        )
     return names_of(terms_of(behind), labels, checks.whole_number("terms", terms, least=1))
 
 

@@ -2,6 +2,8 @@
 
 from importlib.util import find_spec
 
+from gpusos.base.errors import MissingPackageError
+
 _DISTRIBUTIONS = {
     "graspologic_native": "graspologic-native",
     "matplotlib": "matplotlib",
@@ -13,4 +15,4 @@ _DISTRIBUTIONS = {
 def require(module: str) -> None:
     if find_spec(module) is None:
         name = _DISTRIBUTIONS[module]
-        raise ImportError(f'this map needs {name}: pip install {name}, or pip install ".[maps]" in the clone')
+        raise MissingPackageError(f'this map needs {name}: pip install {name}, or pip install ".[maps]" in the clone')

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from gpusos.base.buffers import pack, to_arrow
+from gpusos.base.errors import InputError, InputTypeError
 from gpusos.io.writers import write_csv
 from gpusos.io.writing import check_output, replacing
 from gpusos.maps import clusters, extra, layouts
@@ -88,7 +89,7 @@ def write_map(
 def check(files: list[Path], method: str, resolution: float, seed: int) -> None:
     """Refuses now what would otherwise fail once the work is done."""
     if not files:
-        raise TypeError("a map needs a path to be written to")
+        raise InputTypeError("a map needs a path to be written to")
     for file in files:
         check_output(file, [])
         if library := _format(file).library:
@@ -120,7 +121,7 @@ def _refuse_source(file: Path, sources: set[str]) -> None:
     for source in map(Path, sources if target.exists() else ()):
         ending = tuple(part for part in source.parts if part != "..")
         if target.parts[-len(ending) :] == ending and not source.exists():
-            raise ValueError(f"cannot write {file}: the documents were read from {source}; choose another name")
+            raise InputError(f"cannot write {file}: the documents were read from {source}; choose another name")
 
 
 def _write_coordinates(atlas: Atlas, path: Path) -> None:
@@ -152,5 +153,5 @@ def _is_page(file: Path) -> bool:
 
 def _format(file: Path) -> _Format:
     if file.suffix.lower() not in _FORMATS:
-        raise ValueError(f"cannot write {file}: the name must end in one of {', '.join(_FORMATS)}")
+        raise InputError(f"cannot write {file}: the name must end in one of {', '.join(_FORMATS)}")
     return _FORMATS[file.suffix.lower()]

@@ -7,6 +7,7 @@ import numpy as np
 
 from gpusos.backends.protocol import Array
 from gpusos.base import checks
+from gpusos.base.errors import InputError, Parameter
 from gpusos.model import Model, ScoreMatrix
 from gpusos.retrieval.locality import FEEDBACK, Locality
 from gpusos.retrieval.matches import Matches
@@ -28,9 +29,9 @@ def method_named(name: str, feedback: str | None = "rocchio") -> Ranker:
     }
     checks.choice("method", name, tuple(methods))
     if feedback not in FEEDBACK:
-        raise ValueError(f'feedback must be "rocchio", "edges" or None; got {feedback!r}')
+        raise InputError(Parameter("feedback"), f' must be "rocchio", "edges" or None; got {feedback!r}')
     if name != "lpp" and feedback != "rocchio":
-        raise ValueError(f'feedback is a choice of the method "lpp", not of {name!r}')
+        raise InputError(Parameter("feedback"), f' is a choice of the method "lpp", not of {name!r}')
     return methods[name]
 
 

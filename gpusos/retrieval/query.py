@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from gpusos.backends.protocol import Array, Backend, best_of
 from gpusos.base import checks
+from gpusos.base.errors import InputError, InputTypeError, Parameter
 from gpusos.inputs import as_texts
 from gpusos.model import Model, ScoreMatrix
 from gpusos.vectorizers.tfidf import Tfidf
@@ -37,7 +38,7 @@ class Query:
 
 def typed_query(text: Any) -> Query | None:
     if text is not None and not isinstance(text, str):
-        raise TypeError(f"query must be one string, or None; got {type(text).__name__}")
+        raise InputTypeError(Parameter("query"), f" must be one string, or None; got {type(text).__name__}")
     return None if text is None else Query(text, np.empty(0, np.int64), np.empty(0, np.int64))
 
 
@@ -46,16 +47,16 @@ def queries_of(query: Any, like: Any, relevant: Any, documents: int) -> list[Que
         return np.unique(checks.positions(name, [] if value is None else value, documents))
 
     if (query is None) == (like is None):
-        raise ValueError("give either a query or like=, the positions of seed documents")
+        raise InputError("give either a query or like=, the positions of seed documents")
     seeds = positions("like", like)
     if like is not None and not len(seeds):
-        raise ValueError("like must hold the position of at least one document")
+        raise InputError(Parameter("like"), " must hold the position of at least one document")
     if query is None or isinstance(query, str):
         return [Query(query, seeds, positions("relevant", relevant))]
     texts = as_texts(query).to_pylist()
     judged = [None] * len(texts) if relevant is None else relevant
     if not hasattr(judged, "__len__") or len(judged) != len(texts) or any(map(np.isscalar, judged)):
-        raise ValueError(
+        raise InputError(
             f"with a list of queries, relevant must hold a list of positions for each of the {len(texts):,}"
         )
     return [Query(text, seeds, positions("relevant", own)) for text, own in zip(texts, judged, strict=True)]
@@ -66,7 +67,9 @@ def first_pass(model: Model, query: Query) -> Array:
     if query.text is None:
         return model.scores(1).mean(query.seeds) / model.documents.scale
     if model.vectorizer is None or not model.vectorizer.reads_texts:
-        raise TypeError("this model was fitted on vectors, so it cannot read a typed query; search by seed documents")
+        raise InputTypeError(
+            "this model was fitted on vectors, so it cannot read a typed query; search by seed documents"
+        )
     return typed_scores(model, *model.vectorizer.transform_keywords(query.text))
 
 
@@ -96,7 +99,7 @@ def rocchio(scores: Array, documents: ScoreMatrix, relevant: np.ndarray) -> Arra
 
 def required_texts(model: Model, purpose: str) -> pa.ChunkedArray | pa.Array:
     if model.texts is None:
-        raise ValueError(f"{purpose} needs the documents' texts; this model was fitted or saved without them")
+        raise InputError(f"{purpose} needs the documents' texts; this model was fitted or saved without them")
     return model.texts
 
 

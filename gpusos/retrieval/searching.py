@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gpusos.base import checks, host
+from gpusos.base.errors import InputError, Message, Parameter
 from gpusos.base.host import require_room, slices
 from gpusos.collection import Collection
 from gpusos.model import Model
@@ -69,11 +70,10 @@ def _search(
 ) -> Neighbors:
     space, backend, queries = model.space, model.backend, queries_of(query, like, relevant, len(model))
     if feedback is None and any(len(asked.relevant) for asked in queries):
-        raise ValueError('relevant documents need feedback: choose "rocchio" or "edges"')
+        raise InputError('relevant documents need feedback: choose "rocchio" or "edges"')
     shape = len(queries), min(k, len(model) - (len(queries[0].seeds) if queries else 0))
-    require_room(
-        16 * shape[0] * shape[1], host.free_bytes(), f"{k:,} hits for {shape[0]:,} queries", "choose a smaller k"
-    )
+    advice = Message("choose a smaller ", Parameter("k"))
+    require_room(16 * shape[0] * shape[1], host.free_bytes(), f"{k:,} hits for {shape[0]:,} queries", advice)
     indices, scores, cosines = np.empty(shape, np.int64), np.empty(shape, np.float32), np.empty(shape, np.float32)
 
     def answer(row: int) -> bool:
@@ -92,7 +92,7 @@ def _search(
     for row, is_understood in enumerate(space.reported(answers, slices(len(queries), 1), "searching")):
         if not is_understood:
             if isinstance(query, str):
-                raise ValueError(queries[row].why_unmatched())
+                raise InputError(queries[row].why_unmatched())
             name = query_ids[row] if query_ids else row
             warnings.warn(f"query {name}: {queries[row].why_unmatched()}", UnknownWordsWarning, stacklevel=3)
     ids = None if model.collection is None else model.collection.ids

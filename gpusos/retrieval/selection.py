@@ -9,6 +9,7 @@ import pyarrow as pa
 from gpusos.backends.protocol import Array
 from gpusos.base import checks
 from gpusos.base.buffers import pack, to_arrow
+from gpusos.base.errors import InputError, Parameter
 from gpusos.inputs import as_texts
 from gpusos.model import Model, ScoreMatrix
 from gpusos.retrieval.matches import has_own_terms, spelt_out
@@ -33,7 +34,7 @@ def select(
     """
     n, score = checks.whole_number("n", n, least=1), method_named(method)
     if isinstance(novelty, bool) or not isinstance(novelty, Real) or not 0 <= float(novelty) < math.inf:
-        raise ValueError(f"novelty must be a number, 0 or more; got {novelty!r}")
+        raise InputError(Parameter("novelty"), f" must be a number, 0 or more; got {novelty!r}")
     asked, behind = typed_query(query), fitted(model)
     return _table(behind, behind.space.retrying(lambda: _picks(behind, *_relevance(behind, asked, score), n, novelty)))
 
@@ -45,7 +46,7 @@ def _relevance(model: Model, query: Query | None, score: Ranker) -> tuple[Array,
     spelt = spelt_out(model, query)
     relevance = scores_by(score, model, spelt, first_pass(model, spelt))
     if not relevance.any():
-        raise ValueError(query.why_unmatched())
+        raise InputError(query.why_unmatched())
     return relevance * _substance(model, AMPLE), relevance > 0
 
 

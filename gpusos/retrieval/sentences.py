@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from gpusos.base import checks
 from gpusos.base.buffers import pack
+from gpusos.base.errors import Message, Parameter
 from gpusos.collection import Collection
 from gpusos.inputs import as_texts
 from gpusos.model import Model
@@ -117,7 +118,7 @@ def _by_model(model: Model, query: Query) -> np.ndarray:
 def _note(owners: np.ndarray, documents: int, has_query: bool) -> str:
     which = "those that best match the query, and a random sample" if has_query else "a random sample"
     taken = f"{len(owners):,} sentences were taken from {len(np.unique(owners)):,} of {documents:,} documents"
-    return f"{taken}: {which}; a higher max_sentences takes more"
+    return Message(f"{taken}: {which}; a higher ", Parameter("max_sentences"), " takes more")
 
 
 def split(text: str, title: str | None = None) -> list[str]:

@@ -4,6 +4,7 @@ from importlib.util import find_spec
 from os import PathLike
 from typing import Any
 
+from gpusos.base.errors import InputError, Parameter
 from gpusos.engine.chunks import Runner
 from gpusos.runners.checkpoint import Checkpoint, checked_folder
 
@@ -16,7 +17,9 @@ def open_runner(
     runner: Runner | None = None
     if client is not None or device == "cuda:all":
         if find_spec("distributed") is None:
-            raise ValueError('a cluster and device="cuda:all" need Dask: pip install "dask[distributed]"')
+            raise InputError(
+                "a cluster and ", Parameter("device", "cuda:all"), ' need Dask: pip install "dask[distributed]"'
+            )
         from gpusos.runners.cluster import Cluster
         from gpusos.runners.worker import Setup
 

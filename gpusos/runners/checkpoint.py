@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from gpusos import __version__
+from gpusos.base.errors import InputError, InputTypeError, Parameter
 from gpusos.engine.chunks import Arrays, Runner, Task
 from gpusos.engine.state import ORDERS, State
 from gpusos.io.writing import replacing
@@ -30,15 +31,15 @@ _log = logging.getLogger(__name__)
 def checked_folder(path: str | PathLike[str]) -> Path:
     """Refuses anything but a checkpoint, an empty folder or a new one."""
     if not isinstance(path, (str, PathLike)):
-        raise TypeError(f"checkpoint must be the path of a folder; got {path!r}")
+        raise InputTypeError(Parameter("checkpoint"), f" must be the path of a folder; got {path!r}")
     if path == "":
-        raise ValueError("checkpoint must be the path of a folder; got an empty string")
+        raise InputError(Parameter("checkpoint"), " must be the path of a folder; got an empty string")
     folder = Path(path).expanduser().resolve()
     if folder.exists() and not (folder / LABEL).is_file():
         if not folder.is_dir():
-            raise ValueError(f"the checkpoint {folder} is a file; name a new or empty folder")
+            raise InputError(f"the checkpoint {folder} is a file; name a new or empty folder")
         if not all(entry.match(".partial-*.json") for entry in folder.iterdir()):  # a label that was cut off
-            raise ValueError(f"{folder} holds other files and is not a checkpoint; name a new or empty folder")
+            raise InputError(f"{folder} holds other files and is not a checkpoint; name a new or empty folder")
     return folder
 
 
@@ -98,9 +99,9 @@ class Checkpoint:
             found = json.loads((self.folder / LABEL).read_bytes())
             different = [how for key, how in DIFFERENCES.items() if found[key] != label[key]]
         except (ValueError, TypeError, KeyError, RecursionError) as error:
-            raise ValueError(f"the checkpoint {self.folder} has a damaged {LABEL}; {advice}") from error
+            raise InputError(f"the checkpoint {self.folder} has a damaged {LABEL}; {advice}") from error
         if different:
-            raise ValueError(f"the checkpoint {self.folder} was made {different[0]}; {advice}")
+            raise InputError(f"the checkpoint {self.folder} was made {different[0]}; {advice}")
 
 
 def _write(path: Path, arrays: Arrays) -> None:

@@ -17,6 +17,7 @@ from uuid import uuid4
 from distributed import Client, Future, KilledWorker, Nanny, Scheduler, SpecCluster, WorkerPlugin
 
 from gpusos.backends.devices import find_gpus
+from gpusos.base.errors import InputError, InputTypeError, Message, Parameter
 from gpusos.engine.chunks import Arrays, Task
 from gpusos.engine.state import State
 from gpusos.runners.worker import Setup, Sweeper, plugins_for, prefix_of, work
@@ -109,10 +110,11 @@ def _explained(client: Client) -> Iterator[None]:
     try:
         yield
     except KilledWorker as error:
-        advice = "see their logs; if they ran out of memory, give them more, or choose a smaller memory or keep"
-        raise ChildProcessError(f"Dask workers keep dying at the same rows: {advice}") from error
+        advice = "see their logs; if they ran out of memory, give them more, or choose a smaller "
+        settings = Parameter("memory"), " or ", Parameter("keep")
+        raise ChildProcessError(Message(f"Dask workers keep dying at the same rows: {advice}", *settings)) from error
     except ImportError as error:
-        raise ValueError(f"the Dask scheduler and each worker need gpusos installed: {error}") from error
+        raise InputError(f"the Dask scheduler and each worker need gpusos installed: {error}") from error
     except CancelledError as error:
         raise ConnectionError(lost) from error
     except Exception as error:
@@ -134,9 +136,11 @@ def connected(client: Any) -> Iterator[Client]:
         with _connect(client) as own:
             yield own
     elif not isinstance(client, Client) or client.asynchronous:
-        raise TypeError(f"client must be a synchronous Dask Client, or a scheduler's address; got {client!r}")
+        raise InputTypeError(
+            Parameter("client"), f" must be a synchronous Dask Client, or a scheduler's address; got {client!r}"
+        )
     elif client.status != "running":
-        raise ValueError(f"the Dask client is {client.status}")
+        raise InputError(f"the Dask client is {client.status}")
     else:
         yield client
 
@@ -160,7 +164,7 @@ def _visible_gpus() -> list[str]:
 
 def _connect(address: str) -> Client:
     if not address.rpartition(":")[2].isdigit() and not address.startswith("inproc://"):
-        raise ValueError(f"a scheduler's address looks like 'tcp://HOST:8786'; got {address!r}")
+        raise InputError(f"a scheduler's address looks like 'tcp://HOST:8786'; got {address!r}")
     try:
         return Client(address, set_as_default=False)
     except OSError as error:

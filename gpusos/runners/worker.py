@@ -15,6 +15,7 @@ from distributed import Scheduler, SchedulerPlugin, Worker, WorkerPlugin, get_wo
 from gpusos import __version__
 from gpusos.backends.devices import NoGpuError, open_backend
 from gpusos.backends.protocol import Backend
+from gpusos.base.errors import InputError
 from gpusos.base.host import slices
 from gpusos.engine.chunks import Arrays, Request
 from gpusos.engine.state import State
@@ -36,7 +37,7 @@ class Setup:
 
     def open(self, worker: Worker) -> Workspace:
         if self.version != __version__:
-            raise ValueError(f"the worker {worker.address} has gpusos {__version__}, and needs {self.version}")
+            raise InputError(f"the worker {worker.address} has gpusos {__version__}, and needs {self.version}")
         return Workspace(self._backend(worker), self.memory)
 
     def _backend(self, worker: Worker) -> Backend:

@@ -15,6 +15,7 @@ import numpy as np
 
 from gpusos import __version__
 from gpusos.base.archive import Entry, hash_of, require, require_shape
+from gpusos.base.errors import InputError
 
 NAME = "gpusos-model.json"
 FORMAT = "gpusos model"
@@ -38,7 +39,7 @@ _SHAPE = {
 }
 
 
-class NewerFormatError(ValueError):
+class NewerFormatError(InputError):
     """The model may be sound, but holds something that this release does not know."""
 
 
@@ -57,7 +58,7 @@ def read_manifest(folder: Path) -> Entry:
     try:
         manifest = json.loads((folder / NAME).read_bytes(), parse_float=_finite, parse_constant=_finite)
     except (ValueError, RecursionError) as error:
-        raise ValueError(f"{NAME} is cut short or is not JSON") from error
+        raise InputError(f"{NAME} is cut short or is not JSON") from error
     require(isinstance(manifest, dict) and manifest.get("format") == FORMAT, f"{NAME} does not describe a model")
     require_shape("version", manifest["version"], int)
     if (version := manifest["version"]) > VERSION:

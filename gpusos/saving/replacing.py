@@ -19,6 +19,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, TypeVar
 
+from gpusos.base.errors import InputError
 from gpusos.saving import manifest
 
 Seen = TypeVar("Seen")
@@ -33,7 +34,7 @@ def check_model_output(path: str | os.PathLike[str]) -> Path:
     """Raises ValueError unless the path is free, an empty folder, or a model and nothing else. Follows links."""
     target = Path(path).expanduser().resolve()
     if obstacle := between_saves(target, _obstacle):
-        raise ValueError(f"cannot save the model to {path}: {obstacle}")
+        raise InputError(f"cannot save the model to {path}: {obstacle}")
     return target
 
 

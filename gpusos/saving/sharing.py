@@ -10,6 +10,7 @@ from pathlib import PurePath
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from gpusos.base.errors import InputError, InputTypeError, Parameter
 from gpusos.collection import Collection
 from gpusos.io.columns import TITLE_NAMES, list_columns
 from gpusos.io.source import plain_name
@@ -34,10 +35,10 @@ def named_columns(collection: Collection | None, wanted: str | Sequence[str] | N
     names, positions = [] if collection is None else collection.columns.column_names, []
     for name in [wanted] if isinstance(wanted, str) else () if wanted is None else wanted:
         if not isinstance(name, str):
-            raise TypeError(f"columns must be names of columns; got {name!r}")
+            raise InputTypeError(Parameter("columns"), f" must be names of columns; got {name!r}")
         alike = [at for at, own in enumerate(names) if plain_name(own) == plain_name(name)]
         if not alike:
-            raise ValueError(f"the collection has no column {name!r} to include; {list_columns(names)}")
+            raise InputError(f"the collection has no column {name!r} to include; {list_columns(names)}")
         positions.append(names.index(name) if name in names else alike[0])
     return list(dict.fromkeys(positions))
 

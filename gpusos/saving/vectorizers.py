@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from gpusos.base.archive import Archive, Entry, require, require_shape
+from gpusos.base.errors import InputError
 from gpusos.saving.manifest import NewerFormatError
 from gpusos.vectorizers import KINDS, class_of, kind_of
 from gpusos.vectorizers.protocol import Foreign, Vectorizer
@@ -19,7 +20,7 @@ class MissingVectorizer:
     name: str
 
     def transform(self, texts: Any) -> NoReturn:
-        raise ValueError(
+        raise InputError(
             f"texts need this model's vectorizer, a {self.name}, which is not saved with it: "
             "pass it again, fitted as it was, as in gpusos.load(path, vectorizer=...)"
         )
@@ -34,7 +35,7 @@ class NotSaved:
     name: str
 
     def __iter__(self, *_: Any) -> NoReturn:
-        raise ValueError(f"the {self.name} was not saved with the model: to fit anew, set vectorizer__{self.name}")
+        raise InputError(f"the {self.name} was not saved with the model: to fit anew, set vectorizer__{self.name}")
 
     fit = neighbors = __iter__
 

@@ -11,6 +11,7 @@ import scipy.sparse as sp
 
 from gpusos.backends.protocol import Backend
 from gpusos.base.buffers import offsets_of
+from gpusos.base.errors import InputError, InputTypeError, Parameter
 from gpusos.collection import Collection
 from gpusos.inputs import as_texts
 from gpusos.io.paths import matching
@@ -59,7 +60,7 @@ def stream(texts: pa.ChunkedArray, background: Any) -> Iterator[pa.ChunkedArray]
         count += len(part)
         yield from batches(part)
     if not count:
-        raise ValueError("background has no texts; an iterator serves for one fit only")
+        raise InputError("background has no texts; an iterator serves for one fit only")
 
 
 def _parts(background: Any) -> Iterator[pa.ChunkedArray]:
@@ -74,7 +75,7 @@ def _parts(background: Any) -> Iterator[pa.ChunkedArray]:
             while some := list(islice(run, _TEXTS_AT_A_TIME)):
                 yield as_texts(some)
     else:
-        raise TypeError(f"background must be texts, a path, or several paths; got {background!r}")
+        raise InputTypeError(Parameter("background"), f" must be texts, a path, or several paths; got {background!r}")
 
 
 class Corpus:

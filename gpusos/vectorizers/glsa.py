@@ -10,6 +10,7 @@ import scipy.sparse as sp
 from gpusos.backends.protocol import Backend
 from gpusos.base import checks
 from gpusos.base.archive import FINITE, FLOAT32, INT64, Archive
+from gpusos.base.errors import InputError, InputTypeError, Parameter
 from gpusos.engine import dense, transfer
 from gpusos.engine.workspace import Workspace
 from gpusos.inputs import as_texts
@@ -65,13 +66,14 @@ class Glsa(DeviceVectorizer):
     @property
     def terms_(self) -> np.ndarray:
         """The vocabulary, in the order of its code points."""
+        self._require_fitted()
         return self.vectorizer_.terms_
 
     def fit_transform(self, texts: Any, y: object = None) -> np.ndarray:
         rank, window, most = (checks.whole_number(name, getattr(self, name), least=1) for name in _COUNTS)
         space, seed, texts = self._open(), self._checked_seed(), as_texts(texts)
         if not len(texts):
-            raise ValueError("data has no documents")
+            raise InputError("data has no documents")
         with space.backend.active(), SpooledTemporaryFile(IN_MEMORY) as store:
             corpus = Corpus(store, stop_terms_of(self.stop_words).to_pylist())
             for batch in space.backend.map(tallied, stream(texts, self.background)):
@@ -125,11 +127,11 @@ class Glsa(DeviceVectorizer):
     def best_synonym(self, word: str, choices: Sequence[str]) -> str:
         """The choice nearest to a word. A choice outside the vocabulary cannot win."""
         if isinstance(choices, str):
-            raise TypeError(f"choices must be a list of words, not the one string {choices!r}")
+            raise InputTypeError(Parameter("choices"), f" must be a list of words, not the one string {choices!r}")
         column = self._known_column(word)
         known = {choice: place for choice in choices if (place := self._column(choice)) is not None}
         if not known:
-            raise ValueError(f"none of the choices {list(choices)} is in the vocabulary")
+            raise InputError(f"none of the choices {list(choices)} is in the vocabulary")
         return list(known)[self._cosines(column, list(known.values())).argmax()]
 
     def _uncentred(self, space: Workspace, weights: sp.csr_array) -> np.ndarray:
@@ -147,14 +149,14 @@ class Glsa(DeviceVectorizer):
 
     def _column(self, word: str) -> int | None:
         if not isinstance(word, str):
-            raise TypeError(f"a word must be a string; got {word!r}")
+            raise InputTypeError(f"a word must be a string; got {word!r}")
         tokens = tokenize([word])[0].to_pylist()
         return int(np.searchsorted(self.terms_, tokens[0])) if len(tokens) == 1 and tokens[0] in self.terms_ else None
 
     def _known_column(self, word: str) -> int:
         self._require_fitted()
         if (column := self._column(word)) is None:
-            raise ValueError(f"{word!r} is not in the vocabulary, which holds single words found in two documents")
+            raise InputError(f"{word!r} is not in the vocabulary, which holds single words found in two documents")
         return column
 
 

@@ -9,6 +9,7 @@ import scipy.sparse as sp
 from gpusos.backends.protocol import Array
 from gpusos.base import checks
 from gpusos.base.archive import FINITE, FLOAT32, FLOAT64, Archive, Range, require
+from gpusos.base.errors import InputTypeError, Parameter
 from gpusos.engine import dense
 from gpusos.engine.scores.cosines import Cosines, held_once
 from gpusos.engine.scores.matrix import neighbor_tiles
@@ -64,12 +65,13 @@ class Lpp(DeviceVectorizer):
     @property
     def vectorizer_(self) -> Any:
         """What weighs the terms; None if a matrix was fitted."""
+        self._require_fitted()
         return self.lsa_.vectorizer_
 
     def fit_transform(self, data: Any, y: object = None) -> np.ndarray:
         rank, k = (checks.whole_number(name, getattr(self, name), least=1) for name in ("rank", "neighbors"))
         if self.graph is not None and not (hasattr(self.graph, "fit") and hasattr(self.graph, "neighbors")):
-            raise TypeError(f"graph must be a Similarity or None; got {self.graph!r}")
+            raise InputTypeError(Parameter("graph"), f" must be a Similarity or None; got {self.graph!r}")
         data = as_texts(data) if array_of(data) is None else data  # an iterator could not be read twice
         space, lsa = self._open(), self._new_lsa().on(self.device, self.threads)
         reduced = dense.normalize(np, lsa.fit_transform(data))

@@ -10,6 +10,7 @@ from gpusos import inputs
 from gpusos.backends.protocol import Array, Csr
 from gpusos.base import checks
 from gpusos.base.archive import FINITE, FLOAT32, FLOAT64, Archive
+from gpusos.base.errors import InputError, InputTypeError
 from gpusos.engine import dense, sparse, transfer
 from gpusos.engine.scores.matrix import Matrix
 from gpusos.engine.workspace import Workspace
@@ -54,6 +55,7 @@ class Lsa(DeviceVectorizer):
     @property
     def rank_(self) -> int:
         """The number of dimensions, which is never above the rank of the fitted matrix."""
+        self._require_fitted()
         return len(self.singular_values_)
 
     def fit_transform(self, data: Any, y: object = None) -> np.ndarray:
@@ -63,7 +65,7 @@ class Lsa(DeviceVectorizer):
             terms = unfitted(self.vectorizer, self.device, self.threads)
             array, vectorizer = terms.learn(inputs.as_texts(data)), terms.as_given
         if inputs.checked_shape("data", array)[0] == 0:
-            raise ValueError("data has no documents")
+            raise InputError("data has no documents")
 
         def fit(matrix: Matrix) -> Array:
             values, directions = truncated_svd(space, matrix, rank, seed)
@@ -79,12 +81,12 @@ class Lsa(DeviceVectorizer):
         array, width = array_of(data), len(self.directions_)
         if array is None:
             if self.vectorizer_ is None:
-                raise TypeError(
+                raise InputTypeError(
                     f"this Lsa was fitted on a matrix, so it takes a matrix of {width:,} columns, not texts"
                 )
             array = adapted(self.vectorizer_).on(self.device, self.threads).transform(data)
         if (shape := inputs.checked_shape("data", array))[1] != width:
-            raise ValueError(f"this Lsa was fitted on {width:,} columns; got shape {shape}")
+            raise InputError(f"this Lsa was fitted on {width:,} columns; got shape {shape}")
         return _projected(self._open(), array, lambda matrix: self.directions_)
 
     @property
@@ -111,7 +113,7 @@ class Lsa(DeviceVectorizer):
 
     def _checked_rank(self) -> int | RankRule:
         if isinstance(self.rank, str):
-            return RULES[checks.choice("a rank that is not a number", self.rank, tuple(RULES))]
+            return RULES[checks.choice("rank", self.rank, tuple(RULES), "a number or ")]
         return checks.whole_number("rank", self.rank, least=1)
 
 

@@ -16,6 +16,7 @@ import scipy.sparse as sp
 
 from gpusos.base import checks
 from gpusos.base.archive import Archive, require_shape
+from gpusos.base.errors import InputError, MissingPackageError, Parameter
 from gpusos.inputs import as_texts
 from gpusos.results import Part
 from gpusos.vectorizers.glsa import Glsa
@@ -72,7 +73,7 @@ class Multilevel(DeviceVectorizer):
         self._open()  # parsing is slow, and a mistake in the settings must not wait for it
         names, words = self._parsed(texts)
         if not any(names):
-            raise ValueError(f"none of the {len(names):,} texts holds a named entity; use Glsa, which needs none")
+            raise InputError(f"none of the {len(names):,} texts holds a named entity; use Glsa, which needs none")
         entities = LineTfidf(stop_words=None, threads=1)
         rows = _joined(weights, entities.fit_transform(names), content.fit_transform(words))
         self.entities_, self.content_ = entities, content
@@ -145,7 +146,7 @@ class Multilevel(DeviceVectorizer):
     def _weights(self) -> tuple[float, float]:
         weight = self.entity_weight
         if isinstance(weight, bool) or not isinstance(weight, Real) or not 0 <= float(weight) <= 1:
-            raise ValueError(f"entity_weight must be a number from 0 to 1; got {weight!r}")
+            raise InputError(Parameter("entity_weight"), f" must be a number from 0 to 1; got {weight!r}")
         return float(weight), 1 - float(weight)
 
 
@@ -187,11 +188,11 @@ def _loaded(pipeline: str) -> Any:
     try:
         import spacy
     except ModuleNotFoundError as error:
-        raise ImportError(f"Multilevel needs spaCy and its model: pip install spacy, then {advice}") from error
+        raise MissingPackageError(f"Multilevel needs spaCy and its model: pip install spacy, then {advice}") from error
     try:
         loaded = spacy.load(pipeline)
     except OSError as error:
-        raise ImportError(f"Multilevel needs the spaCy model {pipeline}: {advice}") from error
+        raise MissingPackageError(f"Multilevel needs the spaCy model {pipeline}: {advice}") from error
     if missing := [part for part in ("parser", "ner") if not loaded.has_pipe(part)]:
-        raise ValueError(f"Multilevel needs a parser and an entity recogniser; {pipeline} has no {missing[0]}")
+        raise InputError(f"Multilevel needs a parser and an entity recogniser; {pipeline} has no {missing[0]}")
     return loaded

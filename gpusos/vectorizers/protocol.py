@@ -11,7 +11,7 @@ from gpusos.backends.devices import open_backend
 from gpusos.base import checks
 from gpusos.base.archive import Archive
 from gpusos.base.checks import Estimator
-from gpusos.base.errors import not_fitted
+from gpusos.base.errors import InputError, InputTypeError
 from gpusos.engine.workspace import Workspace
 from gpusos.results import Part
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 Shares = list[tuple[Any, float]]  # what each column or term adds to a cosine
 
 
-class NothingToLearnError(ValueError):
+class NothingToLearnError(InputError):
     """The documents have too little in common."""
 
 
@@ -44,7 +44,7 @@ class Vectorizer(Estimator):
     def learn(self, data: Any) -> Any:
         """`fit_transform`, for a model."""
         if not inputs.is_sparse(data) and not len(data):
-            raise ValueError("data has no documents")
+            raise InputError("data has no documents")
         return self.fit_transform(data)
 
     # Queries.
@@ -107,10 +107,6 @@ class Vectorizer(Estimator):
                 setattr(shared, name, value)
         return shared
 
-    def _require_fitted(self) -> None:
-        if not any(name.endswith("_") for name in vars(self)):
-            raise not_fitted(self)
-
 
 class DeviceVectorizer(Vectorizer):
     """One that computes on a backend."""
@@ -150,12 +146,12 @@ class Foreign(Vectorizer):
     def _call(self, method: str, data: Any) -> Any:
         if (given := inputs.array_of(data)) is None:
             if self.on_matrix:
-                raise TypeError("the vectorizer was fitted on a matrix, so it takes a matrix, not texts")
+                raise InputTypeError("the vectorizer was fitted on a matrix, so it takes a matrix, not texts")
             given = inputs.as_texts(data).to_pylist()
         count = len(given) if isinstance(given, list) else given.shape[0]
         array = inputs.as_array(getattr(self.wrapped, method)(given))
         if array is None or array.shape[0] != count:
-            raise ValueError(f"the vectorizer's {method} must return a matrix with a row for each of {count:,} texts")
+            raise InputError(f"the vectorizer's {method} must return a matrix with a row for each of {count:,} texts")
         return array
 
     @property

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpusos.backends.protocol import Array, Csr
+from gpusos.base.errors import InputError, Message, Parameter
 from gpusos.base.host import require_room, slices
 from gpusos.engine import sparse, transfer
 from gpusos.engine.scores.matrix import Matrix
@@ -53,7 +54,7 @@ def truncated_svd(
     """At most `rank` values, or as many as a rule picks from them all. A matrix of zeros is a ValueError."""
     size = min(matrix.shape)
     if callable(rank) and (reason := refusal_of_rules(matrix.shape, space.backend.name)):
-        raise ValueError(f"{reason}. Give the rank as a number, such as 100")
+        raise InputError(f"{reason}. Give the rank as a number, such as 100")
     scale = transfer.scale_of_scores(space, "data", matrix)  # or fourth powers could leave float32's range
     gram = _Gram(space, transfer.scaled_scores(space, "data", matrix, scale), symmetric)
     width = size if callable(rank) else min(size, rank + max(_LEAST_SPARE, round(_SPARE_SHARE * rank)))
@@ -126,7 +127,7 @@ def resolved_eigenpairs(space: Workspace | None, symmetric: Array) -> tuple[np.n
     squares = (space.backend.get(squares) if space else squares)[::-1]
     count = int((squares > RESOLUTION**2 * squares[0]).sum())
     if not count:
-        raise ValueError("data has only zeros, so there is nothing to decompose")
+        raise InputError("data has only zeros, so there is nothing to decompose")
     return squares[:count], vectors[:, ::-1][:, :count]
 
 
@@ -139,7 +140,8 @@ def _signs(space: Workspace, vectors: Array) -> Array:
 
 def _require_directions(gram: _Gram, count: int) -> None:
     what = f"{count:,} singular vectors of length {len(gram.tall):,}"
-    require_room(8 * count * len(gram.tall), gram.space.backend.free_bytes(), what, "use a lower rank")
+    advice = Message("use a lower ", Parameter("rank"))
+    require_room(8 * count * len(gram.tall), gram.space.backend.free_bytes(), what, advice)
 
 
 def times(space: Workspace, left: Any, right: Array) -> Array:

@@ -16,6 +16,7 @@ from scipy.sparse import csr_array, vstack
 from gpusos.base import checks, host
 from gpusos.base.archive import FLOAT64, UINT64, Archive, Range, require, strings_in
 from gpusos.base.buffers import pack, to_arrow, to_numpy
+from gpusos.base.errors import InputError, InputTypeError, Message, Parameter
 from gpusos.base.host import Item, Result
 from gpusos.inputs import as_texts
 from gpusos.vectorizers.protocol import Vectorizer, adapted
@@ -237,7 +238,7 @@ class Tfidf(Vectorizer):
         total = len(texts) + bool(self.smooth_idf)
         kept = np.flatnonzero((df >= self.min_df) & (df / len(texts) <= self.max_df) & (df < total))
         if not len(kept):
-            raise ValueError(f"empty vocabulary: {self._why_empty(len(texts), len(terms), len(order))}")
+            raise InputError("empty vocabulary: ", self._why_empty(len(texts), len(terms), len(order)))
         self.terms_ = np.array(terms.take(to_arrow(order[kept])).to_pylist(), object)
         self.idf_ = np.log(total / df[kept])
         self.pruned_ = np.sort(hashes_of(terms.take(to_arrow(np.delete(order, kept))).to_pylist()))
@@ -264,9 +265,9 @@ class Tfidf(Vectorizer):
 
     def _check_params(self) -> None:
         if not isinstance(self.min_df, Integral) or self.min_df < 1:
-            raise ValueError(f"min_df must be a number of documents, at least 1, not {self.min_df!r}")
+            raise InputError(Parameter("min_df"), f" must be a number of documents, at least 1, not {self.min_df!r}")
         if not isinstance(self.max_df, Real) or not 0 < self.max_df <= 1:
-            raise ValueError(f"max_df must be a share of the documents, in (0, 1], not {self.max_df!r}")
+            raise InputError(Parameter("max_df"), f" must be a share of the documents, in (0, 1], not {self.max_df!r}")
         checks.threads(self.threads)
 
     def _why_empty(self, documents: int, terms: int, content_terms: int) -> str:
@@ -275,7 +276,7 @@ class Tfidf(Vectorizer):
         if not terms:
             return "no text holds a word of two or more letters or digits"
         if not content_terms:
-            return "the texts hold only stop words; stop_words=None keeps them"
+            return Message("the texts hold only stop words; ", Parameter("stop_words", None), " keeps them")
         return f"every term is in too few or too many of the {documents} texts for {self!r}"
 
 
@@ -304,19 +305,21 @@ class _PrunedInTexts:
 def unfitted(given: Any, device: str | None, threads: int | None) -> Vectorizer:
     """A copy to fit, so that the user's own vectorizer stays as it is. None stands for `Tfidf()`."""
     if given is not None and not (hasattr(given, "fit_transform") and hasattr(given, "transform")):
-        raise TypeError(f"vectorizer must have fit_transform and transform; got {given!r}")
+        raise InputTypeError(Parameter("vectorizer"), f" must have fit_transform and transform; got {given!r}")
     return adapted(Tfidf() if given is None else deepcopy(given)).on(device, threads)
 
 
 def stop_terms_of(stop_words: str | Collection[str] | None) -> pa.LargeStringArray:
     if isinstance(stop_words, str):
         if stop_words != "english":
-            raise ValueError(f'stop_words must be "english", a list of words or None, not {stop_words!r}')
+            raise InputError(
+                Parameter("stop_words"), f' must be "english", a list of words or None, not {stop_words!r}'
+            )
         stop_words = ENGLISH
     elif stop_words is None:
         stop_words = []
     elif not isinstance(stop_words, Collection) or not all(isinstance(word, str) for word in stop_words):
-        raise TypeError('stop_words must be "english", a list of words or None')
+        raise InputTypeError(Parameter("stop_words"), ' must be "english", a list of words or None')
     return tokenize(list(stop_words))[0]
 
 

@@ -91,3 +91,8 @@ def test_ctrl_c_ends_the_command_quietly(many_documents):
         process.send_signal(signal.SIGINT)
         _, errors = process.communicate()
         assert (errors, process.returncode) == (b"", 130)
+
+
+def test_a_long_run_of_spaces_is_passed_once():
+    spaces = " " * 1_000_000  # an hour's work, if each were tried as the start of a break
+    assert inert(f"a{spaces}b{spaces}\n \tc") == f"a{spaces}b c"

@@ -70,7 +70,7 @@ RUSSIAN = "id,text\na,Погода в Москве зимой\nb,Цены на �
     ids=["cp1251", "mixed"],
 )
 def test_text_that_would_be_garbled_is_refused(data):
-    with pytest.raises(ValueError, match=r"a\.csv: .*--encoding"):
+    with pytest.raises(ValueError, match=r"a\.csv: .*encoding="):
         read(save("a.csv", data))
 
 

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 
+from gpusos.base.errors import InputError
 from gpusos.bibliography.tables import table_of
 from gpusos.cli import documents
 from gpusos.cli.job import started
@@ -15,7 +16,7 @@ def run(args: Namespace) -> None:
     if args.report is not None:
         check_output(args.report, files_read(args))
         if args.report.suffix.lower() != ".json":
-            raise ValueError(f"cannot write {args.report}: the name of a report must end in .json")
+            raise InputError(f"cannot write {args.report}: the name of a report must end in .json")
     with started(args) as job:
         review = documents.reviewed(args, job.runtime)
         job.documents = records = review.unique()

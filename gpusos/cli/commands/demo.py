@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from gpusos.base.buffers import pack
+from gpusos.base.errors import UserError
 from gpusos.cli.job import device_of
 from gpusos.cli.options import similarity
 from gpusos.cli.terminal import console, draw_table
@@ -80,7 +81,7 @@ def _write_map(args: Namespace, names: list[str], texts: list[str], subpackages:
     path = args.output or _MAP
     try:
         writing.check([path], "auto", 1.0, 0)
-    except (ImportError, ValueError) as reason:
+    except UserError as reason:
         if args.output:
             raise
         return f"No map was written: {reason}"

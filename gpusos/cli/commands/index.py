@@ -4,6 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 
 from gpusos import saving
+from gpusos.base.errors import InputError
 from gpusos.cli.job import started
 from gpusos.cli.messages import note
 from gpusos.cli.options import files_read
@@ -27,5 +28,5 @@ def _check_destination(path: Path, inputs: list[Path]) -> None:
     """Refuse a bad -o before the work, not after it."""
     target = path.expanduser().resolve()
     if any(target in (given, *given.parents) for given in (given.expanduser().resolve() for given in inputs)):
-        raise ValueError(f"cannot write {path}: it is or holds one of the inputs; choose another name")
+        raise InputError(f"cannot write {path}: it is or holds one of the inputs; choose another name")
     saving.check_model_output(path)

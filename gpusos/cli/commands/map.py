@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from gpusos.base.phrases import counted
+from gpusos.base.errors import counted
 from gpusos.cli.job import started
 from gpusos.cli.messages import note
 from gpusos.cli.options import files_read

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from gpusos.base.buffers import pack
-from gpusos.base.phrases import counted
+from gpusos.base.errors import InputError, counted
 from gpusos.bibliography.lookup import find
 from gpusos.bibliography.tables import table_of
 from gpusos.cli.job import Job, started
@@ -34,7 +34,7 @@ def run(args: Namespace) -> None:
     suffix = "" if args.output is None else args.output.suffix.lower()
     is_run = suffix in RUN_SUFFIXES
     if is_run and not args.queries:
-        raise ValueError("a TREC run needs --queries, whose ids it lists")
+        raise InputError("a TREC run needs --queries, whose ids it lists")
     feedback = None if args.feedback == "none" else args.feedback
     method_named(args.method, feedback)  # a mistake must not wait for the fit
     with started(args) as job:
@@ -62,8 +62,8 @@ def _positions(documents: Collection, args: Namespace, option: str) -> list[int]
     names = getattr(args, option)
     try:
         return names and [find(documents, name) for name in names]
-    except ValueError as error:
-        raise ValueError(f"--{option}: {error}") from error
+    except InputError as error:
+        raise InputError(f"--{option}: {error}") from error
 
 
 def _table(job: Job, found: Neighbors) -> pa.Table:

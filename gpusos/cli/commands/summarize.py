@@ -2,8 +2,9 @@
 
 from argparse import Namespace
 
+from gpusos.base.errors import InputError
+from gpusos.cli.documents import tell
 from gpusos.cli.job import Job, started
-from gpusos.cli.messages import note
 from gpusos.cli.options import given
 from gpusos.cli.output import check_destination, with_ids
 from gpusos.io.writing import TABLE_SUFFIXES
@@ -31,8 +32,7 @@ def run(args: Namespace) -> None:
 def _divide(job: Job, args: Namespace) -> None:
     model, told = job.saved_model, len(job.documents.notes)
     if (fitted(model) if model else job.documents).texts is None:
-        raise ValueError("sentences need texts, and this input has none; choose --unit document")
+        raise InputError("sentences need texts, and this input has none; choose --unit document")
     parts = sentences(model or job.documents, args.query, max_sentences=args.max_sentences, **given(args, ["threads"]))
-    for message in parts.notes[told:]:
-        note(message)
+    tell(args, parts.notes[told:])
     job.divide(parts, "sentence")

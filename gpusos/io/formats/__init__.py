@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from gpusos.base.errors import InputError
 from gpusos.io.formats.bibtex import read_bibtex
 from gpusos.io.formats.binary import read_npy, read_npz, read_parquet
 from gpusos.io.formats.delimited import read_delimited, read_excel
@@ -41,7 +42,7 @@ def read_records(source: Source) -> Parsed:
         return EXPORT_READERS[kind](source)
     suffix = source.likely_suffix() if source.stream_name else source.suffix
     if suffix not in READERS:
-        raise ValueError(
+        raise InputError(
             f"is not of a kind that can be read; give a folder, a database export, or one of {', '.join(READERS)}"
         )
     return READERS[suffix](source)

@@ -5,6 +5,7 @@ import re
 from functools import lru_cache
 from typing import Any
 
+from gpusos.base.errors import InputError
 from gpusos.io.source import Parsed, Source
 from gpusos.io.strings import string_lists, string_table
 
@@ -43,7 +44,7 @@ def read_bibtex(source: Source) -> Parsed:
         elif isinstance(entry, ParsingFailedBlock):
             line = (block.start_line or 0) + 1
             if block is not library.blocks[-1]:
-                raise ValueError(f"the entry on line {line} is not valid BibTeX; look for an unmatched brace or quote")
+                raise InputError(f"the entry on line {line} is not valid BibTeX; look for an unmatched brace or quote")
             source.note_cut(line)
 
     # Web of Science gives each reference a line, and a full stop that is no part of it.

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import numpy as np
 import pyarrow as pa
 
+from gpusos.base.errors import InputError
 from gpusos.io.source import Parsed, Source
 
 _BATCH_ROWS = 2**11  # decoding a column of lists takes several times its size
@@ -22,14 +23,14 @@ def read_parquet(source: Source) -> Parsed:
         table.validate(full=True)  # compiled loops trust the offsets and the UTF-8
         return Parsed(table)
     except (pa.ArrowException, OSError, UnicodeError) as error:
-        raise ValueError(f"is damaged, cut short or not Parquet ({error})") from error
+        raise InputError(f"is damaged, cut short or not Parquet ({error})") from error
 
 
 def read_npy(source: Source) -> Parsed:
     with source.open() as file, _loading():
         array = np.lib.format.read_array(file, allow_pickle=False)
     if not _is_matrix(array):
-        raise ValueError(f"holds {array.dtype} of shape {array.shape}, not a matrix of numbers with a row per document")
+        raise InputError(f"holds {array.dtype} of shape {array.shape}, not a matrix of numbers with a row per document")
     return Parsed(pa.table({}), array)
 
 
@@ -44,7 +45,7 @@ def read_npz(source: Source) -> Parsed:
     matrices = [name for name, array in arrays.items() if _is_matrix(array)]
     if len(matrices) != 1:
         contents = ", ".join(f"{name} {array.shape}" for name, array in arrays.items())
-        raise ValueError(f"must hold exactly one matrix of numbers, but holds: {contents or 'nothing'}")
+        raise InputError(f"must hold exactly one matrix of numbers, but holds: {contents or 'nothing'}")
     vectors = arrays.pop(matrices[0])
     columns = {name: a for name, a in arrays.items() if a.shape == (len(vectors),) and a.dtype.kind in "biufUS"}
     if others := [name for name in arrays if name not in columns]:
@@ -58,11 +59,11 @@ def _read_sparse(data: bytes) -> Parsed:
 
     matrix = sparse.load_npz(io.BytesIO(data))
     if matrix.ndim != 2:
-        raise ValueError(f"shape {matrix.shape} is not a matrix")
+        raise InputError(f"shape {matrix.shape} is not a matrix")
     if matrix.format in ("csr", "csc", "bsr"):
         matrix.check_format(full_check=True)  # compiled loops trust the indices
         if (matrix.indptr[1:] < matrix.indptr[:-1]).any():  # SciPy looks only if the last of them is positive
-            raise ValueError("its rows are out of order")
+            raise InputError("its rows are out of order")
     return Parsed(pa.table({}), sparse.csr_array(matrix))
 
 
@@ -76,4 +77,4 @@ def _loading() -> Iterator[None]:
         yield
     except Exception as error:  # NumPy evaluates a file's header and trusts its sizes, so damage may raise anything
         cause = str(error).partition("\n")[0][:200]
-        raise ValueError(f"is damaged, cut short, too large or not plain NumPy data ({cause})") from error
+        raise InputError(f"is damaged, cut short, too large or not plain NumPy data ({cause})") from error

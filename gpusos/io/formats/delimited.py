@@ -20,7 +20,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from gpusos.base.phrases import counted, first_few
+from gpusos.base.errors import InputError, counted, first_few
 from gpusos.io.columns import TEXT_NAMES, sought_names
 from gpusos.io.source import BLOCK_BYTES, Parsed, Source, plain_name
 from gpusos.io.strings import require_table, string_array, string_scalar
@@ -87,9 +87,9 @@ def read_excel(source: Source) -> Parsed:
             if len(known) > 1 and known >= asked and (asked or known & set(TEXT_NAMES)):
                 break
     except CalamineError as error:
-        raise ValueError(f"is damaged, locked or not a spreadsheet ({error})") from error
+        raise InputError(f"is damaged, locked or not a spreadsheet ({error})") from error
     if failure and most < 1:
-        raise ValueError(failure)
+        raise InputError(failure)
     if not rows:
         return Parsed(pa.table({}))
     if others := [repr(name) for name in book.sheet_names if name != chosen]:
@@ -214,7 +214,7 @@ def _read_rows(text: str, layout: _Layout, source: Source, quoting: bool) -> Row
         if rows and quoting and delimiter == "\t":  # many programs write tabs with no quoting at all
             source.notes.append(f"quotes are read as plain text, since one on line {line} does not enclose a cell")
             return []
-        raise ValueError(
+        raise InputError(
             f"line {line} has a stray quote, or is cut off within quotes: {opening!r}; "
             "put the whole cell in quotes and double the quotes within it"
         ) from None
@@ -233,7 +233,7 @@ def _table(rows: Rows, source: Source) -> pa.Table:
     for line, cells in body:
         if len(cells) > width and _filled_width(cells) > width:
             count = f"{_filled_width(cells)} cells under a header of {width}"
-            raise ValueError(f"line {line} has {count}; put quotes around a cell that holds the delimiter")
+            raise InputError(f"line {line} has {count}; put quotes around a cell that holds the delimiter")
     if short := [line for line, cells in body if len(cells) < width]:
         source.notes.append(f"missing cells are read as empty in {counted(len(short), 'row')}: line {first_few(short)}")
     require_table(len(body), width, sum(len(cells) for _, cells in body))

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.json
 
+from gpusos.base.errors import InputError
 from gpusos.io.source import Parsed, Source
 from gpusos.io.strings import field_names, is_table, require_table
 
@@ -35,7 +36,7 @@ def read_json(source: Source) -> Parsed:
     except json.JSONDecodeError as error:
         if error.msg == "Extra data":  # JSON lines often go by this extension too
             return _read_line_by_line(text, source)
-        raise ValueError(f"is cut short or not JSON ({error})") from error
+        raise InputError(f"is cut short or not JSON ({error})") from error
     if isinstance(content, dict):
         lists = [name for name, value in content.items() if isinstance(value, list) and _are_all(dict, value)]
         if len(lists) == 1 and not any(map(source.seeks, content)):
@@ -46,7 +47,7 @@ def read_json(source: Source) -> Parsed:
     if isinstance(content, list) and _are_all(str, content):
         content = [{"text": item} for item in content]
     if not isinstance(content, list) or (content and not _are_all(dict, content)):
-        raise ValueError('is not a list of objects, such as [{"text": "..."}]; from pandas, use orient="records"')
+        raise InputError('is not a list of objects, such as [{"text": "..."}]; from pandas, use orient="records"')
     return _as_records(content, source)
 
 
@@ -100,7 +101,7 @@ def _decode(text: str) -> Any:
     try:
         return _DECODER.decode(text)
     except RecursionError:
-        raise ValueError("has lists or objects nested too deeply") from None
+        raise InputError("has lists or objects nested too deeply") from None
 
 
 def _read_line_by_line(text: str, source: Source) -> Parsed:
@@ -113,13 +114,13 @@ def _read_line_by_line(text: str, source: Source) -> Parsed:
             record = _decode(line)
         except json.JSONDecodeError as error:
             if number < len(lines) or not records:  # only a line without its line break can have been cut off
-                raise ValueError(
+                raise InputError(
                     f"line {number} is not a whole JSON object ({error.msg}: column {error.colno}); write one per line"
                 ) from error
             source.note_cut(number)
             break
         if not isinstance(record, dict):
-            raise ValueError(f'line {number} is not a JSON object; write one per line, such as {{"text": "..."}}')
+            raise InputError(f'line {number} is not a JSON object; write one per line, such as {{"text": "..."}}')
         records.append(record)
     return _as_records(records, source)
 

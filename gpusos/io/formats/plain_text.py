@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from gpusos.base.phrases import counted, first_few
+from gpusos.base.errors import InputError, counted, first_few
 from gpusos.io.formats.delimited import parse_delimited
 from gpusos.io.source import Parsed, Source, printable
 from gpusos.io.strings import string_array, string_table
@@ -34,14 +34,14 @@ def read_folder(source: Source) -> Parsed:
                 continue
             texts.append(file.read_text())
         except ValueError as error:
-            raise ValueError(f"{printable(name)} {error}") from error
+            raise InputError(f"{printable(name)} ", error) from error
         names.append(name)
         for note in file.notes:
             noted[note].append(printable(name))
 
     if not names:
         others = f", only {first_few(skipped)}" if skipped else ""
-        raise ValueError(f"holds no text files ({', '.join(TEXT_SUFFIXES)} or no extension), tables or exports{others}")
+        raise InputError(f"holds no text files ({', '.join(TEXT_SUFFIXES)} or no extension), tables or exports{others}")
     if skipped:
         source.notes.append(f"left out {counted(len(skipped), 'file')} other than text: {first_few(skipped)}")
     source.notes += [f"{note}: {counted(len(files), 'file')}, {first_few(files)}" for note, files in noted.items()]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
+from gpusos.base.errors import InputError
 from gpusos.io.source import Parsed, Source
 from gpusos.io.strings import lines_of, string_table
 
@@ -36,7 +37,7 @@ class Dialect:
             elif tag == self.closing:
                 if not pairs:
                     line = text.count("\n", 0, field.start()) + 1
-                    raise ValueError(f"the record that ends on line {line} does not start with {self.opening!r}")
+                    raise InputError(f"the record that ends on line {line} does not start with {self.opening!r}")
                 yield _fields(pairs)
                 pairs = []
             elif pairs:
@@ -151,7 +152,7 @@ def _tabbed_records(lines: list[str], source: Source) -> Iterator[dict[str, str]
         if len(cells) < len(names) and number == len(lines):
             source.note_cut()
         elif len(cells) < len(names) or any(cells[len(names) :]):
-            raise ValueError(f"line {number} has {len(cells)} cells under a header of {len(names)}")
+            raise InputError(f"line {number} has {len(cells)} cells under a header of {len(names)}")
         else:
             yield dict(zip(names, cells, strict=False))
 
@@ -169,7 +170,7 @@ def read_pubmed(source: Source) -> Parsed:
 def _pubmed_record(fields: Fields) -> dict[str, str]:
     if "\n" in fields.get("DP", "").strip():  # two dates, so two records have run together
         number = fields["PMID"].strip()[:20]
-        raise ValueError(f"the record after PMID {number} does not start a line with 'PMID-'")
+        raise InputError(f"the record after PMID {number} does not start a line with 'PMID-'")
     record = _named(_PUBMED.unwrapped(fields), _PUBMED_NAMES)
     doi = re.search(r"(?<!\S)(\S++) +\[doi\]", f"{record.get('AID', '')} {record.get('LID', '')}")
     return {**record, "doi": doi[1] if doi else ""}

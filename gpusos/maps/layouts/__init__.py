@@ -7,6 +7,7 @@ from scipy.sparse.csgraph import connected_components
 
 from gpusos.backends.devices import open_backend
 from gpusos.base import checks
+from gpusos.base.errors import InputError, MissingPackageError
 from gpusos.maps.jobs import Crew
 from gpusos.maps.layouts import packing, rapids
 from gpusos.maps.layouts.scaling import MOST_FOR_MDS, isomap, ordinal_mds
@@ -54,8 +55,8 @@ def layout(model: Similarity, method: str = "auto", *, seed: int = 0) -> np.ndar
 
 def check(method: str, seed: int) -> None:
     checks.whole_number("seed", seed, least=0)
-    if checks.choice("the layout method", method, METHODS) in _BY_CUML and find_spec("cuml") is None:
-        raise ImportError(f'{method} needs a GPU and cuML: pip install cuml-cu13, or ".[cuml]" in the clone')
+    if checks.choice("method", method, METHODS) in _BY_CUML and find_spec("cuml") is None:
+        raise MissingPackageError(f'{method} needs a GPU and cuML: pip install cuml-cu13, or ".[cuml]" in the clone')
 
 
 class Layout:
@@ -65,7 +66,7 @@ class Layout:
         if method == "auto":
             method = "mds" if len(model) < _FEWEST_FOR_UMAP else "umap"
         if method == "mds" and len(model) > MOST_FOR_MDS:
-            raise ValueError(f"mds takes at most {MOST_FOR_MDS:,} documents, and there are {len(model):,}; use umap")
+            raise InputError(f"mds takes at most {MOST_FOR_MDS:,} documents, and there are {len(model):,}; use umap")
         neighbors = min(_NEIGHBORS, max(reach(model), _HANDFUL))
         graph = graph if method == "tsne" else graph.nearest(neighbors)
         self._parts = _parts(graph, joined=method == "mds")
