@@ -1,44 +1,15 @@
 """Second-order similarity: two documents are alike when they resemble the same others."""
 
+import re
 from importlib import import_module
+from pkgutil import get_data
 from typing import Any
 
 __version__ = "0.2.0"
 
 # Names load on first use, so that importing the package is instant and touches no device.
-_HOMES = {
-    "Collection": "gpusos.collection",
-    "Comparison": "gpusos.evaluation.comparison",
-    "Evaluation": "gpusos.evaluation.measures",
-    "Explanation": "gpusos.results",
-    "Glsa": "gpusos.vectorizers.glsa",
-    "Lpp": "gpusos.vectorizers.lpp",
-    "Lsa": "gpusos.vectorizers.lsa",
-    "Multilevel": "gpusos.vectorizers.multilevel",
-    "Neighbors": "gpusos.results",
-    "NeighborsTransformer": "gpusos.transformer",
-    "NotFittedError": "gpusos.base.errors",
-    "Plan": "gpusos.engine.workspace",
-    "Similarity": "gpusos.similarity",
-    "Tfidf": "gpusos.vectorizers.tfidf",
-    "cluster": "gpusos.maps.clusters",
-    "cluster_names": "gpusos.maps.clusters",
-    "cocitation": "gpusos.bibliography.citations",
-    "compare": "gpusos.evaluation.comparison",
-    "coupling": "gpusos.bibliography.citations",
-    "dedupe": "gpusos.bibliography.duplicates",
-    "duplicates": "gpusos.bibliography.duplicates",
-    "evaluate": "gpusos.evaluation.measures",
-    "find": "gpusos.bibliography.lookup",
-    "layout": "gpusos.maps.layouts",
-    "load": "gpusos.similarity",
-    "read": "gpusos.reading",
-    "search": "gpusos.retrieval.searching",
-    "select": "gpusos.retrieval.selection",
-    "sentences": "gpusos.retrieval.sentences",
-    "write": "gpusos.bibliography.writing",
-    "write_map": "gpusos.maps.writing",
-}
+_STUB = (get_data(__name__, "__init__.pyi") or b"").decode()
+_HOMES = {name: module for module, name in re.findall(r"from (\S+) import (\w+) as", _STUB)}
 __all__ = sorted(_HOMES)
 
 

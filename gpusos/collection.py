@@ -39,7 +39,8 @@ class Collection:
 
     Examples
     --------
-    >>> Collection(["a", "b"], texts=pa.array(["Owls hunt", "Bees hum"]))
+    >>> import pyarrow as pa
+    >>> gpusos.Collection(["a", "b"], texts=pa.array(["Owls hunt", "Bees hum"]))
     <Collection of 2 texts; columns: none>
     """
 
@@ -69,7 +70,7 @@ class Collection:
 
         Examples
         --------
-        >>> Collection(["a", "b", "c"]).take([2, 0]).ids
+        >>> gpusos.Collection(["a", "b", "c"]).take([2, 0]).ids
         ['c', 'a']
         """
         rows = np.asarray(positions)

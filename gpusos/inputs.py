@@ -1,9 +1,9 @@
 """Recognises what users give: texts in any container, and the matrices of NumPy, SciPy, CuPy, torch and tables."""
 
 import sys
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from numbers import Real
-from typing import Any
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +17,22 @@ from gpusos.collection import Collection
 
 _STRING_TYPES = (pa.string(), pa.large_string(), pa.string_view())
 MOST_INDICES = 2**31 - 1  # of documents, columns and sparse entries
+
+
+# The arrays of other libraries are known by their methods: most have no types, and `Any` would let everything pass.
+class Shaped(Protocol):
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+
+class ArrowColumn(Protocol):
+    def to_pylist(self) -> list[Any]: ...
+
+
+Texts: TypeAlias = Iterable[str | None] | ArrowColumn | Collection
+Vectors: TypeAlias = Shaped | Iterable[Sequence[float] | Shaped] | ArrowColumn | Collection
+Data: TypeAlias = Texts | Vectors
+Positions: TypeAlias = int | Sequence[int] | slice | Shaped  # or a mask
 
 
 def as_texts(data: Any) -> pa.ChunkedArray:

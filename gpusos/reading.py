@@ -50,10 +50,9 @@ def read(
 
     Examples
     --------
-    >>> from tempfile import TemporaryDirectory
-    >>> with TemporaryDirectory() as folder:
-    ...     _ = Path(folder, "papers.csv").write_text("id,title\\n007,Owls at night\\n")
-    ...     read(Path(folder, "papers.csv")).ids
+    >>> from pathlib import Path
+    >>> _ = Path("owls.csv").write_text("id,title\\n007,Owls at night\\n")
+    >>> gpusos.read("owls.csv").ids
     ['007']
     """
     try:

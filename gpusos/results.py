@@ -16,12 +16,30 @@ SHOWN = 5  # rows, and entries of a row, in a repr
 
 @dataclass(frozen=True, eq=False)
 class Neighbors:
-    """The nearest documents of each row, best first. A score of 0 or less is filler, not a match."""
+    """The nearest documents of each row, best first. A score of 0 or less is filler, not a match.
 
-    indices: np.ndarray  # (rows, k) positions in the collection
-    scores: np.ndarray  # (rows, k) float32
-    rows: np.ndarray  # the position of each row: in the collection, or among the queries
-    documents: int  # the size of the collection
+    Attributes
+    ----------
+    indices : array of int of shape (rows, k)
+        Positions in the collection.
+    scores : float32 array of shape (rows, k)
+    rows : array of int
+        The position of each row: in the collection, or among the queries.
+    documents : int
+        The size of the collection.
+
+    Examples
+    --------
+    >>> gpusos.Similarity(order=1).fit([[1, 0], [3, 4]]).neighbors(k=1)
+    Neighbors: 1 for each of 2 rows, among 2 documents
+      0: 1 (0.600)
+      1: 0 (0.600)
+    """
+
+    indices: np.ndarray
+    scores: np.ndarray
+    rows: np.ndarray
+    documents: int
     _cosines: Callable[[np.ndarray, np.ndarray], np.ndarray] | None = None  # None at first order
     _row_ids: Sequence[str] | None = None  # by position, where the documents came as a Collection
     _column_ids: Sequence[str] | None = None
@@ -50,15 +68,36 @@ class Neighbors:
         return matched, np.repeat(self.rows, matched.sum(axis=1)), self.indices[matched]
 
     def to_sparse(self) -> sp.csr_array:
-        """The matches, as a matrix with one row per row of this result and one column per document."""
+        """The matches as a graph.
+
+        Returns
+        -------
+        scipy.sparse.csr_array of shape (rows, documents)
+
+        Examples
+        --------
+        >>> model = gpusos.Similarity(order=1).fit(["red apple", "green apple", "blue sky"])
+        >>> model.neighbors(k=2).to_sparse().nnz
+        2
+        """
         rows, places = np.nonzero(self.scores > 0)
         entries = self.scores[rows, places], (rows.astype(np.int32), self.indices[rows, places].astype(np.int32))
         return sp.csr_array(entries, shape=(len(self), self.documents))
 
     def to_table(self) -> pa.Table:
-        """One line per match: row, rank (from 1), neighbor, score and the first-order cosine.
+        """The matches as a table, with a line for each.
 
-        Documents that came as a `Collection` are named as well, in `id` and `neighbor_id`.
+        Returns
+        -------
+        pyarrow.Table
+            `row`, `rank` (from 1), `neighbor`, `score` and the first-order `cosine`. Documents that came as a
+            `Collection` are named as well, in `id` and `neighbor_id`.
+
+        Examples
+        --------
+        >>> model = gpusos.Similarity(order=1).fit(["red apple", "green apple", "blue sky"])
+        >>> model.neighbors(k=2).to_table()["neighbor"].to_pylist()
+        [1, 0]
         """
         matched, rows, neighbors = self._matches()
         scores = self.scores[matched]
@@ -95,13 +134,31 @@ class Part(NamedTuple):
 
 @dataclass(frozen=True)
 class Explanation:
-    """Why two documents are alike. Contributions come largest first."""
+    """Why two documents are alike, as `Similarity.explain` tells it. Contributions come largest first.
+
+    Attributes
+    ----------
+    score, cosine : float
+        At the model's order, and at first order.
+    terms : list of (str or int, float)
+        The shared terms, or columns. Their contributions add up to `cosine`.
+    neighbors : list of (int, float)
+        The documents that both resemble. Above first order, their contributions add up to `score`.
+    parts : dict
+        For `Multilevel`, whose `terms` are the entities alone: each part's own `cosine`, and its `contribution`.
+
+    Examples
+    --------
+    >>> gpusos.Similarity(order=1).fit([[1, 0], [3, 4]]).explain(0, 1)
+    score 0.600, cosine 0.600
+    shared terms (1): 0 (0.600)
+    """
 
     score: float
     cosine: float
-    terms: list[tuple[str | int, float]]  # shared terms, or columns; they add up to `cosine`
-    neighbors: list[tuple[int, float]]  # documents that both resemble; above first order, they add up to `score`
-    parts: dict[str, Part] = field(default_factory=dict)  # of `Multilevel`, whose `terms` are the entities alone
+    terms: list[tuple[str | int, float]]
+    neighbors: list[tuple[int, float]]
+    parts: dict[str, Part] = field(default_factory=dict)
 
     def __repr__(self) -> str:
         shared: dict[str, Sequence[tuple[Any, float]]] = {"terms": self.terms, "neighbours": self.neighbors}

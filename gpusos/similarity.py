@@ -5,7 +5,7 @@ from copy import copy
 from dataclasses import asdict, replace
 from os import PathLike
 from threading import Lock
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, TypedDict, TypeVar, Unpack, overload
 
 import numpy as np
 import scipy.sparse as sp
@@ -20,35 +20,98 @@ from gpusos.collection import Collection
 from gpusos.engine.chunks import Runner
 from gpusos.engine.state import Settings, State
 from gpusos.engine.workspace import Plan, Route, Workspace
-from gpusos.inputs import array_of
+from gpusos.inputs import Data, Positions, Shaped, array_of
 from gpusos.model import Model
 from gpusos.results import Explanation, Neighbors
 from gpusos.runners import open_runner
+from gpusos.vectorizers.protocol import VectorizerLike
 from gpusos.vectorizers.tfidf import Tfidf, unfitted
 
-RUNTIME = ("device", "memory", "threads", "progress", "client", "checkpoint")  # change no result, and are not saved
+if TYPE_CHECKING:
+    from distributed import Client
 
+Profile: TypeAlias = Literal["smooth", "local", "global", "hybrid", "mean", "full", "pearson"]
+Diagonal: TypeAlias = Literal["nearest", "keep", "zero"]
+Precision: TypeAlias = Literal["high", "fast"]
+Out = TypeVar("Out", bound=Shaped)
+
+
+class Runtime(TypedDict, total=False):
+    """The parameters that change no result, and are not saved."""
+
+    device: str
+    memory: int | str | None
+    threads: int | None
+    progress: Progress | None
+    client: "Client | str | None"
+    checkpoint: str | PathLike[str] | None
+
+
+class Options(Runtime, total=False):
+    """What the functions that make a `Similarity` pass on to it."""
+
+    order: int
+    profile: Profile
+    diagonal: Diagonal
+    min_keep: int
+    precomputed: bool
+    vectorizer: VectorizerLike | None
+    precision: Precision
+    seed: int
+
+
+RUNTIME = tuple(Runtime.__annotations__)
 _restoring = Lock()
 
 
 class Similarity(Estimator):
     """Finds which documents belong together: two are alike when they resemble the same others.
 
-    order        1 is the cosine of the vectors; 2 is the cosine of the rows of that matrix; 3 takes one more step.
-    profile      What a row keeps: "local", "global", "hybrid", "mean", "full" or "pearson".
-    keep         How much a cut keeps: a count per row, a share in (0, 1], or "auto".
-    diagonal     A document's similarity to itself, in its profile: "nearest", "keep" or "zero".
-    min_keep     What each row keeps in any case under the global, hybrid and mean cuts.
-    precomputed  Whether the input is already a square matrix of similarities.
-    vectorizer   Turns texts into vectors: `Tfidf()`, `Lsa()`, or anything with `fit_transform` and `transform`.
-    device       "auto", "cpu", "cuda", "cuda:1", or "cuda:all" for every GPU of this machine.
-    memory       The budget for working tiles, in bytes or as "2GB". None takes half of what is free.
-    precision    "high", or "fast" to let a GPU compute the last product in half precision.
-    threads      CPU threads; None uses all.
-    seed         Draws the sample of the hybrid cut.
-    progress     Called as `progress(stage, done, total)` after each tile.
-    client       A Dask client, whose workers then share the rows.
-    checkpoint   A folder that keeps finished rows, so that the same run can go on after an interruption.
+    Parameters
+    ----------
+    order : {1, 2, 3}
+        1 is the cosine of the vectors; 2 is the cosine of the rows of that matrix; 3 takes one more step.
+    profile : {"smooth", "local", "global", "hybrid", "mean", "full", "pearson"}
+        What a document keeps of its row of scores before the next step. The default is "smooth".
+    keep : int, float or "auto"
+        How much a cut keeps: a count per row, or a share in (0, 1].
+    diagonal : {"nearest", "keep", "zero"}
+        A document's similarity to itself, in its profile.
+    min_keep : int
+        What each row keeps in any case under the global, hybrid and mean cuts.
+    precomputed : bool
+        Whether the input is already a square matrix of similarities.
+    vectorizer : object, optional
+        Turns texts into vectors: `Tfidf()` by default, `Lsa()`, or anything with `fit_transform` and `transform`.
+    device : str
+        "auto", "cpu", "cuda", "cuda:1", or "cuda:all" for every GPU of this machine.
+    memory : int or str, optional
+        The budget for working tiles, in bytes or as "2GB". By default half of what is free.
+    precision : {"high", "fast"}
+        "fast" lets a GPU compute the last product in half precision.
+    threads : int, optional
+        CPU threads. By default all.
+    seed : int
+        Draws the sample of the hybrid cut.
+    progress : callable, optional
+        Called as `progress(stage, done, total)` after each tile.
+    client : distributed.Client or str, optional
+        A Dask client or its scheduler's address. The workers then share the rows.
+    checkpoint : path, optional
+        A folder that keeps finished rows, so that the same run can go on after an interruption.
+
+    Attributes
+    ----------
+    vectorizer_ : object or None
+        The fitted copy of `vectorizer`; None if vectors were compared as they came.
+    collection_ : Collection or None
+        The documents, if they came as one.
+
+    Examples
+    --------
+    >>> model = gpusos.Similarity().fit(["red apple", "green apple", "blue sky", "grey sky"])
+    >>> model.neighbors(k=1).indices.tolist()
+    [[1], [0], [3], [2]]
     """
 
     _route: Route | None = None  # lets tests and benchmarks compare routes
@@ -59,19 +122,19 @@ class Similarity(Estimator):
         self,
         order: int = 2,
         *,
-        profile: str = "local",
-        keep: int | float | str = "auto",
-        diagonal: str = "nearest",
+        profile: Profile = "local",
+        keep: float | Literal["auto"] = "auto",
+        diagonal: Diagonal = "nearest",
         min_keep: int = 10,
         precomputed: bool = False,
-        vectorizer: Any = None,
+        vectorizer: VectorizerLike | None = None,
         device: str = "auto",
         memory: int | str | None = None,
-        precision: str = "high",
+        precision: Precision = "high",
         threads: int | None = None,
         seed: int = 0,
         progress: Progress | None = None,
-        client: Any = None,
+        client: "Client | str | None" = None,
         checkpoint: str | PathLike[str] | None = None,
     ) -> None:
         self.order = order
@@ -91,13 +154,47 @@ class Similarity(Estimator):
         self.checkpoint = checkpoint
 
     @classmethod
-    def paper(cls, keep: int | float = 0.25, **others: Any) -> Self:
-        """The setting of Cribbin's paper: its term weights, the diagonal kept, and one global cut."""
-        chosen: dict[str, Any] = {"vectorizer": Tfidf.paper(), "profile": "global", "diagonal": "keep", "min_keep": 0}
-        return cls(keep=keep, **(chosen | others))
+    def paper(cls, keep: float = 0.25, **others: Unpack[Options]) -> Self:
+        """The setting of Cribbin's paper: its term weights, the diagonal kept, and one global cut.
 
-    def fit(self, data: Any, y: Any = None) -> Self:
-        """Fits texts, a `Collection`, or a matrix with one row per document. `y` is ignored."""
+        Parameters
+        ----------
+        keep : int or float
+            A count per row, or the share of all scores that the cut keeps.
+        **others
+            Other parameters of `Similarity`.
+
+        Returns
+        -------
+        Similarity
+
+        Examples
+        --------
+        >>> gpusos.Similarity.paper(keep=0.1).profile
+        'global'
+        """
+        chosen: dict[str, Any] = {"vectorizer": Tfidf.paper(), "profile": "global", "diagonal": "keep", "min_keep": 0}
+        return cls(keep=keep, **{**chosen, **others})
+
+    def fit(self, data: Data, y: object = None) -> Self:
+        """Learns a collection, which is never changed.
+
+        Parameters
+        ----------
+        data : texts, Collection or matrix
+            Texts in any container, or a NumPy, SciPy, CuPy or torch matrix with one row per document.
+        y : ignored
+
+        Returns
+        -------
+        Similarity
+            This model.
+
+        Examples
+        --------
+        >>> gpusos.Similarity().fit([[1.0, 0.0], [0.8, 0.6], [0.0, 1.0]]).plan.documents
+        3
+        """
         self._adopt(self._fit(data), copy(self.vectorizer))
         return self
 
@@ -106,38 +203,184 @@ class Similarity(Estimator):
         """The device, routes and tile size, the share kept, and the number of empty documents."""
         return fitted(self).plan
 
-    def neighbors(self, k: int = 10, *, queries: Any = None, rows: Any = None) -> Neighbors:
-        """The k nearest documents of every document, of those at the positions `rows`, or of new `queries`."""
+    def neighbors(self, k: int = 10, *, queries: Data | None = None, rows: Positions | None = None) -> Neighbors:
+        """The k nearest documents of every document, of some of them, or of new ones.
+
+        Parameters
+        ----------
+        k : int
+            The most neighbours in a row. A fitted document is never its own neighbour.
+        queries : texts, Collection or matrix, optional
+            New documents, of the kind that was fitted, which get the rows in place of the fitted ones.
+        rows : int, list of int, slice or mask, optional
+            The positions of the fitted documents that get a row. By default all.
+
+        Returns
+        -------
+        Neighbors
+            With `indices` and `scores` of shape (rows, k), best first.
+
+        Examples
+        --------
+        >>> model = gpusos.Similarity(order=1).fit(["red apple", "green apple", "blue sky"])
+        >>> model.neighbors(k=1, queries=["a clear sky"]).indices.tolist()
+        [[2]]
+        """
         return fitted(self).neighbors(_checked_k(k), queries, rows)
 
-    def iter_neighbors(self, k: int = 10, *, queries: Any = None, rows: Any = None) -> Iterator[Neighbors]:
-        """`neighbors` in batches of rows, at least one, for results too large to hold."""
+    def iter_neighbors(
+        self, k: int = 10, *, queries: Data | None = None, rows: Positions | None = None
+    ) -> Iterator[Neighbors]:
+        """`neighbors` in batches of rows, at least one, for results too large to hold.
+
+        Parameters
+        ----------
+        k, queries, rows
+            As for `neighbors`.
+
+        Yields
+        ------
+        Neighbors
+
+        Examples
+        --------
+        >>> model = gpusos.Similarity(order=1).fit(["red apple", "green apple", "blue sky"])
+        >>> sum(len(batch) for batch in model.iter_neighbors(k=1))
+        3
+        """
         return fitted(self).neighbor_batches(_checked_k(k), queries, rows)
 
-    def matrix(self, queries: Any = None, *, rows: Any = None, out: Any = None) -> Any:
-        """All scores, with one column per document. `out` may be a float32 array, a memmap or a CuPy array."""
+    @overload
+    def matrix(self, queries: Data | None = None, *, rows: Positions | None = None, out: None = None) -> np.ndarray: ...
+    @overload
+    def matrix(self, queries: Data | None = None, *, rows: Positions | None = None, out: Out) -> Out: ...
+    def matrix(self, queries: Data | None = None, *, rows: Positions | None = None, out: Shaped | None = None) -> Any:
+        """All scores. If they cannot fit in memory, it raises `MemoryError` before it starts.
+
+        Parameters
+        ----------
+        queries, rows
+            As for `neighbors`.
+        out : float32 array of shape (rows, documents), optional
+            To be filled: a NumPy array, a memmap, or on a GPU a CuPy array.
+
+        Returns
+        -------
+        float32 array of shape (rows, documents)
+            `out`, if that is given.
+
+        Examples
+        --------
+        >>> model = gpusos.Similarity(order=1).fit(["red apple", "green apple", "blue sky"])
+        >>> model.matrix(rows=[0, 1]).shape
+        (2, 3)
+        """
         return fitted(self).matrix(queries, rows, out)
 
-    def pairs(self, min_score: float, *, queries: Any = None, rows: Any = None) -> sp.csr_array:
-        """The scores of at least `min_score`, in both triangles, without a document's score with itself."""
+    def pairs(self, min_score: float, *, queries: Data | None = None, rows: Positions | None = None) -> sp.csr_array:
+        """The scores that reach a threshold, in both triangles, without a document's score with itself.
+
+        Parameters
+        ----------
+        min_score : float
+            Above 0.
+        queries, rows
+            As for `neighbors`.
+
+        Returns
+        -------
+        scipy.sparse.csr_array of shape (rows, documents)
+
+        Examples
+        --------
+        >>> model = gpusos.Similarity(order=1).fit(["red apple", "green apple", "blue sky"])
+        >>> model.pairs(min_score=0.1).nnz
+        2
+        """
         return fitted(self).pairs(checks.min_score(min_score), queries, rows)
 
     def iter_pairs(
-        self, min_score: float, *, queries: Any = None, rows: Any = None
+        self, min_score: float, *, queries: Data | None = None, rows: Positions | None = None
     ) -> Iterator[tuple[np.ndarray, sp.csr_array]]:
-        """`pairs` in batches of rows, each with the positions of its rows."""
+        """`pairs` in batches of rows, for results too large to hold.
+
+        Parameters
+        ----------
+        min_score, queries, rows
+            As for `pairs`.
+
+        Yields
+        ------
+        positions : array of int
+            Of the batch's rows.
+        scores : scipy.sparse.csr_array of shape (len(positions), documents)
+
+        Examples
+        --------
+        >>> model = gpusos.Similarity(order=1).fit(["red apple", "green apple", "blue sky"])
+        >>> sum(scores.nnz for positions, scores in model.iter_pairs(min_score=0.1))
+        2
+        """
         return fitted(self).pair_batches(checks.min_score(min_score), queries, rows)
 
-    def cosines(self, rows: Any, columns: Any, *, queries: Any = None) -> np.ndarray:
-        """The first-order score of each of `rows` with the document at the same place in `columns`."""
+    def cosines(self, rows: Positions, columns: Positions, *, queries: Data | None = None) -> np.ndarray:
+        """The first-order scores of chosen pairs.
+
+        Parameters
+        ----------
+        rows, columns : lists of int
+            Equally long: the positions of the two documents of each pair.
+        queries : texts, Collection or matrix, optional
+            New documents, among which `rows` then count.
+
+        Returns
+        -------
+        float32 array of shape (pairs,)
+
+        Examples
+        --------
+        >>> gpusos.Similarity().fit([[1, 0], [1, 0], [0, 1]]).cosines([0, 0], [1, 2]).tolist()
+        [1.0, 0.0]
+        """
         return fitted(self).cosines(rows, columns, queries)
 
     def profiles(self, step: int = 0) -> sp.csr_array:
-        """The unit profiles whose cosines are second order (step 0) or third order (step 1)."""
+        """The unit profiles, whose cosines are the scores of the next order.
+
+        Parameters
+        ----------
+        step : {0, 1}
+            0 gives those behind second order, and 1 those behind third order.
+
+        Returns
+        -------
+        scipy.sparse.csr_array of shape (documents, documents)
+
+        Examples
+        --------
+        >>> gpusos.Similarity().fit(["red apple", "green apple", "blue sky"]).profiles().shape
+        (3, 3)
+        """
         return fitted(self).profiles(checks.whole_number("step", step, least=0))
 
     def explain(self, i: int, j: int) -> Explanation:
-        """The shared terms and shared neighbours behind the score of documents `i` and `j`."""
+        """The shared terms and shared neighbours behind the score of two documents.
+
+        Parameters
+        ----------
+        i, j : int
+            Their positions.
+
+        Returns
+        -------
+        Explanation
+
+        Examples
+        --------
+        >>> model = gpusos.Similarity(order=1).fit(["red apple", "green apple", "blue sky"])
+        >>> [term for term, contribution in model.explain(0, 1).terms]
+        ['apple']
+        """
         for name, position in (("i", i), ("j", j)):
             checks.positions(name, checks.whole_number(name, position, least=0), len(fitted(self)))
         return fitted(self).explain(int(i), int(j))
@@ -149,7 +392,7 @@ class Similarity(Estimator):
 
         Parameters
         ----------
-        path : str or path
+        path : path
             A new name, an empty folder, or an earlier model, which is replaced in one step.
         texts : bool
             False leaves out the documents' texts, and all columns but the bibliographic ones.
@@ -158,11 +401,7 @@ class Similarity(Estimator):
 
         Examples
         --------
-        >>> from tempfile import TemporaryDirectory
-        >>> with TemporaryDirectory() as folder:
-        ...     Similarity(device="cpu").fit(["red apple", "green apple"]).save(folder, texts=False)
-        ...     load(folder, device="cpu").neighbors(1).indices.tolist()
-        [[1], [0]]
+        >>> gpusos.Similarity().fit(["red apple", "green apple"]).save("fruit.model", texts=False)
         """
         state = self._state or fitted(self).state()
         saving.write_model(path, state, self._given_vectorizer, texts, columns)
@@ -172,7 +411,7 @@ class Similarity(Estimator):
         state = vars(self) | {"client": None, "_opened_with": None}
         return state if self._model is None else state | {"_model": None, "_state": self._state or self._model.state()}
 
-    def _fit(self, data: Any, steps: bool = True) -> Model:
+    def _fit(self, data: Data, steps: bool = True) -> Model:
         settings = Settings.checked(self.get_params(deep=False))
         space, runner = self._open(array_of(data))
         vectorizer = unfitted(self.vectorizer, self._own_device(array_of(data)), space.threads)
@@ -230,28 +469,48 @@ def fitted(model: Similarity) -> Model:
 
 
 def _checked_k(k: object) -> int:
-    if isinstance(k, Iterable | Collection) and getattr(k, "ndim", 1):
+    if isinstance(k, Iterable | Collection) and getattr(k, "shape", None) != ():
         advice = "to find the neighbours of new documents, pass them as ", Parameter("queries", ...)
         raise InputTypeError(Parameter("k"), f" must be an integer; got {type(k).__name__}: ", *advice)
     return checks.whole_number("k", k, least=1)
 
 
-def first_order_of(model: Similarity, data: Any) -> Model:
+def first_order_of(model: Similarity, data: Data) -> Model:
     """The data fitted as `model` would fit it, but with the steps up left to `Model.with_settings`."""
     return model._fit(data, steps=False)
 
 
-def load(path: str | PathLike[str], *, device: str = "auto", vectorizer: Any = None, **runtime: Any) -> Similarity:
-    """Opens a saved model. `runtime` takes `memory`, `threads`, `progress`, `client` and `checkpoint`.
+def load(
+    path: str | PathLike[str], *, vectorizer: VectorizerLike | None = None, **runtime: Unpack[Runtime]
+) -> Similarity:
+    """Opens a saved model.
 
-    A vectorizer that is not one of ours was not saved: pass it again, fitted as it was.
+    Parameters
+    ----------
+    path : path
+        The folder that `Similarity.save` or `gpusos index` wrote.
+    vectorizer : object, optional
+        One that is not ours was not saved: pass it again, fitted as it was.
+    **runtime
+        `device`, `memory`, `threads`, `progress`, `client` and `checkpoint`, as for `Similarity`.
+
+    Returns
+    -------
+    Similarity
+        Fitted.
+
+    Examples
+    --------
+    >>> gpusos.Similarity().fit(["red apple", "green apple"]).save("fruit.model")
+    >>> gpusos.load("fruit.model", device="cpu").neighbors(k=1).indices.tolist()
+    [[1], [0]]
     """
     if fixed := [name for name in runtime if name not in RUNTIME]:
         raise InputTypeError(
             f"load takes {', '.join(RUNTIME)} and vectorizer; {fixed[0]} cannot be set on a saved model"
         )
     state, model_vectorizer = saving.read_model(path, vectorizer)
-    model = Similarity(**asdict(state.settings), vectorizer=model_vectorizer, device=device, **runtime)
+    model = Similarity(**asdict(state.settings), vectorizer=model_vectorizer, **runtime)
     model._given_vectorizer = model_vectorizer
     model._adopt(model._here(state), model_vectorizer)
     return model

@@ -1,6 +1,6 @@
 """`Similarity` as a step in a scikit-learn pipeline. scikit-learn is imported only once a transformer is used."""
 
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -9,7 +9,9 @@ from gpusos import inputs
 from gpusos.base import checks
 from gpusos.base.checks import Estimator
 from gpusos.base.errors import InputError, MissingPackageError
-from gpusos.similarity import Similarity
+from gpusos.inputs import Data
+from gpusos.similarity import Diagonal, Precision, Profile, Similarity
+from gpusos.vectorizers.protocol import VectorizerLike
 
 _ROUNDING = 1e-6  # a copy lies at a distance of exactly 0, to which weights="distance" gives the whole vote
 
@@ -17,27 +19,43 @@ _ROUNDING = 1e-6  # a copy lies at a distance of exactly 0, to which weights="di
 class NeighborsTransformer(Estimator):
     """Turns documents into the graph of their nearest neighbours, as scikit-learn's `KNeighborsTransformer` does.
 
-    n_neighbors  Neighbours in each row. Under mode="distance" a row has one more, since a document is its own nearest.
-                 None gives all distances as a dense array, for estimators that take no graph.
-    mode         "distance" stores 1 − score, nearest first; "connectivity" stores ones.
+    Parameters
+    ----------
+    n_neighbors : int or None
+        Neighbours in each row. Under mode="distance" a row has one more, since a document is its own nearest.
+        None gives all distances as a dense array, for estimators that take no graph.
+    mode : {"distance", "connectivity"}
+        "distance" stores 1 − score, nearest first; "connectivity" stores ones.
+    order, profile, keep, diagonal, min_keep, vectorizer, device, memory, precision, threads, seed
+        As for `Similarity`.
 
-    The other arguments are those of `Similarity`, and the fitted one is `similarity_`.
+    Attributes
+    ----------
+    similarity_ : Similarity
+        The fitted model.
+
+    Examples
+    --------
+    >>> from sklearn.cluster import DBSCAN
+    >>> graph = gpusos.NeighborsTransformer(1).fit_transform(["red apple", "red apple", "blue sky", "blue sky"])
+    >>> DBSCAN(min_samples=2, metric="precomputed").fit_predict(graph).tolist()
+    [0, 0, 1, 1]
     """
 
     def __init__(
         self,
         n_neighbors: int | None = 15,
         *,
-        mode: str = "distance",
+        mode: Literal["distance", "connectivity"] = "distance",
         order: int = 2,
-        profile: str = "local",
-        keep: int | float | str = "auto",
-        diagonal: str = "nearest",
+        profile: Profile = "local",
+        keep: float | Literal["auto"] = "auto",
+        diagonal: Diagonal = "nearest",
         min_keep: int = 10,
-        vectorizer: Any = None,
+        vectorizer: VectorizerLike | None = None,
         device: str = "auto",
         memory: int | str | None = None,
-        precision: str = "high",
+        precision: Precision = "high",
         threads: int | None = None,
         seed: int = 0,
     ) -> None:
@@ -55,8 +73,23 @@ class NeighborsTransformer(Estimator):
         self.threads = threads
         self.seed = seed
 
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Fits texts, a `Collection`, or a matrix with one row per document. `y` is ignored."""
+    def fit(self, X: Data, y: object = None) -> Self:
+        """Learns the documents among which neighbours are found.
+
+        Parameters
+        ----------
+        X : texts, Collection or matrix
+        y : ignored
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> gpusos.NeighborsTransformer().fit(["red apple", "green apple"]).n_samples_fit_
+        2
+        """
         self._check_settings()
         params = self.get_params(deep=False)
         del params["n_neighbors"], params["mode"]
@@ -64,8 +97,23 @@ class NeighborsTransformer(Estimator):
         self.n_samples_fit_ = self.similarity_.plan.documents
         return self
 
-    def fit_transform(self, X: Any, y: Any = None) -> sp.csr_matrix | np.ndarray:
-        """The graph of the fitted documents. Each comes first in its own row, even if it is empty or has copies."""
+    def fit_transform(self, X: Data, y: object = None) -> sp.csr_matrix | np.ndarray:
+        """The graph of the fitted documents. Each comes first in its own row, even if it is empty or has copies.
+
+        Parameters
+        ----------
+        X : texts, Collection or matrix
+        y : ignored
+
+        Returns
+        -------
+        scipy.sparse.csr_matrix or array of shape (documents, documents)
+
+        Examples
+        --------
+        >>> gpusos.NeighborsTransformer(1).fit_transform(["red apple", "green apple"]).indices.tolist()
+        [0, 1, 1, 0]
+        """
         model = self.fit(X).similarity_
         if self.n_neighbors is None:
             distances = _as_distances(model.matrix())
@@ -77,8 +125,22 @@ class NeighborsTransformer(Estimator):
         length = self._row_length(self.n_neighbors)
         return self._graph(indices[:, :length], scores[:, :length])
 
-    def transform(self, X: Any) -> sp.csr_matrix | np.ndarray:
-        """One row for each document of `X`, and one column for each fitted document."""
+    def transform(self, X: Data) -> sp.csr_matrix | np.ndarray:
+        """The graph from new documents to the fitted ones.
+
+        Parameters
+        ----------
+        X : texts, Collection or matrix
+
+        Returns
+        -------
+        scipy.sparse.csr_matrix or array of shape (new documents, fitted documents)
+
+        Examples
+        --------
+        >>> gpusos.NeighborsTransformer(1).fit(["red apple", "green apple"]).transform(["red wine"]).shape
+        (1, 2)
+        """
         self._require_fitted()
         queries = self._validated(X, reset=False)
         rows: Any = slice(None)
@@ -91,7 +153,22 @@ class NeighborsTransformer(Estimator):
         found = self.similarity_.neighbors(self._row_length(self.n_neighbors), queries=queries)
         return self._graph(found.indices[rows], found.scores[rows])
 
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+    def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
+        """A name for each fitted document's column.
+
+        Parameters
+        ----------
+        input_features : ignored
+
+        Returns
+        -------
+        array of str
+
+        Examples
+        --------
+        >>> gpusos.NeighborsTransformer().fit(["red apple", "green apple"]).get_feature_names_out()[1]
+        'neighborstransformer1'
+        """
         self._require_fitted()
         return np.array([f"neighborstransformer{column}" for column in range(self.n_samples_fit_)], dtype=object)
 

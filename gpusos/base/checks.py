@@ -100,6 +100,22 @@ class Estimator:
         return {name: parameter.default for name, parameter in inspect.signature(cls).parameters.items()}
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The arguments of the constructor, as in scikit-learn.
+
+        Parameters
+        ----------
+        deep : bool
+            Whether to add those of its parts, with names like `vectorizer__min_df`.
+
+        Returns
+        -------
+        dict
+
+        Examples
+        --------
+        >>> gpusos.Similarity(vectorizer=gpusos.Tfidf(min_df=2)).get_params()["vectorizer__min_df"]
+        2
+        """
         params = {name: getattr(self, name) for name in self._defaults()}
         for name, value in list(params.items()):
             if deep and hasattr(value, "get_params"):
@@ -107,6 +123,22 @@ class Estimator:
         return params
 
     def set_params(self, **params: Any) -> Self:
+        """Changes arguments of the constructor. Those that decide results take effect at the next `fit`.
+
+        Parameters
+        ----------
+        **params
+            By the names that `get_params` gives.
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> gpusos.Similarity().set_params(order=1, threads=2)
+        Similarity(order=1, threads=2)
+        """
         known = self._defaults()
         for path in sorted(params):  # a part is replaced before its own parameters are set
             name, _, inner = path.partition("__")

@@ -42,8 +42,10 @@ def coupling(collection: Collection) -> Collection:
 
     Examples
     --------
+    >>> import pyarrow as pa
     >>> cited = [["Doe J, 2001, DATA", "Roe B, 1999, BOOK"], ["DOE JA, 2001, DATA"]]
-    >>> coupling(Collection(["a", "b"], columns=pa.table({"references": cited}))).vectors.sum(axis=0).tolist()
+    >>> records = gpusos.Collection(["a", "b"], columns=pa.table({"references": cited}))
+    >>> gpusos.coupling(records).vectors.sum(axis=0).tolist()
     [2.0, 1.0]
     """
     cited = _citations(collection)
@@ -57,7 +59,7 @@ def cocitation(collection: Collection, min_citations: int = 2) -> Collection:
     ----------
     collection : Collection
         Records with cited references, as Web of Science and Scopus export them.
-    min_citations : int, default 2
+    min_citations : int
         Works that fewer records cite are left out, since all that one record alone cites would score 1.
 
     Returns
@@ -67,8 +69,9 @@ def cocitation(collection: Collection, min_citations: int = 2) -> Collection:
 
     Examples
     --------
+    >>> import pyarrow as pa
     >>> cited = [["Doe J, 2001, DATA", "Roe B, 1999, BOOK"], ["DOE JA, 2001, DATA"]]
-    >>> cocitation(Collection(["a", "b"], columns=pa.table({"references": cited}))).ids
+    >>> gpusos.cocitation(gpusos.Collection(["a", "b"], columns=pa.table({"references": cited}))).ids
     ['Doe J, 2001, DATA']
     """
     least = checks.whole_number("min_citations", min_citations, least=1)

@@ -3,9 +3,10 @@
 import json
 import os
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias, Unpack
 
 import numpy as np
 import pyarrow as pa
@@ -23,31 +24,25 @@ from gpusos.bibliography.merging import merged
 from gpusos.bibliography.records import has_details
 from gpusos.bibliography.strings import byte_lengths, first_equal, is_filled, row_ranks
 from gpusos.collection import Collection
-from gpusos.inputs import as_texts
+from gpusos.inputs import Data, as_texts
 from gpusos.io.joining import join
 from gpusos.io.reading import note_repeats
 from gpusos.io.strings import EMPTY
 from gpusos.io.writing import check_output, replacing
-from gpusos.similarity import RUNTIME
+from gpusos.similarity import RUNTIME, Runtime
 
-if TYPE_CHECKING:
-    from collections.abc import Iterable
-
-    from numpy.typing import ArrayLike
-
-Documents: TypeAlias = "Collection | Iterable[str] | ArrayLike | sp.sparray"
 Decisions: TypeAlias = "str | os.PathLike[str] | pa.Table"
 
 _SHOWN = 1000  # characters of a field in the table of pairs; a spreadsheet's cell has a limit
 
 
 def duplicates(
-    documents: Documents,
+    documents: Data,
     *,
-    against: "Documents | None" = None,
+    against: Data | None = None,
     min_score: float | None = None,
     decisions: "Decisions | None" = None,
-    **options: Any,
+    **options: Unpack[Runtime],
 ) -> pa.Table:
     """List the pairs of documents that are the same work, or may be.
 
@@ -75,7 +70,7 @@ def duplicates(
 
     Examples
     --------
-    >>> table = duplicates(["Who are you?", "The drug is safe", "who are you", "The drug is not safe"])
+    >>> table = gpusos.duplicates(["Who are you?", "The drug is safe", "who are you", "The drug is not safe"])
     >>> table.select(["verdict", "position", "other_position"]).to_pylist()
     [{'verdict': 'same', 'position': 0, 'other_position': 2}]
     """
@@ -83,13 +78,13 @@ def duplicates(
 
 
 def dedupe(
-    documents: Documents,
+    documents: Data,
     *,
-    against: "Documents | None" = None,
+    against: Data | None = None,
     min_score: float | None = None,
     decisions: "Decisions | None" = None,
     report: str | os.PathLike[str] | None = None,
-    **options: Any,
+    **options: Unpack[Runtime],
 ) -> Collection:
     """Merge the documents that `duplicates` calls the same, and keep the doubtful ones.
 
@@ -112,7 +107,7 @@ def dedupe(
 
     Examples
     --------
-    >>> dedupe(["Who are you?", "A red fox", "who are you"]).texts.to_pylist()
+    >>> gpusos.dedupe(["Who are you?", "A red fox", "who are you"]).texts.to_pylist()
     ['Who are you?', 'A red fox']
     """
     review = Review(documents, against, min_score, decisions, options)
@@ -126,11 +121,11 @@ class Review:
 
     def __init__(
         self,
-        documents: Documents,
-        against: "Documents | None",
+        documents: Data,
+        against: Data | None,
         min_score: float | None,
         decisions: "Decisions | None",
-        options: dict[str, Any],
+        options: Mapping[str, Any],
     ) -> None:
         if min_score is not None and checks.min_score(min_score) > 1:
             raise InputError(Parameter("min_score"), f" is a cosine, and so at most 1; got {min_score}")
@@ -145,7 +140,7 @@ class Review:
         self._min_score, self._decisions = min_score, decisions
         self.decided = [] if decisions is None else read_decisions(decisions, self.records)
 
-        found = match(self.records, min_score, self.start, options) if len(self.records) else Pairs.joined()
+        found = match(self.records, min_score, self.start, dict(options)) if len(self.records) else Pairs.joined()
         self.pairs, self._is_different = overruled(self._listed(found), self.decided, len(self.records))
         same = self.pairs.where(self.pairs.is_same)
         self.keeper = self._keepers(same.one, same.other)

@@ -37,7 +37,8 @@ def find(collection: Collection, name: str) -> int:
 
     Examples
     --------
-    >>> find(Collection(["a", "b"], titles=pa.array(["On owls", "On swifts"])), "on swifts.")
+    >>> import pyarrow as pa
+    >>> gpusos.find(gpusos.Collection(["a", "b"], titles=pa.array(["On owls", "On swifts"])), "on swifts.")
     1
     """
     if not isinstance(name, str):

@@ -27,11 +27,9 @@ def write(collection: Collection, path: str | os.PathLike[str]) -> None:
     Examples
     --------
     >>> import pyarrow as pa
-    >>> from tempfile import TemporaryDirectory
-    >>> with TemporaryDirectory() as folder:
-    ...     write(Collection(["p1"], columns=pa.table({"title": ["Owls"]})), Path(folder, "papers.ris"))
-    ...     Path(folder, "papers.ris").read_text().splitlines()[:3]
-    ['TY  - GEN', 'ID  - p1', 'TI  - Owls']
+    >>> gpusos.write(gpusos.Collection(["p1"], columns=pa.table({"title": ["Owls"]})), "owls.ris")
+    >>> gpusos.read("owls.ris").titles.to_pylist()
+    ['Owls']
     """
     if not isinstance(collection, Collection):
         raise InputTypeError(f"expected a Collection, as gpusos.read returns; got {type(collection).__name__}")

@@ -21,7 +21,7 @@ def gather(args: Namespace, runtime: dict[str, Any]) -> Collection:
         from gpusos.bibliography.duplicates import dedupe
 
         # A checkpoint holds the rows of one model, and that is the main job's.
-        collection = dedupe(collection, **(runtime | {"checkpoint": None}))
+        collection = dedupe(collection, **{name: value for name, value in runtime.items() if name != "checkpoint"})
     tell(args, collection.notes)  # not sooner, as dedupe withdraws the note on repeated ids
     told = len(collection.notes)
     if "by" in args:

@@ -40,7 +40,7 @@ def similarity(args: Namespace) -> Similarity:
     return model.set_params(**given(args, model.get_params()))
 
 
-def _vectorizer(args: Namespace, weights: Tfidf | None) -> Any:
+def _vectorizer(args: Namespace, weights: Any) -> Any:
     params = given(args, VECTOR_OPTIONS)
     if "background" in params:
         params["background"] = _background(args)

@@ -1,8 +1,8 @@
 """Many methods on one collection: the results, and the advice that follows from them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, Literal, Unpack
 
 import numpy as np
 import pyarrow as pa
@@ -11,10 +11,11 @@ from gpusos.base import checks
 from gpusos.base.errors import InputTypeError
 from gpusos.collection import Collection
 from gpusos.evaluation.candidates import BASELINE, DEFAULT, STANDARD, Candidate
-from gpusos.evaluation.labels import by_level
+from gpusos.evaluation.labels import GivenLabels, by_level
 from gpusos.evaluation.measures import MEASURES, Evaluation
 from gpusos.evaluation.trials import Bench, Trial
-from gpusos.similarity import Similarity
+from gpusos.inputs import Data
+from gpusos.similarity import Options, Similarity
 
 MEASURE_TITLES = dict(
     zip(MEASURES, ("trustworthiness", "continuity", "F", "precision at 20", "average precision"), strict=True)
@@ -61,14 +62,35 @@ class Level:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """`comparison["global 25%"]` is that method's `Outcome` at the first level, on which the advice rests."""
+    """What `compare` returns. `comparison["global 25%"]` is that method's outcome under the first labelling.
+
+    An outcome has the method's `settings`, `seconds`, `means` and `evaluation`. Against first order, it has the
+    `change` of the mean, how many documents are `improved`, `tied` and `worse`, and `wilcoxon_p`.
+
+    Attributes
+    ----------
+    documents : int
+    device, measure : str
+    levels : dict
+        For each labelling: the outcomes of its `methods`, and `friedman_p` for all being alike.
+    left_out : dict
+        The reason for each method that was not run.
+    sampled : bool
+        Whether the collection is so large that only a sample is scored.
+
+    Examples
+    --------
+    >>> comparison = gpusos.compare(["red apple", "green apple", "blue sky"], [0, 0, 1], methods=["full"])
+    >>> comparison["first order"].means["average_precision"]
+    1.0
+    """
 
     documents: int
     device: str
     measure: str
     levels: dict[str, Level]
-    left_out: dict[str, str]  # the reason for each method
-    sampled: bool  # whether the collection is so large that only a sample is scored
+    left_out: dict[str, str]
+    sampled: bool
 
     def __getitem__(self, method: str) -> Outcome:
         return next(iter(self.levels.values())).methods[method]
@@ -93,6 +115,7 @@ class Comparison:
 
     @property
     def advice(self) -> str:
+        """Which method to use, in a sentence. It rests on the first labelling."""
         measure = f"{MEASURE_TITLES[self.measure]} by {next(iter(self.levels))}"
         if (best := self.best) is None:
             return f"No method has a significantly better {measure} than first order (--order 1)."
@@ -105,12 +128,36 @@ class Comparison:
         return f"Use {method}: it raises {measure} from {before:.4f} at first order to {after:.4f}, {counts}."
 
     def to_dict(self) -> dict[str, Any]:
-        """All but the values per document, as plain values for JSON."""
+        """All but the values per document.
+
+        Returns
+        -------
+        dict
+            Of plain values, for JSON.
+
+        Examples
+        --------
+        >>> comparison = gpusos.compare(["red apple", "green apple", "blue sky"], [0, 0, 1], methods=["full"])
+        >>> list(comparison.to_dict()["levels"])
+        ['label']
+        """
         levels = {name: level.to_dict() for name, level in self.levels.items()}
         return vars(self) | {"levels": levels, "best": self.best and self.best.method, "advice": self.advice}
 
     def to_table(self) -> pa.Table:
-        """A row per level and method, with a column per mean."""
+        """The outcomes as a table.
+
+        Returns
+        -------
+        pyarrow.Table
+            A row per level and method, with a column per mean.
+
+        Examples
+        --------
+        >>> comparison = gpusos.compare(["red apple", "green apple", "blue sky"], [0, 0, 1], methods=["full"])
+        >>> comparison.to_table()["method"].to_pylist()
+        ['first order', 'full']
+        """
         rows = [
             {"level": name, "method": outcome.method} | outcome.means | _single_values(outcome)
             for name, level in self.levels.items()
@@ -123,23 +170,40 @@ class Comparison:
 
 
 def compare(
-    data: Any,
-    labels: Any,
+    data: Data,
+    labels: GivenLabels | Mapping[str, GivenLabels],
     *,
     separator: str | None = None,
     methods: Iterable[str] | None = None,
-    measure: str = "f",
+    measure: Literal["f", "trustworthiness", "continuity", "precision_at_20", "average_precision"] = "f",
     paper: bool = False,
-    **common: Any,
+    **common: Unpack[Options],
 ) -> Comparison:
-    """Runs first order and its rivals on `data`, and tests whose neighbours agree better with the labels.
+    """Runs first order and its rivals, and tests whose neighbours agree better with labels.
 
-    labels     As for `evaluate`. For several levels, a dict of those by name, or a list of column names.
-    separator  As for `evaluate`.
-    methods    Names such as "default", "global 25%" or "lsa elbow"; None runs the standard ones that suit the size.
-    measure    Which attribute of an `Evaluation` is tested.
-    paper      Whether to use the paper's term weights, diagonal and `min_keep`.
-    common     Other parameters of `Similarity`, for all methods: `vectorizer`, `device`, `threads` and so on.
+    Parameters
+    ----------
+    data : texts, Collection or matrix
+    labels, separator
+        As for `evaluate`. For several levels, `labels` is a dict of those by name, or a list of column names.
+    methods : list of str, optional
+        Such as "default", "global 25%" or "lsa elbow". By default the standard ones that suit the size.
+    measure : {"f", "trustworthiness", "continuity", "precision_at_20", "average_precision"}
+        Which attribute of an `Evaluation` is tested.
+    paper : bool
+        Whether to use the paper's term weights, diagonal and `min_keep`.
+    **common
+        Other parameters of `Similarity`, for all methods: `vectorizer`, `device`, `threads` and so on.
+
+    Returns
+    -------
+    Comparison
+
+    Examples
+    --------
+    >>> comparison = gpusos.compare(["red apple", "green apple", "blue sky"], [0, 0, 1], methods=["full"])
+    >>> print(comparison.advice)
+    No method has a significantly better F by label than first order (--order 1).
     """
     checks.choice("measure", measure, MEASURES)
     if refused := [name for name in _NOT_SETTINGS if name in common]:

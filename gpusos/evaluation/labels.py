@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from copy import copy
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import scipy.sparse as sp
@@ -13,6 +13,7 @@ from gpusos.collection import Collection
 from gpusos.io.columns import list_columns
 from gpusos.model import Model
 
+GivenLabels: TypeAlias = str | Iterable[object]  # a column's name, or an entry for each document
 _SETS = (list, tuple, set, frozenset, np.ndarray)
 
 

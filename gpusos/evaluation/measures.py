@@ -8,13 +8,13 @@ sorted, each with one bit for being related, and only the related documents and 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from gpusos.backends.protocol import Array
 from gpusos.base.host import slices
-from gpusos.evaluation.labels import Labels, relation
+from gpusos.evaluation.labels import GivenLabels, Labels, relation
 from gpusos.model import Model
 from gpusos.similarity import Similarity, fitted
 
@@ -23,14 +23,26 @@ NEAR, FAR = 5, 20
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """Arrays with a value per document; NaN for one that is related to no other.
+    """What `evaluate` returns: arrays with a value per document, which is NaN for one that is related to no other.
 
-    Attributes:
-        trustworthiness: The share of its 5 nearest neighbours that are related.
-        continuity: The share of its related documents that are among its 20 nearest.
-        f: The harmonic mean of those two.
-        precision_at_20: The share of its 20 nearest that are related.
-        average_precision: The precision at the rank of each related document, averaged.
+    Attributes
+    ----------
+    trustworthiness : array
+        The share of its 5 nearest neighbours that are related.
+    continuity : array
+        The share of its related documents that are among its 20 nearest.
+    f : array
+        The harmonic mean of those two.
+    precision_at_20 : array
+        The share of its 20 nearest that are related.
+    average_precision : array
+        The precision at the rank of each related document, averaged.
+
+    Examples
+    --------
+    >>> model = gpusos.Similarity(order=1).fit(["red apple", "green apple", "blue sky"])
+    >>> gpusos.evaluate(model, ["fruit", "fruit", "weather"]).average_precision.tolist()
+    [1.0, 1.0, nan]
     """
 
     trustworthiness: np.ndarray
@@ -41,10 +53,12 @@ class Evaluation:
 
     @property
     def scored(self) -> np.ndarray:
+        """Whether each document is related to another, and so has values."""
         return ~np.isnan(self.f)
 
     @property
     def means(self) -> dict[str, float]:
+        """The mean of each measure over the scored documents, by its name."""
         return {name: float(np.nanmean(getattr(self, name))) for name in MEASURES}
 
     def __repr__(self) -> str:
@@ -55,11 +69,27 @@ class Evaluation:
 MEASURES = tuple(field.name for field in fields(Evaluation))
 
 
-def evaluate(model: Similarity, labels: Any, *, separator: str | None = None) -> Evaluation:
-    """How well a fitted model's neighbours agree with labels.
+def evaluate(model: Similarity, labels: GivenLabels, *, separator: str | None = None) -> Evaluation:
+    """Measures how well a model's neighbours agree with labels. Documents that share a label are related.
 
-    `labels` has a label, a list of labels or None for each document, or names a column of the fitted Collection.
-    With a `separator`, such as ";", a string holds several labels.
+    Parameters
+    ----------
+    model : Similarity
+        A fitted model.
+    labels : sequence or str
+        A label, a list of labels or None for each document; or the name of a column of the fitted `Collection`.
+    separator : str, optional
+        Such as ";", if a string holds several labels.
+
+    Returns
+    -------
+    Evaluation
+
+    Examples
+    --------
+    >>> model = gpusos.Similarity(order=1).fit(["red apple", "green apple", "blue sky"])
+    >>> gpusos.evaluate(model, ["fruit", "fruit", "weather"]).means["average_precision"]
+    1.0
     """
     behind = fitted(model)
     levels = [Labels(labels, len(behind), behind.collection, separator)]

@@ -119,7 +119,7 @@ class Bench:
     def _vectorizer(self, name: str) -> Any:
         """One that takes its terms as the other methods do, as far as it has that choice."""
         own = class_of(name)(device=self.space.backend.name, threads=self.space.threads, seed=self.settings.seed)
-        terms = getattr(self.vectorizer, "vectorizer", self.vectorizer)  # that within an `Lsa` or an `Lpp`
+        terms: Any = getattr(self.vectorizer, "vectorizer", self.vectorizer)  # that within an `Lsa` or an `Lpp`
         if name == "glsa" and hasattr(terms, "stop_words"):
             own.set_params(stop_words=terms.stop_words)
         if name == "lpp" and isinstance(terms, Tfidf):

@@ -123,7 +123,8 @@ def own_columns(collection: Collection) -> list[str]:
 
     Examples
     --------
-    >>> own_columns(Collection(["1"], columns=pa.table({"title": ["Owls"], "topic": ["birds"]})))
+    >>> import pyarrow as pa
+    >>> own_columns(gpusos.Collection(["1"], columns=pa.table({"title": ["Owls"], "topic": ["birds"]})))
     ['topic']
     """
     named = zip(collection.columns.column_names, exporters(collection.columns), strict=True)

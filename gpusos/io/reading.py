@@ -67,7 +67,7 @@ def _read_one(source: Source, text: Sequence[str], id: str | None, alone: bool) 
     texts = _texts(records.table, roles, source) if records.vectors is None else None
     ids = _ids(records, roles, source, alone)
     account = "; ".join(source.remarks if records.whole_files else [_describe(records, roles), *source.remarks])
-    notes = [Message(f"{source.name}: ", note) for note in (account, *source.notes) if note]
+    notes: list[str] = [Message(f"{source.name}: ", note) for note in (account, *source.notes) if note]
     sources = [source.name] * len(ids)
     return Collection(ids, texts, _titles(records.table, roles), records.vectors, records.table, notes, sources)
 

@@ -24,14 +24,31 @@ class View:
 
 @dataclass(frozen=True, eq=False)
 class Atlas:
-    """Position `i` means the same document in every attribute and every view."""
+    """All that a map shows, as `write_map` returns it. Position `i` means the same document in every attribute.
+
+    Attributes
+    ----------
+    ids, titles : list of str
+        A document without a title has the opening of its text, or else its id.
+    texts : list of str or None
+        None for vectors, or when only titles are to be shown.
+    views : dict
+        By "first order", "second order" or "third order"; the model's own comes first, and may be alone. Each has
+        `coordinates`, `clusters` and `cluster_names`, as from `layout`, `cluster` and `cluster_names`.
+
+    Examples
+    --------
+    >>> atlas = gpusos.write_map(gpusos.Similarity().fit(["red apple", "green apple", "green pear"]), "map.csv")
+    >>> atlas.view.coordinates.shape
+    (3, 2)
+    """
 
     ids: list[str]  # they may repeat
-    titles: list[str]  # a document without a title has the opening of its text, or else its id
-    texts: list[str] | None  # None for vectors, or when only titles are to be shown
+    titles: list[str]
+    texts: list[str] | None
     columns: pa.Table  # for the page, with one plain value in each cell; it may have none
     terms: list[str]
-    views: dict[str, View]  # by a name in ORDER_NAMES; the model's own order comes first, and may be alone
+    views: dict[str, View]
     name: str = "Map"  # a heading
     added: pa.Table = field(default_factory=lambda: pa.table({}))  # the `columns` that the user named, for all files
     has_openings: bool = False  # whether any of the titles is the opening of a text

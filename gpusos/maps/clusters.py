@@ -4,10 +4,10 @@ import math
 from functools import partial, reduce
 from numbers import Real
 from operator import add
-from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from numpy.typing import ArrayLike
 
 from gpusos.base import checks
 from gpusos.base.errors import InputError, InputTypeError, Parameter
@@ -23,7 +23,28 @@ _STEM = 5  # two terms that begin with this many letters alike count as one
 
 
 def cluster(model: Similarity, resolution: float = 1.0, *, seed: int = 0) -> np.ndarray:
-    """Each document's cluster, from 0 for the largest; -1 for none. A higher `resolution` gives more of them."""
+    """Groups the documents, by Leiden's method on their graph of neighbours.
+
+    Parameters
+    ----------
+    model : Similarity
+        A fitted model.
+    resolution : float
+        A higher one gives more clusters.
+    seed : int
+        The same seed gives the same clusters.
+
+    Returns
+    -------
+    array of int of shape (documents,)
+        Each document's cluster, from 0 for the largest; -1 for none.
+
+    Examples
+    --------
+    >>> model = gpusos.Similarity().fit(["red apple", "green apple", "blue sky", "grey sky"])
+    >>> gpusos.cluster(model).tolist()
+    [0, 0, 1, 1]
+    """
     check(resolution, seed)
     behind = fitted(model)
     graphs = graphs_of(behind, links_by_order(behind), behind.order)
@@ -73,8 +94,29 @@ def _by_size(groups: np.ndarray) -> np.ndarray:
     return np.where(sizes > 1, ranks, UNCLUSTERED)[inverse]
 
 
-def cluster_names(model: Similarity, labels: Any, *, terms: int = TERMS) -> list[str]:
-    """A name for each label from 0 to the highest, such as "film, award, oscar"; "cluster 3" where no terms exist."""
+def cluster_names(model: Similarity, labels: ArrayLike, *, terms: int = TERMS) -> list[str]:
+    """Names groups of documents by their most telling terms.
+
+    Parameters
+    ----------
+    model : Similarity
+        A fitted model.
+    labels : array of int of shape (documents,)
+        As `cluster` returns them.
+    terms : int
+        How many in a name.
+
+    Returns
+    -------
+    list of str
+        For each label from 0 to the highest, such as "film, award, oscar"; "cluster 3" where no terms exist.
+
+    Examples
+    --------
+    >>> model = gpusos.Similarity().fit(["red apple", "green apple", "blue sky", "grey sky"])
+    >>> gpusos.cluster_names(model, [0, 0, 1, 1], terms=1)
+    ['apple', 'sky']
+    """
     behind, labels = fitted(model), np.asarray(labels)
     if labels.dtype.kind not in "iu":
         raise InputTypeError(Parameter("labels"), f" must be integers, as `cluster` returns them; got {labels.dtype}")

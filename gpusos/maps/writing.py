@@ -18,6 +18,7 @@ from gpusos.maps.atlas import Atlas
 from gpusos.maps.building import build_atlas
 from gpusos.maps.explorer import write_page
 from gpusos.maps.jobs import Crew
+from gpusos.maps.layouts import LayoutMethod
 from gpusos.maps.networks import unused, write_gexf, write_vosviewer
 from gpusos.maps.picture import write_picture
 from gpusos.similarity import Similarity, fitted
@@ -26,7 +27,7 @@ from gpusos.similarity import Similarity, fitted
 def write_map(
     model: Similarity,
     *paths: str | PathLike[str],
-    method: str = "auto",
+    method: LayoutMethod = "auto",
     resolution: float = 1.0,
     seed: int = 0,
     titles_only: bool = False,
@@ -58,10 +59,8 @@ def write_map(
 
     Examples
     --------
-    >>> from tempfile import TemporaryDirectory
-    >>> model = Similarity(device="cpu").fit(["red apple", "green apple", "green pear"])
-    >>> with TemporaryDirectory() as folder:
-    ...     write_map(model, f"{folder}/map.html", titles_only=True).titles
+    >>> model = gpusos.Similarity().fit(["red apple", "green apple", "green pear"])
+    >>> gpusos.write_map(model, "map.html", titles_only=True).titles
     ['0', '1', '2']
     """
     files = [Path(path) for path in paths]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from gpusos.retrieval.query import Query, hits, rocchio
 from gpusos.retrieval.translation import Translation
 from gpusos.vectorizers.protocol import NothingToLearnError
 
+SearchMethod: TypeAlias = Literal["bullseye", "cosine", "translation", "lpp"]
 Ranker = Callable[[Model, Query, Array], Array]  # its last argument is the first pass
 CENTRE = 5  # hits that are taken to be relevant
 FIRST_PASS_SHARE = 0.3

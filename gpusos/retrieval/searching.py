@@ -1,8 +1,9 @@
 """`gpusos.search`."""
 
 import warnings
+from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -10,10 +11,11 @@ from gpusos.base import checks, host
 from gpusos.base.errors import InputError, Message, Parameter
 from gpusos.base.host import require_room, slices
 from gpusos.collection import Collection
+from gpusos.inputs import Positions, Texts
 from gpusos.model import Model
 from gpusos.results import Neighbors
 from gpusos.retrieval.matches import spelt_out
-from gpusos.retrieval.methods import Ranker, method_named, scores_by
+from gpusos.retrieval.methods import Ranker, SearchMethod, method_named, scores_by
 from gpusos.retrieval.query import best, first_pass, queries_of
 from gpusos.similarity import Similarity, fitted
 
@@ -24,13 +26,13 @@ class UnknownWordsWarning(UserWarning):
 
 def search(
     model: Similarity,
-    query: Any = None,
+    query: str | Texts | None = None,
     k: int = 10,
-    method: str = "bullseye",
-    relevant: Any = None,
+    method: SearchMethod = "bullseye",
+    relevant: Positions | Sequence[Positions | None] | None = None,
     *,
-    like: Any = None,
-    feedback: str | None = "rocchio",
+    like: Positions | None = None,
+    feedback: Literal["rocchio", "edges"] | None = "rocchio",
 ) -> Neighbors:
     """The k best documents for each query. Seeds and documents judged relevant are left out.
 
@@ -57,8 +59,8 @@ def search(
 
     Examples
     --------
-    >>> model = Similarity(device="cpu").fit(["a ship left port", "the cat chased a mouse", "mice eat cheese"])
-    >>> search(model, "cat", k=1).indices.tolist()
+    >>> model = gpusos.Similarity().fit(["a ship left port", "the cat chased a mouse", "mice eat cheese"])
+    >>> gpusos.search(model, "cat", k=1).indices.tolist()
     [[1]]
     """
     k, score = checks.whole_number("k", k, least=1), method_named(method, feedback)

@@ -13,7 +13,7 @@ from gpusos.base.errors import InputError, Parameter
 from gpusos.inputs import as_texts
 from gpusos.model import Model, ScoreMatrix
 from gpusos.retrieval.matches import has_own_terms, spelt_out
-from gpusos.retrieval.methods import Ranker, method_named, scores_by
+from gpusos.retrieval.methods import Ranker, SearchMethod, method_named, scores_by
 from gpusos.retrieval.query import Query, first_pass, typed_query
 from gpusos.similarity import Similarity, fitted
 from gpusos.vectorizers.tokens import batches, count_terms
@@ -24,13 +24,36 @@ AMPLE = 8  # terms with which an answer to a query is no fragment
 
 
 def select(
-    model: Similarity, n: int = 5, query: str | None = None, *, method: str = "bullseye", novelty: float = 1.0
+    model: Similarity, n: int = 5, query: str | None = None, *, method: SearchMethod = "bullseye", novelty: float = 1.0
 ) -> pa.Table:
-    """Picks up to n documents, each the one with the highest `relevance - novelty * redundancy`, and none twice.
+    """Picks documents that are relevant and do not repeat each other.
 
-    Relevance is the score of a search for `query` by `method`, or else centrality, as a share of the highest; a
-    fragment counts for less. Redundancy is the model's greatest score with an earlier pick. The table has rank,
-    position, relevance and redundancy, and id, source and text where the model has them.
+    Each pick has the highest `relevance - novelty * redundancy`. Relevance is a share of the highest, and a fragment
+    counts for less. Redundancy is the model's greatest score with an earlier pick.
+
+    Parameters
+    ----------
+    model : Similarity
+        A fitted model. For a summary, fit it on `sentences`.
+    n : int
+        The most picks.
+    query : str, optional
+        Relevance is the score of a search for it, or else centrality in the collection.
+    method
+        As for `search`.
+    novelty : float
+        0 or more.
+
+    Returns
+    -------
+    pyarrow.Table
+        `rank`, `position`, `relevance` and `redundancy`, and `id`, `source` and `text` where the model has them.
+
+    Examples
+    --------
+    >>> model = gpusos.Similarity(order=1).fit(["red apple", "red apple", "green apple", "blue sky"])
+    >>> sorted(gpusos.select(model, 2, "apple")["text"].to_pylist())
+    ['green apple', 'red apple']
     """
     n, score = checks.whole_number("n", n, least=1), method_named(method)
     if isinstance(novelty, bool) or not isinstance(novelty, Real) or not 0 <= float(novelty) < math.inf:

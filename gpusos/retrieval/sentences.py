@@ -13,7 +13,7 @@ from gpusos.base import checks
 from gpusos.base.buffers import pack
 from gpusos.base.errors import Message, Parameter
 from gpusos.collection import Collection
-from gpusos.inputs import as_texts
+from gpusos.inputs import Texts, as_texts
 from gpusos.model import Model
 from gpusos.retrieval.matches import spelt_out, with_longer_terms
 from gpusos.retrieval.methods import method_named, scores_by
@@ -40,14 +40,34 @@ _END = re.compile(
 
 
 def sentences(
-    documents: Any, query: str | None = None, *, max_sentences: int | None = None, threads: int | None = None
+    documents: Texts | Similarity,
+    query: str | None = None,
+    *,
+    max_sentences: int | None = None,
+    threads: int | None = None,
 ) -> Collection:
-    """One record for each sentence, with the id, title and source of its document. A title is a sentence too.
+    """Splits documents into their sentences. A title is a sentence too.
 
-    documents      A `Collection`; texts, whose positions then serve as ids; or a model that was fitted on either.
-    max_sentences  If there are more, this many are taken from a fixed random sample of the documents.
-    query          Half of those then come from the documents that match it best, which a model finds at once.
-    threads        For finding them without a model; None uses all.
+    Parameters
+    ----------
+    documents : texts, Collection or Similarity
+        The positions of bare texts serve as ids. A model stands for the texts that it was fitted on.
+    query : str, optional
+        Half of `max_sentences` then come from the documents that match it best, which a model finds at once.
+    max_sentences : int, optional
+        If there are more, this many are taken from a fixed random sample of the documents.
+    threads : int, optional
+        For finding the matches without a model. By default all.
+
+    Returns
+    -------
+    Collection
+        One record for each sentence, with the id, title and source of its document.
+
+    Examples
+    --------
+    >>> gpusos.sentences(["Owls hunt. Dr. Doe watches."]).texts.to_pylist()
+    ['Owls hunt.', 'Dr. Doe watches.']
     """
     most = np.inf if max_sentences is None else checks.whole_number("max_sentences", max_sentences, least=1)
     asked, threads = typed_query(query), checks.threads(threads)

@@ -13,9 +13,9 @@ from gpusos.base.archive import FINITE, FLOAT32, INT64, Archive
 from gpusos.base.errors import InputError, InputTypeError, Parameter
 from gpusos.engine import dense, transfer
 from gpusos.engine.workspace import Workspace
-from gpusos.inputs import as_texts
+from gpusos.inputs import Texts, as_texts
 from gpusos.vectorizers.cooccurrence import IN_MEMORY, Corpus, Vocabulary, cooccurrences, positive_pmi, stream, tallied
-from gpusos.vectorizers.protocol import DeviceVectorizer, NothingToLearnError
+from gpusos.vectorizers.protocol import Background, DeviceVectorizer, NothingToLearnError
 from gpusos.vectorizers.svd import RESOLUTION, times, truncated_svd
 from gpusos.vectorizers.tfidf import Tfidf, hashes_of, stop_terms_of
 from gpusos.vectorizers.tokens import tokenize
@@ -27,18 +27,36 @@ _ITERATIONS = 14  # the last dimensions converge slowly, and unscaled they count
 class Glsa(DeviceVectorizer):
     """Turns texts into float32 unit vectors, which are close if their words keep the same company.
 
-    rank        How many dimensions.
-    window      Two words occur together if they are at most this far apart, once stop and unknown words are dropped.
-    background  More texts to learn words from: any iterable of them, a `Collection`, a path, or a list of `Path`s.
-    max_terms   The vocabulary is this many of the commonest terms that two documents hold.
-    stop_words  As in `Tfidf`.
-    device, threads, seed   As in `Lsa`.
+    Parameters
+    ----------
+    rank : int
+        How many dimensions.
+    window : int
+        Two words occur together if they are at most this far apart, once stop and unknown words are dropped.
+    background : texts, Collection, path or list of Path, optional
+        More texts to learn words from.
+    max_terms : int
+        The vocabulary is this many of the commonest terms that two documents hold.
+    stop_words
+        As for `Tfidf`.
+    device, threads, seed
+        As for `Lsa`.
+
+    Attributes
+    ----------
+    term_vectors_ : array of shape (terms, rank)
+
+    Examples
+    --------
+    >>> texts = ["cat purrs", "kitten purrs", "ship sails", "boat sails"] * 2
+    >>> gpusos.Glsa(4).fit_transform(texts).shape
+    (8, 4)
     """
 
     saved_settings = ("rank", "window", "background", "max_terms", "stop_words", "seed")
 
     vectorizer_: Tfidf  # weighs the vocabulary, by its frequencies in the collection and the background together
-    term_vectors_: np.ndarray  # U: a row for each term
+    term_vectors_: np.ndarray
     term_counts_: np.ndarray  # each term's tokens, the background's included
     mean_: np.ndarray  # of the unit vectors before they are centred, the background's included
 
@@ -47,7 +65,7 @@ class Glsa(DeviceVectorizer):
         rank: int = 200,
         *,
         window: int = 8,
-        background: Any = None,
+        background: Background | None = None,
         max_terms: int = 20_000,
         stop_words: str | Collection[str] | None = "english",
         device: str | None = None,
@@ -69,14 +87,14 @@ class Glsa(DeviceVectorizer):
         self._require_fitted()
         return self.vectorizer_.terms_
 
-    def fit_transform(self, texts: Any, y: object = None) -> np.ndarray:
+    def fit_transform(self, texts: Texts, y: object = None) -> np.ndarray:
         rank, window, most = (checks.whole_number(name, getattr(self, name), least=1) for name in _COUNTS)
-        space, seed, texts = self._open(), self._checked_seed(), as_texts(texts)
-        if not len(texts):
+        space, seed, column = self._open(), self._checked_seed(), as_texts(texts)
+        if not len(column):
             raise InputError("data has no documents")
         with space.backend.active(), SpooledTemporaryFile(IN_MEMORY) as store:
             corpus = Corpus(store, stop_terms_of(self.stop_words).to_pylist())
-            for batch in space.backend.map(tallied, stream(texts, self.background)):
+            for batch in space.backend.map(tallied, stream(column, self.background)):
                 corpus.add(batch)
             vocabulary = corpus.vocabulary(most)
             pmi = transfer.checked(space, "data", associations(space.backend, corpus, vocabulary, window))
@@ -87,11 +105,10 @@ class Glsa(DeviceVectorizer):
             self.vectorizer_.idf_ = np.log((corpus.documents + 1) / vocabulary.df)
             self.vectorizer_.pruned_ = np.sort(hashes_of(vocabulary.pruned))
             parts = (self._uncentred(space, self.vectorizer_.weigh(counts)) for counts in corpus.counts(vocabulary))
-            vectors, self.mean_ = _first_and_mean(parts, len(texts))
+            vectors, self.mean_ = _first_and_mean(parts, len(column))
         return self._centred(vectors)
 
-    def transform(self, texts: Any) -> np.ndarray:
-        """Vectors for new texts. One without a word of the vocabulary is all zeros."""
+    def transform(self, texts: Texts) -> np.ndarray:
         self._require_fitted()
         weights = self.vectorizer_.on(self.device, self.threads).transform(texts)
         return self._centred(self._uncentred(self._open(), weights))
@@ -118,14 +135,49 @@ class Glsa(DeviceVectorizer):
         return Tfidf(stop_words=self.stop_words, min_df=2)
 
     def similar_terms(self, word: str, k: int = 10) -> list[tuple[str, float]]:
-        """The k terms nearest to a word, with their cosines, best first."""
+        """The terms nearest to a word.
+
+        Parameters
+        ----------
+        word : str
+        k : int
+            How many.
+
+        Returns
+        -------
+        list of (str, float)
+            With their cosines, best first.
+
+        Examples
+        --------
+        >>> texts = ["cat purrs", "kitten purrs", "ship sails", "boat sails"] * 2
+        >>> [term for term, cosine in gpusos.Glsa(4).fit(texts).similar_terms("cat", k=1)]
+        ['kitten']
+        """
         column, k = self._known_column(word), checks.whole_number("k", k, least=1)
         cosines = self._cosines(column, slice(None))
         best = np.argsort(-cosines, kind="stable")
         return [(self.terms_[other], float(cosines[other])) for other in best[best != column][:k]]
 
     def best_synonym(self, word: str, choices: Sequence[str]) -> str:
-        """The choice nearest to a word. A choice outside the vocabulary cannot win."""
+        """The choice nearest to a word.
+
+        Parameters
+        ----------
+        word : str
+        choices : list of str
+            One outside the vocabulary cannot win.
+
+        Returns
+        -------
+        str
+
+        Examples
+        --------
+        >>> texts = ["cat purrs", "kitten purrs", "ship sails", "boat sails"] * 2
+        >>> gpusos.Glsa(4).fit(texts).best_synonym("ship", ["kitten", "boat"])
+        'boat'
+        """
         if isinstance(choices, str):
             raise InputTypeError(Parameter("choices"), f" must be a list of words, not the one string {choices!r}")
         column = self._known_column(word)

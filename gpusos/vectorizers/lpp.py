@@ -1,7 +1,7 @@
 """Locality preserving projection (He and Niyogi): the directions along which neighbours stay close."""
 
 from copy import copy
-from typing import Any
+from typing import Any, Protocol, Self
 
 import numpy as np
 import scipy.sparse as sp
@@ -14,10 +14,10 @@ from gpusos.engine import dense
 from gpusos.engine.scores.cosines import Cosines, held_once
 from gpusos.engine.scores.matrix import neighbor_tiles
 from gpusos.engine.workspace import Workspace
-from gpusos.inputs import array_of, as_texts
+from gpusos.inputs import Data, array_of, as_texts
 from gpusos.results import Neighbors
 from gpusos.vectorizers.lsa import Lsa
-from gpusos.vectorizers.protocol import DeviceVectorizer, NothingToLearnError
+from gpusos.vectorizers.protocol import DeviceVectorizer, NothingToLearnError, VectorizerLike
 from gpusos.vectorizers.svd import RESOLUTION, inner, resolved_eigenpairs, times
 from gpusos.vectorizers.tfidf import Tfidf
 
@@ -25,13 +25,32 @@ LSA_RANK = 200
 _DEGREES: Range = (1e-30, 2**62)
 
 
+class NeighborFinder(Protocol):
+    """A `Similarity`, which imports the vectorizers and so cannot be named here."""
+
+    def fit(self, data: Data) -> Self: ...
+
+    def neighbors(self, k: int) -> Neighbors: ...
+
+
 class Lpp(DeviceVectorizer):
     """Turns texts, or the rows of a matrix, into float32 vectors that keep each document near its neighbours.
 
-    rank        The most dimensions. They are chosen within those of an LSA of rank 200, or of this rank if it is more.
-    neighbors   How many neighbours each document is linked to.
-    graph       A `Similarity` that finds them, of which a copy is fitted. None takes the cosines of the LSA vectors.
-    vectorizer, device, threads, seed   As in `Lsa`.
+    Parameters
+    ----------
+    rank : int
+        The most dimensions. They are chosen within those of an LSA of rank 200, or of this rank if it is more.
+    neighbors : int
+        How many neighbours each document is linked to.
+    graph : Similarity, optional
+        Finds them; a copy of it is fitted. By default they come from the cosines of the LSA vectors.
+    vectorizer, device, threads, seed
+        As for `Lsa`.
+
+    Examples
+    --------
+    >>> gpusos.Lpp(2, neighbors=1).fit_transform(["red apple", "green apple", "blue sky", "grey sky"]).shape
+    (4, 2)
     """
 
     takes_matrices = True
@@ -48,8 +67,8 @@ class Lpp(DeviceVectorizer):
         rank: int = 100,
         *,
         neighbors: int = 15,
-        graph: Any = None,
-        vectorizer: Any = None,
+        graph: NeighborFinder | None = None,
+        vectorizer: VectorizerLike | None = None,
         device: str | None = None,
         threads: int | None = None,
         seed: int = 0,
@@ -68,7 +87,7 @@ class Lpp(DeviceVectorizer):
         self._require_fitted()
         return self.lsa_.vectorizer_
 
-    def fit_transform(self, data: Any, y: object = None) -> np.ndarray:
+    def fit_transform(self, data: Data, y: object = None) -> np.ndarray:
         rank, k = (checks.whole_number(name, getattr(self, name), least=1) for name in ("rank", "neighbors"))
         if self.graph is not None and not (hasattr(self.graph, "fit") and hasattr(self.graph, "neighbors")):
             raise InputTypeError(Parameter("graph"), f" must be a Similarity or None; got {self.graph!r}")
@@ -88,10 +107,10 @@ class Lpp(DeviceVectorizer):
         self.projection_ = locality_projection(self.affinity_, self.degree_, rank)
         return self._projected(space, reduced)
 
-    def transform(self, data: Any) -> np.ndarray:
+    def transform(self, data: Data) -> np.ndarray:
         return self._projected(self._open(), self.reduced(data))
 
-    def reduced(self, data: Any) -> np.ndarray:
+    def reduced(self, data: Data) -> np.ndarray:
         """The documents as rows of Z, before the projection."""
         self._require_fitted()
         lsa = copy(self.lsa_).set_params(device=self.device, threads=self.threads)
@@ -152,7 +171,7 @@ def locality_projection(affinity: np.ndarray, degree: np.ndarray, rank: int) -> 
     return np.ascontiguousarray(projection * np.sign(largest), np.float32)
 
 
-def _links(graph: Any, data: Any, k: int) -> sp.csr_array:
+def _links(graph: NeighborFinder, data: Data, k: int) -> sp.csr_array:
     return copy(graph).fit(data).neighbors(k).to_sparse()
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -14,8 +14,8 @@ from gpusos.base.errors import InputError, InputTypeError
 from gpusos.engine import dense, sparse, transfer
 from gpusos.engine.scores.matrix import Matrix
 from gpusos.engine.workspace import Workspace
-from gpusos.inputs import array_of
-from gpusos.vectorizers.protocol import DeviceVectorizer, adapted
+from gpusos.inputs import Data, array_of
+from gpusos.vectorizers.protocol import DeviceVectorizer, VectorizerLike, adapted
 from gpusos.vectorizers.svd import RESOLUTION, RankRule, times, truncated_svd
 from gpusos.vectorizers.tfidf import Tfidf, unfitted
 
@@ -23,25 +23,45 @@ from gpusos.vectorizers.tfidf import Tfidf, unfitted
 class Lsa(DeviceVectorizer):
     """Turns texts, or the rows of a matrix, into the float32 document vectors `U Σ` of a truncated SVD.
 
-    rank        How many dimensions: a number, or the rule "elbow", "variance", "percentile" or "mean".
-    vectorizer  Weighs the terms of texts: `Tfidf()` unless given.
-    device      As in `Similarity`. None is the device of the `Similarity` that it is part of, or else "auto".
-    threads     CPU threads. None is those of that `Similarity`, or else all.
-    seed        Starts the randomised SVD.
+    New documents are folded in: their weighted rows times `V`.
+
+    Parameters
+    ----------
+    rank : int or {"elbow", "variance", "percentile", "mean"}
+        How many dimensions, or the rule that chooses that.
+    vectorizer : object, optional
+        Weighs the terms of texts. By default `Tfidf()`.
+    device, threads : optional
+        As for `Similarity`. By default those of the `Similarity` that it is part of, or else "auto" and all.
+    seed : int
+        Starts the randomised SVD.
+
+    Attributes
+    ----------
+    singular_values_ : array of shape (rank_,)
+    directions_ : array of shape (terms, rank_)
+        `V`.
+    vectorizer_ : object or None
+        The fitted copy of `vectorizer`; None if a matrix was fitted.
+
+    Examples
+    --------
+    >>> gpusos.Lsa(2).fit_transform(["red apple", "green apple", "blue sky"]).shape
+    (3, 2)
     """
 
     takes_matrices = True
     saved_settings = ("rank", "seed", "vectorizer")
 
     singular_values_: np.ndarray
-    directions_: np.ndarray  # V: a row for each term, and a column for each dimension
-    vectorizer_: Any  # None if a matrix was fitted
+    directions_: np.ndarray
+    vectorizer_: Any
 
     def __init__(
         self,
-        rank: int | str = 100,
+        rank: int | Literal["elbow", "variance", "percentile", "mean"] = 100,
         *,
-        vectorizer: Any = None,
+        vectorizer: VectorizerLike | None = None,
         device: str | None = None,
         threads: int | None = None,
         seed: int = 0,
@@ -58,7 +78,7 @@ class Lsa(DeviceVectorizer):
         self._require_fitted()
         return len(self.singular_values_)
 
-    def fit_transform(self, data: Any, y: object = None) -> np.ndarray:
+    def fit_transform(self, data: Data, y: object = None) -> np.ndarray:
         rank, seed = self._checked_rank(), self._checked_seed()
         space, array, vectorizer = self._open(), array_of(data), None
         if array is None:
@@ -75,8 +95,7 @@ class Lsa(DeviceVectorizer):
 
         return _projected(space, array, fit)
 
-    def transform(self, data: Any) -> np.ndarray:
-        """Folds new documents in: their weighted rows times `V`."""
+    def transform(self, data: Data) -> np.ndarray:
         self._require_fitted()
         array, width = array_of(data), len(self.directions_)
         if array is None:

@@ -17,10 +17,10 @@ import scipy.sparse as sp
 from gpusos.base import checks
 from gpusos.base.archive import Archive, require_shape
 from gpusos.base.errors import InputError, MissingPackageError, Parameter
-from gpusos.inputs import as_texts
+from gpusos.inputs import Texts, as_texts
 from gpusos.results import Part
 from gpusos.vectorizers.glsa import Glsa
-from gpusos.vectorizers.protocol import DeviceVectorizer, Shares
+from gpusos.vectorizers.protocol import Background, DeviceVectorizer, Shares
 from gpusos.vectorizers.tfidf import LineTfidf
 
 _NUMBERS = {"CARDINAL", "DATE", "MONEY", "ORDINAL", "PERCENT", "QUANTITY", "TIME"}  # say neither who nor where
@@ -36,10 +36,22 @@ class Multilevel(DeviceVectorizer):
     Named entities are matched as strings, and content words go through `Glsa`. A text that lacks one part consists
     of the other alone.
 
-    entity_weight  The share of the entities, from 0 to 1.
-    verbs          Whether verbs are content words too, beside nouns and adjectives.
-    pipeline       The name or the folder of a spaCy model with a parser and an entity recogniser.
-    rank, background, device, threads, seed   As in `Glsa`. The background is not parsed.
+    Parameters
+    ----------
+    entity_weight : float
+        The share of the entities, from 0 to 1.
+    verbs : bool
+        Whether verbs are content words too, beside nouns and adjectives.
+    pipeline : str or path
+        The name or the folder of a spaCy model with a parser and an entity recogniser.
+    rank, background, device, threads, seed
+        As for `Glsa`. The background is not parsed.
+
+    Examples
+    --------
+    >>> texts = ["France sold red wine.", "Japan built fast trains."] * 2
+    >>> gpusos.Multilevel().fit(texts).entities_.terms_.tolist()
+    ['france', 'japan']
     """
 
     saved_settings = ("entity_weight", "verbs", "pipeline", "rank", "background", "seed")
@@ -54,7 +66,7 @@ class Multilevel(DeviceVectorizer):
         verbs: bool = False,
         pipeline: str | os.PathLike[str] = "en_core_web_sm",
         rank: int = 200,
-        background: Any = None,
+        background: Background | None = None,
         device: str | None = None,
         threads: int | None = None,
         seed: int = 0,
@@ -68,7 +80,7 @@ class Multilevel(DeviceVectorizer):
         self.threads = threads
         self.seed = seed
 
-    def fit_transform(self, texts: Any, y: object = None) -> sp.csr_array:
+    def fit_transform(self, texts: Texts, y: object = None) -> sp.csr_array:
         weights, content = self._weights(), self._new_glsa()
         self._open()  # parsing is slow, and a mistake in the settings must not wait for it
         names, words = self._parsed(texts)
@@ -79,13 +91,12 @@ class Multilevel(DeviceVectorizer):
         self.entities_, self.content_ = entities, content
         return rows
 
-    def transform(self, texts: Any) -> sp.csr_array:
+    def transform(self, texts: Texts) -> sp.csr_array:
         self._require_fitted()
         names, words = self._parsed(texts)
         return _joined(self._weights(), self.entities_.transform(names), self._content().transform(words))
 
-    def transform_queries(self, texts: Any) -> tuple[sp.csr_array, np.ndarray]:
-        """As `Tfidf.transform_queries`. Each part of a row is shortened by its own unknown names or words."""
+    def transform_queries(self, texts: Texts) -> tuple[sp.csr_array, np.ndarray]:
         self._require_fitted()
         return self._queries(*self._parsed(texts))
 
@@ -129,6 +140,7 @@ class Multilevel(DeviceVectorizer):
         return copy(self.content_).set_params(device=self.device, threads=self.threads)
 
     def _queries(self, names: list[str], words: list[str]) -> tuple[sp.csr_array, np.ndarray]:
+        """Each part of a row is shortened by its own unknown names or words."""
         weights, parts = self._weights(), []
         inside, outside = np.zeros((2, len(names)))  # squared lengths
         both = self.entities_.transform_queries(names), self._content().transform_queries(words)

@@ -1,8 +1,9 @@
 """What a model asks of a vectorizer, with the answers that suit most; and the adapter for other libraries'."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from copy import copy, deepcopy
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from os import PathLike
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, TypeAlias
 
 import numpy as np
 
@@ -13,16 +14,26 @@ from gpusos.base.archive import Archive
 from gpusos.base.checks import Estimator
 from gpusos.base.errors import InputError, InputTypeError
 from gpusos.engine.workspace import Workspace
+from gpusos.inputs import Data, Texts
 from gpusos.results import Part
 
 if TYPE_CHECKING:
     from gpusos.vectorizers.tfidf import Tfidf
 
+Background: TypeAlias = Texts | PathLike[str] | Iterable[PathLike[str]]
 Shares = list[tuple[Any, float]]  # what each column or term adds to a cosine
 
 
 class NothingToLearnError(InputError):
     """The documents have too little in common."""
+
+
+class VectorizerLike(Protocol):
+    """All that is asked of a user's own."""
+
+    def fit_transform(self, data: Any, /) -> Any: ...
+
+    def transform(self, data: Any, /) -> Any: ...
 
 
 class Vectorizer(Estimator):
@@ -32,12 +43,62 @@ class Vectorizer(Estimator):
     saved_settings: ClassVar[tuple[str, ...]] = ()  # spelled out, since saved models must outlive a renaming
 
     def fit_transform(self, data: Any, /, y: object = None) -> Any:
+        """`fit` and `transform` in one pass.
+
+        Parameters
+        ----------
+        data, y
+            As for `fit`.
+
+        Returns
+        -------
+        float32 matrix with one row per document
+
+        Examples
+        --------
+        >>> gpusos.Tfidf().fit_transform(["red apple", "green apple"]).shape
+        (2, 3)
+        """
         raise NotImplementedError
 
     def transform(self, data: Any, /) -> Any:
+        """Vectors for new documents. Unknown words are left out, and a text without a known one is all zeros.
+
+        Parameters
+        ----------
+        data : texts, Collection or matrix
+            Of the kind that was fitted.
+
+        Returns
+        -------
+        float32 matrix with one row per document
+            A `scipy.sparse.csr_array` from `Tfidf` and `Multilevel`, and a NumPy array from the others.
+
+        Examples
+        --------
+        >>> gpusos.Tfidf().fit(["red apple", "green apple"]).transform(["red wine"]).toarray().tolist()
+        [[0.0, 0.0, 1.0]]
+        """
         raise NotImplementedError
 
-    def fit(self, data: Any, y: object = None) -> Self:
+    def fit(self, data: Data, y: object = None) -> Self:
+        """Learns from documents.
+
+        Parameters
+        ----------
+        data : texts or Collection
+            For `Lsa` and `Lpp`, also a matrix with one row per document.
+        y : ignored
+
+        Returns
+        -------
+        self
+
+        Examples
+        --------
+        >>> gpusos.Tfidf().fit(["red apple", "green apple"]).idf_.shape
+        (3,)
+        """
         self.fit_transform(data)
         return self
 
@@ -49,13 +110,34 @@ class Vectorizer(Estimator):
 
     # Queries.
 
-    def transform_queries(self, texts: Any) -> tuple[Any, np.ndarray]:
-        """Vectors for new texts, and the float32 share of each text's length that lies in known words."""
-        texts = inputs.as_texts(texts)  # an iterator could not be read twice
-        vectors, words = self.transform(texts), self.weighting
+    def transform_queries(self, texts: Texts) -> tuple[Any, np.ndarray]:
+        """Vectors for new texts, and how much of each text they stand for.
+
+        A word that no fitted text holds has no column, but it counts in its text's length, at the weight of the
+        rarest term. Stop words and pruned terms do not count.
+
+        Parameters
+        ----------
+        texts : texts or Collection
+
+        Returns
+        -------
+        rows : float32 matrix with one row per text
+        known : float32 array of shape (texts,)
+            The share of each text's length that lies in the vocabulary: exactly 1 if no word is unknown. A cosine
+            with a row, times this, is the cosine with the whole text.
+
+        Examples
+        --------
+        >>> tfidf = gpusos.Tfidf().fit(["Acme Widgets Inc", "Globex Inc", "Initech Inc"])
+        >>> [round(float(share), 2) for share in tfidf.transform_queries(["Globex Inc", "Zzyzx Inc"])[1]]
+        [1.0, 0.2]
+        """
+        column = inputs.as_texts(texts)  # an iterator could not be read twice
+        vectors, words = self.transform(column), self.weighting
         if words is None:
-            return vectors, np.ones(len(texts), np.float32)
-        return vectors, words.on(None, getattr(self, "threads", None)).transform_queries(texts)[1]
+            return vectors, np.ones(len(column), np.float32)
+        return vectors, words.on(None, getattr(self, "threads", None)).transform_queries(column)[1]
 
     def transform_keywords(self, query: str) -> tuple[Any, np.ndarray]:
         """`transform_queries` for a few typed words."""

@@ -18,7 +18,7 @@ from gpusos.base.archive import FLOAT64, UINT64, Archive, Range, require, string
 from gpusos.base.buffers import pack, to_arrow, to_numpy
 from gpusos.base.errors import InputError, InputTypeError, Message, Parameter
 from gpusos.base.host import Item, Result
-from gpusos.inputs import as_texts
+from gpusos.inputs import Data, Texts, as_texts
 from gpusos.vectorizers.protocol import Vectorizer, adapted
 from gpusos.vectorizers.stop_words import ENGLISH
 from gpusos.vectorizers.tokens import Counts, batches, count_lines, count_terms, tokenize
@@ -56,9 +56,14 @@ class Tfidf(Vectorizer):
     threads : int or None
         None uses every core. The result is the same for any number.
 
+    Attributes
+    ----------
+    terms_, idf_ : arrays of shape (terms,)
+        The vocabulary, and each term's weight.
+
     Examples
     --------
-    >>> Tfidf().fit(["the red apple", "a green apple"]).terms_.tolist()
+    >>> gpusos.Tfidf().fit(["the red apple", "a green apple"]).terms_.tolist()
     ['apple', 'green', 'red']
     """
 
@@ -88,55 +93,46 @@ class Tfidf(Vectorizer):
 
     @classmethod
     def paper(cls, **params: Any) -> Self:
-        """Cribbin's weights: `tf · ln(N / df)`, without the terms of one document or of more than 90% of them."""
-        return cls(sublinear_tf=False, smooth_idf=False, min_df=2, max_df=0.9).set_params(**params)
-
-    def fit(self, texts: Any, y: object = None) -> Self:
-        self._learn(texts)
-        return self
-
-    def fit_transform(self, texts: Any, y: object = None) -> csr_array:
-        return self._weigh_all(self._learn(texts))
-
-    def fit_count(self, texts: Any) -> csr_array:
-        """`fit` and `count` in one pass."""
-        return vstack(self._learn(texts), format="csr")
-
-    def transform(self, texts: Any) -> csr_array:
-        """Rows for new texts. Terms that the fitted texts lack are ignored."""
-        return self._weigh_all(self._count_known(self._tally(texts)))
-
-    def transform_queries(self, texts: Any) -> tuple[csr_array, np.ndarray]:
-        """Rows for new texts, and how much of each text they stand for.
-
-        A word that no fitted text holds has no column, but it counts in its text's length, at the weight of the
-        rarest term. Stop words and pruned terms do not count.
+        """Cribbin's weights: `tf · ln(N / df)`, without the terms of one document or of more than 90% of them.
 
         Parameters
         ----------
-        texts : sequence of str or Collection
+        **params
+            Parameters of `Tfidf` that are to differ.
 
         Returns
         -------
-        rows : csr_array of shape (len(texts), terms)
-            As from `transform`.
-        known : float32 array of shape (len(texts),)
-            The share of each text's length that lies in the vocabulary: exactly 1 if no word is unknown. A cosine
-            with a row, times this, is the cosine with the whole text.
+        Tfidf
 
         Examples
         --------
-        >>> tfidf = Tfidf().fit(["Acme Widgets Inc", "Globex Inc", "Initech Inc"])
-        >>> [round(float(share), 2) for share in tfidf.transform_queries(["Globex Inc", "Zzyzx Inc"])[1]]
-        [1.0, 0.2]
+        >>> gpusos.Tfidf.paper(min_df=1)
+        Tfidf(sublinear_tf=False, smooth_idf=False, max_df=0.9)
         """
+        return cls(sublinear_tf=False, smooth_idf=False, min_df=2, max_df=0.9).set_params(**params)
+
+    def fit(self, texts: Data, y: object = None) -> Self:
+        self._learn(texts)
+        return self
+
+    def fit_transform(self, texts: Texts, y: object = None) -> csr_array:
+        return self._weigh_all(self._learn(texts))
+
+    def fit_count(self, texts: Texts) -> csr_array:
+        """`fit` and `count` in one pass."""
+        return vstack(self._learn(texts), format="csr")
+
+    def transform(self, texts: Texts) -> csr_array:
+        return self._weigh_all(self._count_known(self._tally(texts)))
+
+    def transform_queries(self, texts: Texts) -> tuple[csr_array, np.ndarray]:
         texts = as_texts(texts)  # an iterator could not be read twice
         tally = self._tally(texts)
         counts = self._count_known(tally)
         has_own_rows = type(self).transform is not Tfidf.transform  # a subclass may have
         return self.transform(texts) if has_own_rows else self._weigh_all(counts), self._known_shares(tally, counts)
 
-    def count(self, texts: Any) -> csr_array:
+    def count(self, texts: Texts) -> csr_array:
         """How often each text holds each term of the vocabulary."""
         return vstack(self._count_known(self._tally(texts)), format="csr")
 
@@ -184,7 +180,21 @@ class Tfidf(Vectorizer):
         return np.concatenate([part.sum(axis=1) for part in squares])
 
     def get_feature_names_out(self, input_features: object = None) -> np.ndarray:
-        """The term of each column."""
+        """The term of each column.
+
+        Parameters
+        ----------
+        input_features : ignored
+
+        Returns
+        -------
+        array of str
+
+        Examples
+        --------
+        >>> gpusos.Tfidf().fit(["red apple", "an apple"]).get_feature_names_out().tolist()
+        ['apple', 'red']
+        """
         self._require_fitted()
         return self.terms_.copy()
 

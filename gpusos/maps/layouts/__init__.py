@@ -1,6 +1,7 @@
 """Places documents in the plane. Within this package a point is a complex number, x + iy."""
 
 from importlib.util import find_spec
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
@@ -8,6 +9,11 @@ from scipy.sparse.csgraph import connected_components
 from gpusos.backends.devices import open_backend
 from gpusos.base import checks
 from gpusos.base.errors import InputError, MissingPackageError
+from gpusos.inputs import ArrowColumn as ArrowColumn
+from gpusos.inputs import Data as Data
+from gpusos.inputs import Positions as Positions
+from gpusos.inputs import Shaped as Shaped
+from gpusos.inputs import Texts as Texts
 from gpusos.maps.jobs import Crew
 from gpusos.maps.layouts import packing, rapids
 from gpusos.maps.layouts.scaling import MOST_FOR_MDS, isomap, ordinal_mds
@@ -16,14 +22,15 @@ from gpusos.maps.links import Links, links, reach
 from gpusos.model import Model
 from gpusos.similarity import Similarity, fitted
 
-METHODS = ("auto", "umap", "mds", "isomap", "tsne", "cuml-umap")
+LayoutMethod: TypeAlias = Literal["auto", "umap", "mds", "isomap", "tsne", "cuml-umap"]
+METHODS = get_args(LayoutMethod)
 _BY_CUML = {"tsne": rapids.tsne, "cuml-umap": rapids.umap}
 _FEWEST_FOR_UMAP = 50
 _NEIGHBORS = 15
 _HANDFUL = 8  # a part of this size has no inner structure that a graph of neighbours could show
 
 
-def layout(model: Similarity, method: str = "auto", *, seed: int = 0) -> np.ndarray:
+def layout(model: Similarity, method: LayoutMethod = "auto", *, seed: int = 0) -> np.ndarray:
     """Place the documents in the plane, so that similar ones lie close.
 
     Parameters
@@ -42,7 +49,6 @@ def layout(model: Similarity, method: str = "auto", *, seed: int = 0) -> np.ndar
 
     Examples
     --------
-    >>> import gpusos
     >>> model = gpusos.Similarity().fit(["red apple", "green apple", "red wine"])
     >>> gpusos.layout(model).shape
     (3, 2)

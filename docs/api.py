@@ -1,0 +1,122 @@
+"""Writes api.md from the docstrings of the public names. Run it as `python docs/api.py`."""
+
+import ast
+import inspect
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from textwrap import dedent
+from typing import Any
+
+import gpusos
+from gpusos.base.checks import Estimator
+from gpusos.vectorizers.protocol import Vectorizer
+
+PAGE = Path(__file__).with_suffix(".md")
+OPENING = """\
+<!-- Written by `python docs/api.py`. Edit the docstrings, not this page. -->
+# API reference
+
+Every public name, as `help()` shows it. [Using gpusos from Python](python.md) is the place to start.
+Where a parameter takes *texts*, they may be a list, a pandas or Polars series, an Arrow array or any other iterable of
+strings. A *matrix* is one of NumPy, SciPy, CuPy or torch, with a row for each document. Every example needs:
+
+```pycon
+>>> import gpusos
+```"""
+CHAPTERS = {
+    "The model": "Similarity load Neighbors Explanation Plan NeighborsTransformer",
+    "Documents and files": "read write Collection",
+    "Vectorizers": "Tfidf Lsa Glsa Lpp Multilevel",
+    "Bibliography": "duplicates dedupe find coupling cocitation",
+    "Search and summaries": "search select sentences",
+    "Maps": "layout cluster cluster_names write_map Atlas",
+    "Measuring quality": "evaluate compare Evaluation Comparison",
+    "Errors": "UserError NotFittedError",
+}
+# Methods that several classes have are described once, in the last chapters.
+SHARED = {
+    "Methods of every vectorizer": (Vectorizer, ("fit", "fit_transform", "transform", "transform_queries")),
+    "Methods of every model, transformer and vectorizer": (Estimator, ("get_params", "set_params")),
+}
+# With the rest of the vectorizers' protocol, these serve other parts of the package.
+INTERNAL = {
+    "Collection.numbered",
+    "Lpp.reduced",
+    "Tfidf.count",
+    "Tfidf.find_pruned_in",
+    "Tfidf.fit_count",
+    "Tfidf.weigh",
+}
+
+
+def members_of(owner: Any, wanted: type | tuple[type, ...]) -> Iterator[tuple[str, Any]]:
+    for name, member in vars(owner).items() if inspect.isclass(owner) else ():
+        is_protocol = issubclass(owner, Vectorizer) and hasattr(Vectorizer, name)
+        if isinstance(member, wanted) and not (name[0] == "_" or is_protocol or f"{owner.__name__}.{name}" in INTERNAL):
+            yield name, getattr(owner, name)
+
+
+def entries() -> Iterator[tuple[str, str, Any]]:
+    """The chapter, name and object of every public class, function and method."""
+    for chapter, names in CHAPTERS.items():
+        for name in names.split():
+            yield chapter, name, (public := getattr(gpusos, name))
+            for method, function in members_of(public, (type(entries), classmethod)):
+                yield chapter, f"{name}.{method}", function
+    for chapter, (owner, methods) in SHARED.items():
+        yield from ((chapter, method, getattr(owner, method)) for method in methods)
+
+
+def sections_of(public: Any) -> dict[str, str]:
+    """Those of its numpydoc docstring, with the opening under "". Properties count as attributes."""
+    sections = re.split(r"\n\n(\w+)\n-+\n", inspect.cleandoc(public.__doc__ or ""))
+    found = {"": sections[0], **dict(zip(sections[1::2], sections[2::2], strict=True))}
+    for name, member in members_of(public, property):
+        found["Attributes"] = f"{found.get('Attributes', '')}\n{name}\n    {member.__doc__ or ''}".lstrip()
+    return dict(sorted(found.items(), key=lambda section: section[0] == "Examples"))
+
+
+def call_of(name: str, public: Any) -> str:
+    """The signature as its source spells it, without the types, which the parameters give in words."""
+    function = ast.parse(dedent(inspect.getsource(public.__init__ if inspect.isclass(public) else public))).body[0]
+    for argument in ast.walk(function.args):
+        argument.annotation = None
+    arguments = re.sub(r"^(self|cls)(, |$)", "", ast.unparse(function.args)).replace("'", '"')
+    return f"`{name}({arguments})`"
+
+
+def listed(section: str) -> str:
+    items = re.findall(r"(?m)^(\S.*)((?:\n .*)*)", section)
+    return "\n".join(
+        f"- `{head}`" + "".join(f"\n  {line}" for line in dedent(text).splitlines() if line) for head, text in items
+    )
+
+
+def paragraphs() -> Iterator[str]:
+    yield OPENING
+    rows = [
+        f"| {chapter} | {', '.join(f'[{name}](#{name.lower()})' for name in names.split())} |"
+        for chapter, names in CHAPTERS.items()
+    ]
+    yield "\n".join(["| For | Names |", "|---|---|", *rows])
+    current = None
+    for chapter, name, public in entries():
+        if chapter != current:
+            yield f"## {(current := chapter)}"
+        yield f"{'####' if '.' in name else '###'} {name}"
+        sections = sections_of(public)
+        if not inspect.isclass(public) or "Parameters" in sections:
+            yield call_of(name, public)
+        for title, text in sections.items():
+            yield (
+                f"```pycon\n{text}\n```" if title == "Examples" else f"**{title}**\n\n{listed(text)}" if title else text
+            )
+
+
+def page() -> str:
+    return "\n\n".join(paragraphs()) + "\n"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page(), encoding="utf-8")
