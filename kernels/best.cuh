@@ -3,7 +3,7 @@
 // All threads of the block call each function together.
 //
 // A `Scores` type says how stored values are read: `read(value)` is cheap and sorts as the score does, and
-// `order(read(value))` is `ordered(score)`.
+// `order(read(value))` is `ordered(score)`. `column(value, place)` is its column, which as a rule is its place.
 
 constexpr int CAPACITY = 2 * THREADS;
 
@@ -81,8 +81,9 @@ __device__ inline void append(Best& best, const Value* values, int n, int first_
 #pragma unroll
         for (int b = 0; b < BATCH; ++b) {
             int j = start + b * THREADS;
-            Key key = key_of(Scores::order(batch[b]), first_column + j);
-            if (j >= n || key < bar) continue;
+            if (j >= n) continue;
+            Key key = key_of(Scores::order(batch[b]), Scores::column(values[j], first_column + j));
+            if (key < bar) continue;
             int slot = atomicAdd(&best.count, 1);
             if (slot < CAPACITY) best.keys[slot] = key;
         }

@@ -8,6 +8,7 @@
 struct Sums {
     static __device__ Sum read(Sum sum) { return sum; }
     static __device__ unsigned order(Sum sum) { return ordered(score_of(sum)); }
+    static __device__ int column(const Sum&, int place) { return place; }
 };
 
 // Sets sums[0..n) to one row times one band, whose lists begin at `starts`. Warps take the row's features as they

@@ -181,6 +181,14 @@ class Backend(Protocol):
     def selection(self, rows: int, k: int) -> Selection:
         """Holds at most `16 * k + 256` bytes a row."""
 
+    def best_of_sums(self, own: Top, share: float, picks: Top, rows: Top, rest: float, k: int, width: int) -> Top:
+        """The best k positive entries of each row of a weighted sum of lists, in 32-bit fixed point.
+
+        Row i adds up `share` times `own[i]`, and for each place of `picks[i]`, `float32(rest * its score)` times the
+        one of `rows` that its column names. No value is negative, no sum much above 1, and no list names one of the
+        `width` columns twice; a list may end in unfilled places. The time does not grow with `width`.
+        """
+
     def without(self, top: Top, columns: Array) -> tuple[Top, Array]:
         """One place fewer, and the scores that left. Each row loses its one of the int64 `columns`; if that is not
         listed, it loses its last place, and the score is 0."""

@@ -128,7 +128,7 @@ class DenseFactored:
         self.shifted = rule.diagonal != "keep"
         self.width = 2 * vectors.shape[1] + 1 if self.shifted else vectors.shape[1]
         needed, what = 4 * count * self.width * (1 + self.shifted), f'"{rule.profile}" profiles of {count:,} documents'
-        require_room(needed, below.backend.free_bytes(), what, 'use profile="local", or narrower vectors')
+        require_room(needed, below.backend.free_bytes(), what, 'use profile="smooth", or narrower vectors')
         self.centring = 1 / count if rule.profile == "pearson" else 0.0
         self.mean = vectors.sum(axis=0, dtype=np.float64) * self.centring
         centred = (vectors[rows] - self.mean for rows in space.tiles(*vectors.shape))

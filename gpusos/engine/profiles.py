@@ -13,7 +13,8 @@ from gpusos.engine import dense, profiles, sparse
 from gpusos.engine.scores.matrix import ScoreMatrix
 
 DIAGONALS = ("nearest", "keep", "zero")
-PROFILES = ("local", "global", "hybrid", "mean", "full", "pearson")
+PROFILES = ("smooth", "local", "global", "hybrid", "mean", "full", "pearson")
+NEAREST = {"smooth": 6, "local": 4}  # the cuts that keep each row's best; "auto" is this many times √N
 THRESHOLDED = ("global", "hybrid", "mean")  # the cuts whose rows share a threshold
 CONSTANT = 1e-6  # a row whose spread is below this share of its mean differs by rounding alone
 RADIX_PASSES = (12, 10, 9)  # the 31 bits of a positive float32
@@ -23,7 +24,7 @@ MOST_SAMPLED = 4096
 def kept_per_row(profile: str, keep: int | float | str, count: int) -> int:
     """The `k` that `keep` stands for."""
     if isinstance(keep, str):
-        keep = min(256, math.ceil(4 * math.sqrt(count))) if profile == "local" else 0.25
+        keep = min(256, math.ceil(NEAREST[profile] * math.sqrt(count))) if profile in NEAREST else 0.25
     return min(count, keep if isinstance(keep, int) else max(1, math.ceil(keep * count - 1e-9)))
 
 
@@ -40,12 +41,12 @@ class Rule:
     @property
     def is_small_cut(self) -> bool:
         """Under such a cut, sparse products are always in fixed point, and so give the same bits everywhere."""
-        return self.profile == "local" and self.k <= 256
+        return self.profile in NEAREST and self.k <= 256
 
     @property
     def places(self) -> int:
-        """Of the neighbour graph that a local profile is made from."""
-        return self.k + 1
+        """Of the neighbour graph that a profile is made from: one more for the diagonal, and one for the floor."""
+        return self.k + 1 + (self.profile == "smooth")
 
     def touches(self, own: Array | None) -> bool:
         """Whether the diagonal rule changes anything. A new document has no diagonal, but it has a nearest."""
@@ -83,7 +84,7 @@ class Rule:
         return backend.unit_rows(sparse.from_top(backend, self.ranked(backend, top, own, self.k), width))
 
     def cut(self, backend: Backend, tile: Array, own: Array | None) -> Array:
-        """Profiles under any rule but the local cut, in place, and not yet of unit length."""
+        """Profiles under the rules that read whole rows, in place, and not yet of unit length."""
         xp = backend.xp
         self.set_diagonal(backend, tile, own)
         if self.profile == "pearson":

@@ -10,15 +10,16 @@ from gpusos.base.host import require_room
 from gpusos.engine import dense, sparse, workspace
 from gpusos.engine.factored import DenseFactored, SparseFactored, factors_of_scores, factors_of_vectors
 from gpusos.engine.graph import NeighborGraph
-from gpusos.engine.profiles import THRESHOLDED, LazyProfiles, Rule, hybrid_sample, shared_threshold
+from gpusos.engine.profiles import NEAREST, THRESHOLDED, LazyProfiles, Rule, hybrid_sample, shared_threshold
 from gpusos.engine.scores.cosines import Cosines, held_once
 from gpusos.engine.scores.matrix import Matrix, ScoreMatrix, StoredScores
+from gpusos.engine.smooth import smooth_profiles
 from gpusos.engine.state import StepState
 from gpusos.engine.workspace import Workspace
 
 SAMPLED_ROWS = 4, 64  # enough to tell how full the profiles will be
 SAMPLED_SCORES = 2**22  # few enough for a prompt refusal
-ADVICE = 'use profile="local", or a smaller keep'
+ADVICE = 'use profile="smooth", or a smaller keep'
 
 
 class Above(Protocol):
@@ -31,14 +32,14 @@ class Above(Protocol):
 
 
 class ProfileCosines(Cosines):
-    """`Above`, of profiles that are stored."""
+    """`Above`, of profiles that are stored. Smooth ones need the `graph` that they were made from."""
 
-    def __init__(self, rule: Rule, profiles: StoredScores, fast: bool) -> None:
+    def __init__(self, rule: Rule, profiles: StoredScores, graph: NeighborGraph | None, fast: bool) -> None:
         super().__init__(profiles, rule.is_small_cut, fast)
-        self.rule = rule
+        self.rule, self.graph = rule, graph
 
     def against(self, below: ScoreMatrix, vectors: Matrix) -> ScoreMatrix:
-        return self.of(unit_profiles(below, self.rule, self.scores.route == "dense", "")[0])
+        return self.of(unit_profiles(below, self.rule, self.graph, self.scores.route == "dense", "")[0])
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Step:
         assert state.profiles is not None
         rule, profiles = replace(rule, threshold=state.threshold), state.profiles.on(space)
         graph = state.graph and state.graph.moved(space.backend.put)
-        return cls(rule, profiles, state.kept, ProfileCosines(rule, profiles, fast), graph)
+        return cls(rule, profiles, state.kept, ProfileCosines(rule, profiles, graph, fast), graph)
 
     def state(self) -> StepState:
         profiles = self.profiles.state() if isinstance(self.profiles, StoredScores) else None
@@ -73,7 +74,7 @@ def fit_step(
 ) -> Step:
     """`first` is given where `below` is the cosines of the input's vectors, and `graph` where it has one already."""
     whole = rule.profile in ("full", "pearson")
-    if first and below is first.scores and rule.profile != "local":
+    if first and below is first.scores and rule.profile not in NEAREST:
         below = first.for_tiles()
     if whole and (above := _factored(below, first, rule, fast, stage)):
         return Step(rule, LazyProfiles(below, rule), 1.0, above)
@@ -83,28 +84,32 @@ def fit_step(
             below = below.stored(stage)
         source = hybrid_sample(below, seed) if rule.profile == "hybrid" else below
         rule = replace(rule, threshold=shared_threshold(source, rule, f"{stage}: threshold"))
-    if not rule.is_small_cut:  # a graph of a share of all documents would take as much room again as the profiles
+    if not rule.is_small_cut and rule.profile != "smooth":  # a large graph would double the room of the profiles
         graph = None
     elif graph is None or not graph.has(rule.places):
         graph = NeighborGraph.of(below, rule.places, stage)
-    matrix, entries = unit_profiles(below, rule, as_dense, stage, graph)
+    matrix, entries = unit_profiles(below, rule, graph, as_dense, stage)
     profiles, kept = held_once(below.space, matrix), 1.0 if whole else entries / len(below) ** 2
-    return Step(rule, profiles, kept, ProfileCosines(rule, profiles, fast), graph)
+    return Step(rule, profiles, kept, ProfileCosines(rule, profiles, graph, fast), graph)
 
 
 def unit_profiles(
-    below: ScoreMatrix, rule: Rule, as_dense: bool, stage: str, graph: NeighborGraph | None = None
+    below: ScoreMatrix, rule: Rule, graph: NeighborGraph | None, as_dense: bool, stage: str
 ) -> tuple[Matrix, int]:
-    """The profiles of these rows, and how many of their values are not zero."""
+    """The profiles of these rows, and how many of their values are not zero. `graph` is that of the collection."""
     backend, width = below.backend, below.shape[1]
     xp = backend.xp
-    if rule.profile == "local":
+    if rule.profile == "smooth":
+        assert graph is not None
+        new = None if below.whole else NeighborGraph.of(below, rule.places, stage)
+        profiles = smooth_profiles(below.space, rule, graph, stage, new)
+    elif rule.profile == "local":
 
         def cut(rows: slice, top: Top) -> Csr:
             return rule.local(backend, top, below.own_of(rows), width)
 
         places = min(rule.places, width)
-        if graph:
+        if graph and below.whole:
             parts = below.space.map(lambda rows: cut(rows, graph.top(rows, places)), below.top_tiles(places))
         else:
             parts = below.top(places, cut, stage)
@@ -161,14 +166,14 @@ def _factored(below: ScoreMatrix, first: Cosines | None, rule: Rule, fast: bool,
 def _check_room(below: ScoreMatrix, rule: Rule) -> bool:
     """Refuses profiles that cannot fit, before the work starts. Returns whether to hold them densely."""
     space, backend, count = below.space, below.backend, len(below)
-    if rule.is_small_cut:
+    if rule.is_small_cut or rule.profile == "smooth":
         as_dense, needed = False, (workspace.BYTES_PER_ENTRY + 8) * count * rule.k  # with the graph
     else:
         size = np.clip(SAMPLED_SCORES // count, *SAMPLED_ROWS)
         sample = below.take(backend.put(np.unique(np.linspace(0, count - 1, size).astype(np.int64))))
         if rule.profile in THRESHOLDED:
             rule = replace(rule, threshold=shared_threshold(sample, rule, ""))
-        cut, entries = unit_profiles(sample, rule, False, "")
+        cut, entries = unit_profiles(sample, rule, None, False, "")
         frequencies = sparse.counts(backend.xp, cut.indices, count)
         scale = count / len(sample)
         products = float((frequencies * (frequencies - 1)).sum()) * scale**2 + entries * scale

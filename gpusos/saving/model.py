@@ -131,7 +131,9 @@ def _read_step(archive: Archive, order: int, entry: Entry, rule: Rule, count: in
         require(rule.profile in ("full", "pearson"), f"the profiles of {name} are missing")
         return StepState(threshold, kept, None, None)
     places = entry.get("graph")  # format 1 has none
-    is_enough = places is None or (type(places) is int and places >= min(rule.places, count))
+    is_enough = (places is None and rule.profile != "smooth") or (
+        type(places) is int and places >= min(rule.places, count)
+    )
     require(is_enough, f"the graph of {name} cannot have {places!r} places")
     graph = places and matrices.read_graph(archive, f"graph{order - 1}", count, places)
     return StepState(threshold, kept, matrices.read_rows(archive, name, entry["profiles"], count, count, UNIT), graph)

@@ -52,6 +52,11 @@ class CpuBackend:
     def selection(self, rows: int, k: int) -> CpuSelection:
         return CpuSelection(rows, k, self.workers)
 
+    def best_of_sums(self, own: Top, share: float, picks: Top, rows: Top, rest: float, k: int, width: int) -> Top:
+        selection = self.selection(len(own.columns), k)
+        selection.offer_sums(own, share, picks, rows, rest, width)
+        return selection.finish()
+
     def spread(self, top: Top, starts: np.ndarray, members: np.ndarray, k: int) -> Top:
         selection = self.selection(len(top.columns), k)
         selection.offer_groups(top, starts, members)

@@ -20,6 +20,7 @@ from gpusos.backends.cpu.intrinsics import (
     float_of,
     load,
     maximum,
+    rounded,
     splat,
     store,
     try_lock,
@@ -39,6 +40,7 @@ MIRROR_WORK = 50  # multiply-adds that a row must have, per place selected, for 
 _SCAN_PER_VISIT = 32  # scores that can be scanned in the time of one more visit to a posting
 _PROBED_ROWS, _PARTS = 4, 8
 _PIECE = 1 << 17  # values handled at once, so that they stay in the cache
+_ONE = np.float32(2.0**30)
 _LEAST_POSITIVE = np.float32(2.0**-60)  # in fixed point
 
 
@@ -273,6 +275,13 @@ class CpuSelection:
         list(map_on_threads(read, range(0, rows, step), self._threads))
         return top
 
+    def offer_sums(self, own: Top, share: float, picks: Top, rows: Top, rest: float, width: int) -> None:
+        """Offers what `Backend.best_of_sums` adds up."""
+        own, picks, rows = (Top(frozen(top.columns).view(np.uint32), frozen(top.scores)) for top in (own, picks, rows))
+        most = own.columns.shape[1] + picks.columns.shape[1] * rows.columns.shape[1]
+        scratch = np.zeros(width, np.int32), np.empty(most + 1, np.uint32)
+        _offer_sums(self._kept, own, np.float32(share), picks, rows, np.float32(rest), *scratch)
+
     def offer_groups(self, top: Top, starts: np.ndarray, members: np.ndarray) -> None:
         """Offers the members of the groups that `top` ranks, each with its group's score."""
         _offer_groups(self._kept, frozen(top.columns), frozen(top.scores), frozen(starts), frozen(members))
@@ -349,6 +358,46 @@ def _offer_postings(
                 offer_one(kept, own, key_of(score, column))
                 if triangle and column != own:
                     offer_one(kept, column, key_of(score, own))
+
+
+@helper
+def _add_list(lists: Top, row: int, weight: np.float32, sums: np.ndarray, touched: np.ndarray, count: int) -> int:
+    """Notes each column whose sum was 0, and gives the new count of those. No branch depends on that."""
+    columns, values, weight = lists.columns[row], lists.scores[row], weight * _ONE
+    end = len(values)
+    while end and values[end - 1] == 0:  # unfilled places name no column
+        end -= 1
+    for place in range(np.uint64(end)):
+        column = columns[place]
+        before, touched[np.uint64(count)] = sums[column], column
+        sums[column] = before + rounded(weight * values[place])
+        count += before == 0
+    return count
+
+
+@kernel
+def _offer_sums(
+    kept: Candidates,
+    own: Top,
+    share: np.float32,
+    picks: Top,
+    rows: Top,
+    rest: np.float32,
+    sums: np.ndarray,
+    touched: np.ndarray,
+) -> None:
+    """The largest sums are touched first, so the floor rises early."""
+    for row in range(len(own.columns)):
+        count = _add_list(own, row, share, sums, touched, np.int64(0))
+        for place in range(picks.columns.shape[1]):
+            if picks.scores[row, place] > 0:
+                picked = np.int64(picks.columns[row, place])
+                count = _add_list(rows, picked, rest * picks.scores[row, place], sums, touched, count)
+        for place in range(np.uint64(count)):
+            column = touched[place]
+            total, sums[column] = sums[column], 0
+            if total > 0:
+                _push(kept, row, key_of(score_of(total, _ONE), np.int64(column)))
 
 
 @kernel

@@ -102,6 +102,7 @@ class CudaBackend:
     sparse_pairs = staticmethod(sparse.sparse_pairs)
     sparse_scores = staticmethod(sparse.sparse_scores)
     sparse_times_dense = staticmethod(sparse.sparse_times_dense)
+    best_of_sums = staticmethod(ranking.best_of_sums)
     without = staticmethod(ranking.without)
     insert = staticmethod(ranking.insert)
     fill_with_zeros = staticmethod(ranking.fill_with_zeros)

@@ -4,12 +4,13 @@ on the ranked lists that come of them."""
 import cupy as cp
 import numpy as np
 
-from gpusos.backends.cuda.launch import per_block, per_thread, per_warp, slabs
-from gpusos.backends.cuda.sources import BLOCK_SIZES, RADIX, SELECT, TOP
+from gpusos.backends.cuda.launch import card, per_block, per_thread, per_warp, slabs
+from gpusos.backends.cuda.sources import BLOCK_SIZES, RADIX, SELECT, SUMS, TOP
 from gpusos.backends.cuda.sparse import Postings, sparse_tile
 from gpusos.backends.cuda.tiles import transpose
 from gpusos.backends.protocol import Array, Csr, Top
 
+SLOT_BYTES = 8
 SORT_BYTES = 40  # what CuPy's sort of rows needs for each key, at most
 
 
@@ -38,6 +39,27 @@ class KeySelection:
         for rows in slabs(len(left), 4 * len(right.matrix)):
             self._offer_tile(sparse_tile(left[rows], right), first_row + rows.start, 0, clip=False, positive=True)
 
+    def offer_sums(self, own: Top, share: float, picks: Top, rows: Top, rest: float, width: int) -> None:
+        """Offers what `Backend.best_of_sums` adds up."""
+
+        def terms(part: slice) -> tuple[object, ...]:
+            ours, picked, theirs = (
+                (*map(cp.ascontiguousarray, top), np.int32(top.columns.shape[1]))
+                for top in (Top(*(array[part] for array in own)), Top(*(array[part] for array in picks)), rows)
+            )
+            return *ours, np.float32(share), *picked, *theirs, np.float32(rest)
+
+        count, most = len(self._keys), min(width, own.columns.shape[1] + picks.columns.shape[1] * rows.columns.shape[1])
+        slots = min(most + most // 4, (card(cp.cuda.Device().id).shared_per_block - SUMS.shared_bytes) // SLOT_BYTES)
+        if slots >= most and self._threads and self._threads <= SUMS.threads:
+            table = np.int32(slots), self._keys, np.int32(self._k)
+            per_block(SUMS, "offer_sums", count, *terms(slice(None)), *table, shared_bytes=SLOT_BYTES * slots)
+            return
+        for part in slabs(count, 4 * width):
+            tile = cp.zeros((part.stop - part.start, width), np.float32)
+            per_block(SUMS, "sums_tile", len(tile), *terms(part), np.int32(width), tile)
+            self._offer_tile(tile, part.start, 0, clip=False, positive=True)
+
     def finish(self) -> Top:
         keys = self._keys
         if not self._threads:
@@ -48,12 +70,15 @@ class KeySelection:
         return top
 
     def _offer_tile(self, tile: Array, first_row: int, first_column: int, clip: bool, positive: bool = False) -> None:
-        source = tile, np.int32(tile.shape[1]), np.int32(first_column), np.bool_(clip)
-        keys = self._keys[first_row:], np.int32(self._k)
-        if self._threads:
-            per_block(SELECT[self._threads], "offer_rows", len(tile), *source, *keys)
-        else:
-            per_block(RADIX, "offer_rows_unordered", len(tile), *source, np.bool_(positive), *keys)
+        source = tile, np.int32(tile.shape[1]), np.int32(first_column), np.bool_(clip), np.bool_(positive)
+        program, name = (SELECT[self._threads], "offer_rows") if self._threads else (RADIX, "offer_rows_unordered")
+        per_block(program, name, len(tile), *source, self._keys[first_row:], np.int32(self._k))
+
+
+def best_of_sums(own: Top, share: float, picks: Top, rows: Top, rest: float, k: int, width: int) -> Top:
+    selection = KeySelection(len(own.columns), k)
+    selection.offer_sums(own, share, picks, rows, rest, width)
+    return selection.finish()
 
 
 def without(top: Top, columns: Array) -> tuple[Top, Array]:

@@ -33,10 +33,11 @@ class Program(NamedTuple):
 
 CSR = Program("csr.cu")
 RADIX = Program("radix.cu", 1024)
+SUMS = Program("sums.cu", 512)
 TILES = Program("tiles.cu")
 TOP = Program("top.cu")
 SELECT = {threads: Program("select.cu", threads) for threads in BLOCK_SIZES}
 PRODUCTS = {
     (threads, wide): Program("products.cu", threads, wide) for threads in BLOCK_SIZES[1:] for wide in (False, True)
 }
-PROGRAMS = (CSR, RADIX, TILES, TOP, *SELECT.values(), *PRODUCTS.values())
+PROGRAMS = (CSR, RADIX, SUMS, TILES, TOP, *SELECT.values(), *PRODUCTS.values())

@@ -1,0 +1,95 @@
+"""The smooth profile: a document's nearest neighbours, averaged with those of its nearest neighbours.
+
+The four numbered steps are those of docs/method.md. Each is elementwise in float32, or a sum in fixed point, so the
+bits depend on the graph alone. Rows are ranked lists of one width until the end, where their zeros are dropped.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from gpusos.backends.protocol import Array, Backend, Csr, Top
+from gpusos.base.host import slices
+from gpusos.engine import sparse
+from gpusos.engine.graph import NeighborGraph
+from gpusos.engine.profiles import Rule
+from gpusos.engine.workspace import Workspace
+
+FLOOR_SHARE = np.float32(0.999)  # of the first score that is not kept; less than 1, so that a row of ties survives
+OWN_SHARE = 0.2  # of a document's own root profile in the average
+SHARP_ENTRIES, SHARP_WEIGHT = 10, 0.35
+BYTES_PER_PLACE = 96  # a selection, and the temporaries of the steps
+
+
+class Excess(NamedTuple):
+    """What some rows' own scores give. All three have the same columns, as far as they go."""
+
+    columns: Array
+    roots: Array
+    sharp: Array
+
+
+def smooth_profiles(
+    space: Workspace, rule: Rule, fitted: NeighborGraph, stage: str, new: NeighborGraph | None = None
+) -> Csr:
+    """The unit profiles of the fitted documents; or of new ones, from their best scores with those."""
+    backend, xp, count = space.backend, space.backend.xp, len(fitted.indices)
+    averaged, longest = min(rule.k, math.ceil(rule.k / 8) + 1), min(count, rule.k + SHARP_ENTRIES)
+    ours = theirs = _excess(space, rule, new or fitted, None if new else xp.arange(count))
+    nearest = ours.columns[:, :averaged]
+    if new and nearest.size < count:  # a few queries need the roots of only a few documents
+        needed, nearest = (
+            nearest.astype(np.int64).ravel(),
+            xp.arange(nearest.size, dtype=np.int32).reshape(nearest.shape),
+        )
+        theirs = _excess(space, rule, NeighborGraph(*fitted.top(needed, rule.places)), needed)
+    elif new:
+        theirs = _excess(space, rule, fitted, xp.arange(count))
+
+    def profiles(rows: slice) -> Csr:
+        columns, roots, sharp = (part[rows] for part in ours)
+        # 3. The average, weighted by excess: the squares of the roots.
+        shares = xp.square(_unit(backend, roots[:, :averaged]))
+        others = Top(nearest[rows], shares), Top(theirs.columns, theirs.roots)
+        average = backend.best_of_sums(Top(columns, roots), OWN_SHARE, *others, 1 - OWN_SHARE, rule.k, count)
+        broad = Top(average.columns, _unit(backend, xp.sqrt(average.scores)))
+        # 4. The sharp part. Both are halved, since sums must stay below 1.
+        own_row = Top(*map(backend.put, (np.arange(len(roots), dtype=np.int32)[:, None], np.ones((len(roots), 1), "f4"))))
+        sharp = Top(columns[:, : sharp.shape[1]], sharp)
+        both = backend.best_of_sums(sharp, SHARP_WEIGHT / 2, own_row, broad, 1 / 2, longest, count)
+        return backend.unit_rows(sparse.from_top(backend, both, count))
+
+    parts = space.map(profiles, _tiles(space, len(nearest), rule), stage and f"{stage}: smoothing")
+    return sparse.stack(xp, parts, len(nearest) * longest)
+
+
+def _excess(space: Workspace, rule: Rule, graph: NeighborGraph, own: Array | None) -> Excess:
+    backend, xp, count = space.backend, space.backend.xp, len(graph.indices)
+    k, sharp, places = rule.k, min(rule.k, SHARP_ENTRIES), min(rule.k + 1, graph.indices.shape[1])
+    out = Excess(xp.empty((count, k), np.int32), xp.empty((count, k), np.float32), xp.empty((count, sharp), np.float32))
+
+    def work(rows: slice) -> None:
+        columns, scores = rule.ranked(backend, graph.top(rows, rule.places), None if own is None else own[rows], places)
+        scores = xp.maximum(scores, np.float32(0))
+
+        def excess(kept: int) -> Array:
+            """1. How far the best stand above the next."""
+            return scores[:, :kept] - FLOOR_SHARE * scores[:, kept : kept + 1] if kept < places else scores
+
+        # 2. The root profile.
+        out.columns[rows], out.roots[rows] = columns[:, :k], _unit(backend, xp.sqrt(excess(k)))
+        out.sharp[rows] = _unit(backend, excess(sharp))
+
+    space.run(work, _tiles(space, count, rule))
+    return out
+
+
+def _unit(backend: Backend, rows: Array) -> Array:
+    """At unit length, with the same bits on any device."""
+    values, starts = backend.xp.ascontiguousarray(rows).ravel(), np.arange(len(rows) + 1) * rows.shape[1]
+    return backend.unit_rows(Csr(backend.put(starts), values.view(np.int32), values, 0)).data.reshape(rows.shape)
+
+
+def _tiles(space: Workspace, rows: int, rule: Rule) -> list[slice]:
+    return slices(rows, space.tile_rows(rows, BYTES_PER_PLACE * (rule.k + SHARP_ENTRIES)))
