@@ -21,7 +21,7 @@ from gpusos.collection import Collection
 from gpusos.engine import dense, transfer
 from gpusos.engine.chunks import ChunkedScores, Runner
 from gpusos.engine.graph import NeighborGraph
-from gpusos.engine.scores.cosines import Cosines, held_once
+from gpusos.engine.scores.cosines import Cosines, Sums, held_once
 from gpusos.engine.scores.matrix import (
     Matrix,
     ScoreMatrix,
@@ -51,14 +51,14 @@ class Model:
     """
 
     def __init__(
-        self, settings: Settings, documents: Documents, vectors: StoredScores, fixed_point: bool, runner: Runner | None
+        self, settings: Settings, documents: Documents, vectors: StoredScores, sums: Sums, runner: Runner | None
     ) -> None:
         """Only first order; the steps up follow."""
         self.space, self.backend, self.settings, self.documents = vectors.space, vectors.backend, settings, documents
         self.vectorizer: Vectorizer | None = documents.vectorizer
         self.collection, self.texts = documents.collection, documents.texts
-        self._vectors, self._fixed_point, self._runner = vectors, fixed_point, runner
-        self._first = None if settings.precomputed else Cosines(vectors, fixed_point, settings.is_fast(1))
+        self._vectors, self._sums, self._runner = vectors, sums, runner
+        self._first = None if settings.precomputed else Cosines(vectors, sums, settings.is_fast(1))
         self._graph: NeighborGraph | None = None
         self._steps: list[Step] = []
         self._orders: list[ScoreMatrix] = []
@@ -67,11 +67,11 @@ class Model:
             runner.begin(self._numbers(self.order))
         self._add_order(self._first.scores if self._first else vectors, self._first)
 
-    def __del__(self) -> None:
+    def __del__(self, is_finalizing: Callable[[], bool] = sys.is_finalizing) -> None:
         """A GPU's pool would keep this model's memory from other libraries in the process."""
         backend = self.backend
         vars(self).clear()
-        if not sys.is_finalizing():
+        if not is_finalizing():
             backend.release()
 
     # Fitting, and the way to the host and back.
@@ -100,15 +100,15 @@ class Model:
             count, width = inputs.checked_shape("data", matrix)
             if count == 0:
                 raise ValueError("data has no documents")
-            fixed_point = inputs.is_sparse(matrix) and settings.rule(count).is_small_cut
+            sums = settings.sums(inputs.is_sparse(matrix) and settings.rule(count).is_small_cut)
             if settings.precomputed:
                 scale = _scale_of_precomputed(space, settings, matrix)
                 scores = StoredScores(space, transfer.scaled_scores(space, "data", matrix, scale), whole=True)
-                return cls(settings, replace(documents, width=width, scale=scale), scores, fixed_point, runner)
+                return cls(settings, replace(documents, width=width, scale=scale), scores, sums, runner)
             matrix = transfer.unit_vectors(space, "data", matrix)  # lets go of the vectorizer's own
             features = transfer.used_columns(space, matrix)
             vectors = held_once(space, transfer.narrowed(space, matrix, features))
-            return cls(settings, replace(documents, width=width, features=features), vectors, fixed_point, runner)
+            return cls(settings, replace(documents, width=width, features=features), vectors, sums, runner)
 
         model = space.retrying(first_order)
         return model._stepped_up() if steps else model
@@ -118,7 +118,7 @@ class Model:
         def restored() -> Model:
             settings, vectors = state.settings, state.vectors.on(space, whole=state.settings.precomputed)
             model, rule = (
-                cls(settings, state.documents, vectors, state.fixed_point, runner),
+                cls(settings, state.documents, vectors, state.sums, runner),
                 settings.rule(len(vectors)),
             )
             for order, step in enumerate(state.steps, 2):
@@ -142,7 +142,7 @@ class Model:
     def of_vectors(self, vectors: Any) -> "Model":
         """A first-order model of other vectors for the same documents, or for their terms, in the same workspace."""
         held = held_once(self.space, transfer.unit_vectors(self.space, "vectors", vectors))
-        return Model(Settings(), Documents(held.shape[1], texts=self.texts), held, True, None)
+        return Model(Settings(), Documents(held.shape[1], texts=self.texts), held, "fixed", None)
 
     def store_scores(self) -> None:
         """Holds all N² scores of the last order, for a caller that will read them often."""
@@ -185,7 +185,7 @@ class Model:
             settings = replace(settings, order=order, precision="high")
         steps = tuple(step.state() for step in self._steps[: order - 1])
         bare = Documents(documents.width, documents.features, documents.scale)
-        return State(settings, bare, self._vectors.state(), self._fixed_point, steps)
+        return State(settings, bare, self._vectors.state(), self._sums, steps)
 
     # What the model holds.
 
@@ -423,7 +423,8 @@ def _scale_of_precomputed(space: Workspace, settings: Settings, scores: Any) -> 
 
 def _state_of(cosines: Cosines, fast: bool) -> State:
     settings, vectors = Settings(precision="fast" if fast else "high"), cosines.vectors
-    return State(settings, Documents(vectors.shape[1]), vectors.state(), cosines.scores.route == "sparse")
+    is_fixed = cosines.sums == "any" and cosines.scores.route == "sparse"  # or a worker might choose another route
+    return State(settings, Documents(vectors.shape[1]), vectors.state(), "fixed" if is_fixed else cosines.sums)
 
 
 def _contributions(two: sp.csr_array) -> list[tuple[int, float]]:

@@ -11,6 +11,7 @@ from gpusos.base import checks
 from gpusos.collection import Collection
 from gpusos.engine.graph import NeighborGraph
 from gpusos.engine.profiles import DIAGONALS, PROFILES, Rule, kept_per_row
+from gpusos.engine.scores.cosines import Sums
 from gpusos.engine.scores.matrix import DistinctRows
 
 ORDERS = ("first order", "second order", "third order")
@@ -46,6 +47,10 @@ class Settings:
         """Without a threshold: each step fits its own."""
         return Rule(self.profile, self.diagonal, kept_per_row(self.profile, self.keep, documents), self.min_keep)
 
+    def sums(self, fixed_point: bool) -> Sums:
+        """Of first order."""
+        return "any" if not fixed_point else "coarse" if self.order > 1 and self.profile == "smooth" else "fixed"
+
     def is_fast(self, order: int) -> bool:
         """Only the last product may be rough, since a cut follows the others."""
         return self.precision == "fast" and order == self.order
@@ -76,5 +81,5 @@ class State:
     settings: Settings
     documents: Documents
     vectors: DistinctRows  # at unit length; or the precomputed scores
-    fixed_point: bool  # whether sparse vectors take the sparse route even where another is faster
+    sums: Sums
     steps: tuple[StepState, ...] = ()

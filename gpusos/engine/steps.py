@@ -35,7 +35,7 @@ class ProfileCosines(Cosines):
     """`Above`, of profiles that are stored. Smooth ones need the `graph` that they were made from."""
 
     def __init__(self, rule: Rule, profiles: StoredScores, graph: NeighborGraph | None, fast: bool) -> None:
-        super().__init__(profiles, rule.is_small_cut, fast)
+        super().__init__(profiles, "fixed" if rule.is_small_cut else "any", fast)
         self.rule, self.graph = rule, graph
 
     def against(self, below: ScoreMatrix, vectors: Matrix) -> ScoreMatrix:

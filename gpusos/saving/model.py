@@ -39,7 +39,7 @@ def write_model(
             "width": fitted.width,
             "scale": fitted.scale if settings.precomputed else None,
             "kept_per_row": settings.rule(len(state.vectors)).k,
-            "fixed_point": state.fixed_point,
+            "fixed_point": state.sums != "any",
             "vectorizer": vectorizers.write_vectorizer(archive, fitted.vectorizer),
             "first_order": matrices.write_rows(archive, _FIRST_ORDER, state.vectors),
             "steps": [_write_step(archive, order, step) for order, step in enumerate(state.steps, 2)],
@@ -88,7 +88,7 @@ def _read(entries: Entry, archive: Archive, foreign: Any) -> tuple[State, Any]:
     vectors = _read_vectors(archive, entries, settings, features)
     fitted = _read_documents(archive, entries, settings, features, foreign)
     read = tuple(_read_step(archive, order, step, rule, count) for order, step in enumerate(steps, 2))
-    return State(settings, fitted, vectors, entries["fixed_point"], read), given
+    return State(settings, fitted, vectors, settings.sums(entries["fixed_point"]), read), given
 
 
 def _read_documents(archive: Archive, entries: Entry, settings: Settings, features: Any, foreign: Any) -> Documents:

@@ -179,6 +179,6 @@ def _cosine_links(space: Workspace, vectors: np.ndarray, k: int) -> sp.csr_array
     count = len(vectors)
     if count == 1:
         return sp.csr_array((1, 1))
-    cosines = space.retrying(lambda: Cosines(held_once(space, space.backend.put(vectors.copy())), False, False))
+    cosines = space.retrying(lambda: Cosines(held_once(space, space.backend.put(vectors.copy())), "any", False))
     top = dense.join(np, (top for _, top in neighbor_tiles(cosines.scores, min(k, count - 1), "")))
     return Neighbors(top.columns, top.scores, np.arange(count), count).to_sparse()

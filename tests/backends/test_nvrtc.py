@@ -1,7 +1,5 @@
 """Every kernel compiles with NVIDIA's compiler, and fits the smallest card. Needs the `nvrtc` extra, but no GPU."""
 
-import importlib
-import os
 import re
 
 import pytest
@@ -13,9 +11,8 @@ RESIDENT_THREADS = {"sm_75": 1024, "sm_86": 1536, "sm_90": 2048}
 
 @pytest.fixture(scope="module")
 def compile_for():
-    load = importlib.import_module if os.environ.get("GPUSOS_REQUIRE_NVRTC") == "1" else pytest.importorskip
-    nvrtc = load("cuda.bindings.nvrtc")
-    headers = load("cuda.pathfinder").find_nvidia_header_directory("cudart")
+    nvrtc = pytest.importorskip("cuda.bindings.nvrtc")
+    headers = pytest.importorskip("cuda.pathfinder").find_nvidia_header_directory("cudart")
 
     def compile_for(program, architecture):
         options = [

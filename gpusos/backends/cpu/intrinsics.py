@@ -14,6 +14,7 @@ from numba.extending import models, register_model
 from gpusos.backends.cpu.jit import intrinsic
 
 LANES = 64
+RUN = 8  # postings that are multiplied at once
 SQUARE = 16  # the side of the block that `transpose_square` turns
 
 _FLOAT, _I8, _I32, _I64 = ir.FloatType(), ir.IntType(8), ir.IntType(32), ir.IntType(64)
@@ -204,6 +205,26 @@ def add_rounded_products(_: Any, sums: Any, start: Any, left: Any, right: Any) -
         _store(builder, address, builder.add(_load(builder, address, integers), builder.fptosi(products, integers)))
 
     return types.none(sums, types.int64, _vector, _vector), build
+
+
+@intrinsic
+def scatter_rounded_products(_: Any, sums: Any, columns: Any, values: Any, start: Any, weight: Any) -> Any:
+    """`sums[columns[i]] += rint(weight * values[i])` for the `RUN` places from `start` on. Columns are unsigned."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        floats, integers = ir.VectorType(_FLOAT, RUN), ir.VectorType(context.get_value_type(sums.dtype), RUN)
+        scale = builder.insert_element(floats(ir.Undefined), arguments[4], _I32(0))
+        run = _load(builder, _address(context, builder, values, arguments[2], arguments[3]), floats)
+        products = builder.fmul(_shuffle(builder, scale, scale, [0] * RUN), run)
+        terms = builder.fptosi(_call(builder, f"llvm.rint.v{RUN}f32", floats, products), integers)
+        for place in range(RUN):
+            column = builder.load(
+                _address(context, builder, columns, arguments[1], builder.add(arguments[3], _I64(place)))
+            )
+            address = _address(context, builder, sums, arguments[0], builder.zext(column, _I64))
+            builder.store(builder.add(builder.load(address), builder.extract_element(terms, _I32(place))), address)
+
+    return types.none(sums, columns, values, types.int64, types.float32), build
 
 
 @intrinsic

@@ -13,6 +13,7 @@ import numpy as np
 from gpusos.backends.cpu.dense import transpose_columns
 from gpusos.backends.cpu.intrinsics import (
     LANES,
+    RUN,
     above,
     at_least,
     bits_of,
@@ -20,13 +21,15 @@ from gpusos.backends.cpu.intrinsics import (
     float_of,
     load,
     maximum,
+    prefetch,
     rounded,
+    scatter_rounded_products,
     splat,
     store,
     try_lock,
     unlock,
 )
-from gpusos.backends.cpu.jit import RawCsr, aligned_empty, frozen, helper, kernel, raw_csr
+from gpusos.backends.cpu.jit import CACHE_LINE, RawCsr, aligned_empty, frozen, helper, kernel, raw_csr
 from gpusos.backends.cpu.rows import empty_top
 from gpusos.backends.cpu.sparse import Postings, Sweep, accumulate, new_sweep, score_band, score_of, sparse_tile
 from gpusos.backends.protocol import Csr, Top
@@ -278,9 +281,7 @@ class CpuSelection:
     def offer_sums(self, own: Top, share: float, picks: Top, rows: Top, rest: float, width: int) -> None:
         """Offers what `Backend.best_of_sums` adds up."""
         own, picks, rows = (Top(frozen(top.columns).view(np.uint32), frozen(top.scores)) for top in (own, picks, rows))
-        most = own.columns.shape[1] + picks.columns.shape[1] * rows.columns.shape[1]
-        scratch = np.zeros(width, np.int32), np.empty(most + 1, np.uint32)
-        _offer_sums(self._kept, own, np.float32(share), picks, rows, np.float32(rest), *scratch)
+        _offer_sums(self._kept, own, np.float32(share), picks, rows, np.float32(rest), np.zeros(width, np.int32))
 
     def offer_groups(self, top: Top, starts: np.ndarray, members: np.ndarray) -> None:
         """Offers the members of the groups that `top` ranks, each with its group's score."""
@@ -361,43 +362,49 @@ def _offer_postings(
 
 
 @helper
-def _add_list(lists: Top, row: int, weight: np.float32, sums: np.ndarray, touched: np.ndarray, count: int) -> int:
-    """Notes each column whose sum was 0, and gives the new count of those. No branch depends on that."""
-    columns, values, weight = lists.columns[row], lists.scores[row], weight * _ONE
+def _filled(values: np.ndarray) -> int:
+    """How many places of a list come before its unfilled ones, which name no column."""
     end = len(values)
-    while end and values[end - 1] == 0:  # unfilled places name no column
+    while end and values[end - 1] == 0:
         end -= 1
-    for place in range(np.uint64(end)):
-        column = columns[place]
-        before, touched[np.uint64(count)] = sums[column], column
-        sums[column] = before + rounded(weight * values[place])
-        count += before == 0
-    return count
+    return end
+
+
+@helper
+def _add_list(columns: np.ndarray, values: np.ndarray, weight: np.float32, sums: np.ndarray) -> None:
+    end, weight = _filled(values), weight * _ONE
+    for start in range(0, end - RUN + 1, RUN):
+        scatter_rounded_products(sums, columns, values, start, weight)
+    for place in range(end - end % RUN, end):
+        sums[columns[place]] += rounded(weight * values[place])
+
+
+@helper
+def _offer_list(kept: Candidates, row: int, columns: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
+    """Offers the sums of these columns, and puts their zeros back. The test in integers is a little cautious."""
+    least = np.int32(max(kept.floor_scores[row], np.float32(0)) * np.float32(0.9999) * _ONE)
+    for place in range(np.uint64(_filled(values))):
+        total, sums[columns[place]] = sums[columns[place]], 0
+        if total > least:
+            _push(kept, row, key_of(score_of(total, _ONE), np.int64(columns[place])))
 
 
 @kernel
 def _offer_sums(
-    kept: Candidates,
-    own: Top,
-    share: np.float32,
-    picks: Top,
-    rows: Top,
-    rest: np.float32,
-    sums: np.ndarray,
-    touched: np.ndarray,
+    kept: Candidates, own: Top, share: np.float32, picks: Top, rows: Top, rest: np.float32, sums: np.ndarray
 ) -> None:
-    """The largest sums are touched first, so the floor rises early."""
+    """The lists are read twice, which is quicker than noting the columns. The largest sums come first."""
     for row in range(len(own.columns)):
-        count = _add_list(own, row, share, sums, touched, np.int64(0))
-        for place in range(picks.columns.shape[1]):
-            if picks.scores[row, place] > 0:
-                picked = np.int64(picks.columns[row, place])
-                count = _add_list(rows, picked, rest * picks.scores[row, place], sums, touched, count)
-        for place in range(np.uint64(count)):
-            column = touched[place]
-            total, sums[column] = sums[column], 0
-            if total > 0:
-                _push(kept, row, key_of(score_of(total, _ONE), np.int64(column)))
+        picked, weights = picks.columns[row], picks.scores[row]
+        for place in range(_filled(weights)):
+            for start in range(0, rows.columns.shape[1], CACHE_LINE // 4):
+                prefetch(rows.columns[picked[min(place + 1, len(picked) - 1)]], start)
+                prefetch(rows.scores[picked[min(place + 1, len(picked) - 1)]], start)
+            _add_list(rows.columns[picked[place]], rows.scores[picked[place]], rest * weights[place], sums)
+        _add_list(own.columns[row], own.scores[row], share, sums)
+        _offer_list(kept, row, own.columns[row], own.scores[row], sums)
+        for place in range(_filled(weights)):
+            _offer_list(kept, row, rows.columns[picked[place]], rows.scores[picked[place]], sums)
 
 
 @kernel

@@ -13,7 +13,16 @@ from typing import NamedTuple
 import numpy as np
 
 from gpusos.backends.cpu.dense import append_kept
-from gpusos.backends.cpu.intrinsics import LANES, add_rounded_products, load_whole, prefetch, rounded, splat
+from gpusos.backends.cpu.intrinsics import (
+    LANES,
+    RUN,
+    add_rounded_products,
+    load_whole,
+    prefetch,
+    rounded,
+    scatter_rounded_products,
+    splat,
+)
 from gpusos.backends.cpu.jit import CACHE_LINE, RawCsr, aligned_empty, aligned_zeros, frozen, helper, kernel, raw_csr
 from gpusos.backends.cpu.rows import count_features
 from gpusos.backends.protocol import Csr
@@ -105,7 +114,7 @@ def _fill_postings(rows: RawCsr, out: Postings, places: np.ndarray) -> None:
 def accumulate(left: RawCsr, row: int, right: Postings, first: int, stop: int, sweep: Sweep) -> None:
     """Adds a row's products to `sums[first:stop]`. Vectors also spoil the sums from there to the next whole `LANES`."""
     columns, weights, places, sums = right.columns, right.weights, sweep.places, sweep.sums
-    one, three, four = np.uint64(1), np.uint64(3), np.uint64(4)
+    one, last = np.uint64(1), np.uint64(RUN - 1)
     for entry in range(left.indptr[row], left.indptr[row + 1]):
         if entry + np.uint64(_AHEAD) < np.uint64(len(places)):
             coming = np.int64(places[entry + np.uint64(_AHEAD)])
@@ -121,11 +130,9 @@ def accumulate(left: RawCsr, row: int, right: Postings, first: int, stop: int, s
                 add_rounded_products(sums, start, splat(weight), load_whole(vector, start))
             continue
         place, end = places[entry], right.starts[feature + one]
-        while place + three < end and columns[place + three] < stop:  # one test for four postings
-            for step in range(4):
-                at = place + np.uint64(step)
-                sums[columns[at]] += rounded(weight * weights[at])
-            place += four
+        while place + last < end and columns[place + last] < stop:  # one test for a run of postings
+            scatter_rounded_products(sums, columns, weights, place, weight)
+            place += np.uint64(RUN)
         while place < end and columns[place] < stop:
             sums[columns[place]] += rounded(weight * weights[place])
             place += one

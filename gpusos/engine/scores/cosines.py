@@ -5,6 +5,7 @@ Identical rows are worked once. That saves time, and gives copies the very same 
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 import scipy.sparse as sp
@@ -29,6 +30,10 @@ from gpusos.engine.scores.sparse import SparseScores, needs_wide_sums
 from gpusos.engine.workspace import BYTES_PER_SCORE, Workspace
 
 FEW_COPIES = 0.9  # the share of rows that are distinct
+
+# How products of sparse vectors add up: by the fastest route; or always in fixed point, for the same bits everywhere;
+# or that, and in 32 bits even if long rows are then off by up to 3e-5, as does not matter where scores are averaged.
+Sums = Literal["any", "fixed", "coarse"]
 
 
 @dataclass(frozen=True)
@@ -167,20 +172,20 @@ def repeated(inner: ScoreMatrix, groups: IdenticalRows | None) -> ScoreMatrix:
 
 
 class Cosines:
-    """With `fixed_point`, sparse vectors take the sparse route even where another is faster."""
+    """The scores of a collection of unit vectors, and of other vectors against it."""
 
-    def __init__(self, held: StoredScores, fixed_point: bool, fast: bool) -> None:
+    def __init__(self, held: StoredScores, sums: Sums, fast: bool) -> None:
         space, vectors = held.space, held.matrix
         self.groups = None if held.index is None else IdenticalRows.of(held.backend, held.index)
         route: workspace.Route = "dense"
         if isinstance(vectors, Csr):
             counts = space.backend.statistics(vectors, count=True)
             options = workspace.product_options(space.backend.rates, *vectors.shape, len(vectors.data), counts.products)
-            route = "sparse" if fixed_point else space.choose(options)
+            route = space.choose(options) if sums == "any" else "sparse"
 
         self.product: SparseScores | DenseScores | PanelScores
         if route == "sparse":
-            wide = needs_wide_sums(space, vectors, counts.frequencies, has_copies=self.groups is not None)
+            wide = needs_wide_sums(space, vectors, counts.frequencies, self.groups is not None, sums == "coarse")
             self.product = SparseScores(space, vectors, counts, wide)
             self.product.time_per_score = options["sparse"].time
         elif route == "factored":
@@ -190,7 +195,7 @@ class Cosines:
         else:
             dense = as_dense(space, vectors)
             self.product = DenseScores(space, dense, dense, StoredScores(space, vectors).filled(), fast)
-        self.vectors = held
+        self.vectors, self.sums = held, sums
         self.scores = repeated(self.product, self.groups)
 
     def of(self, vectors: Matrix) -> ScoreMatrix:

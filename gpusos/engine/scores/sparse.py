@@ -160,12 +160,12 @@ class SparseScores(ScoreMatrix):
         return collect_pairs(chain.from_iterable(parts))
 
 
-def needs_wide_sums(space: Workspace, vectors: Csr, frequencies: Array, has_copies: bool) -> bool:
+def needs_wide_sums(space: Workspace, vectors: Csr, frequencies: Array, has_copies: bool, coarse: bool) -> bool:
     """Whether 32-bit sums would be too coarse: for very long rows, or long ones whose terms all round the same way."""
     xp = space.backend.xp
     lengths = np.diff(vectors.offsets)
     longest = int(lengths.max())
-    if not ALWAYS_NARROW < longest <= NEVER_NARROW:
+    if coarse or not ALWAYS_NARROW < longest <= NEVER_NARROW:
         return longest > NEVER_NARROW
     long = np.flatnonzero(lengths > ALWAYS_NARROW)
 
