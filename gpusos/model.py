@@ -16,6 +16,7 @@ import scipy.sparse as sp
 from gpusos import inputs
 from gpusos.backends.protocol import Csr, Top
 from gpusos.base import checks, host
+from gpusos.base.errors import InputError, InputTypeError, Message, Parameter
 from gpusos.base.host import require_room
 from gpusos.collection import Collection
 from gpusos.engine import dense, transfer
@@ -34,6 +35,7 @@ from gpusos.engine.scores.matrix import (
 )
 from gpusos.engine.state import ORDERS, Documents, Settings, State
 from gpusos.engine.steps import Step, fit_step
+from gpusos.engine.term_weights import WeightedCosines, learn_term_weights
 from gpusos.engine.workspace import Plan, Workspace
 from gpusos.results import Explanation, Neighbors
 from gpusos.vectorizers.protocol import Vectorizer
@@ -65,7 +67,7 @@ class Model:
         self._built: dict[Callable[[Model], Any], Any] = {}
         if runner:
             runner.begin(self._numbers(self.order))
-        self._add_order(self._first.scores if self._first else vectors, self._first)
+        self._orders.append(self._shared_out(self._first.scores if self._first else vectors, 1, self._first))
 
     def __del__(self, is_finalizing: Callable[[], bool] = sys.is_finalizing) -> None:
         """A GPU's pool would keep this model's memory from other libraries in the process."""
@@ -92,14 +94,18 @@ class Model:
         if array is not None and not (vectorizer and vectorizer.takes_matrices):
             vectorizer = None
         elif settings.precomputed:
-            raise TypeError("with precomputed=True, data must be a square matrix of similarities, not texts or vectors")
+            raise InputTypeError(
+                "with ",
+                Parameter("precomputed", True),
+                ", data must be a square matrix of similarities, not texts or vectors",
+            )
         documents = Documents(0, None, 1.0, vectorizer, collection, texts if collection is None else collection.texts)
 
         def first_order() -> Model:
             matrix = vectorizer.learn(array if texts is None else texts) if vectorizer else array
             count, width = inputs.checked_shape("data", matrix)
             if count == 0:
-                raise ValueError("data has no documents")
+                raise InputError("data has no documents")
             sums = settings.sums(inputs.is_sparse(matrix) and settings.rule(count).is_small_cut)
             if settings.precomputed:
                 scale = _scale_of_precomputed(space, settings, matrix)
@@ -122,8 +128,8 @@ class Model:
                 settings.rule(len(vectors)),
             )
             for order, step in enumerate(state.steps, 2):
-                is_held = step.profiles is not None
-                model._add_step(Step.restore(space, rule, step, settings.is_fast(order)) if is_held else None)
+                first, fast = model._first if order == 2 else None, settings.is_fast(order)
+                model._add_step(Step.restore(space, rule, step, first, fast) if step.profiles else model._next_step())
             return model
 
         return space.retrying(restored)
@@ -156,27 +162,33 @@ class Model:
 
     def _stepped_up(self) -> "Model":
         while len(self._orders) < self.order:
-            self.space.retrying(self._add_step)
+            self._add_step(self.space.retrying(self._next_step))
         return self
 
-    def _add_step(self, step: Step | None = None) -> None:
-        """The next step, which is fitted unless it is given."""
+    def _next_step(self) -> Step:
         settings, order = self.settings, len(self._orders) + 1
-        if step is None:
-            first, graph = (self._first, self._graph) if order == 2 else (None, None)
-            rule, fast = settings.rule(len(self)), settings.is_fast(order)
-            step = fit_step(self._orders[-1], first, graph, rule, settings.seed, fast, ORDERS[order - 2])
-        self._steps.append(step)
-        self._graph = self._graph or self._steps[0].graph
-        self._add_order(step.above.scores, step.above if isinstance(step.above, Cosines) else None)
+        first, graph = (self._first, self._graph) if order == 2 else (None, None)
+        below, weighted = self._orders[-1], None
+        if first and settings.profile == "smooth" and (weights := learn_term_weights(first)) is not None:
+            weighted = WeightedCosines(first, weights)
+            below, graph = self._shared_out(weighted.scores, 1, weighted), None
+        rule, fast = settings.rule(len(self)), settings.is_fast(order)
+        return replace(fit_step(below, first, graph, rule, settings.seed, fast, ORDERS[order - 2]), weighted=weighted)
 
-    def _add_order(self, scores: ScoreMatrix, cosines: Cosines | None) -> None:
-        order = len(self._orders) + 1
-        if self._runner and not isinstance(scores, StoredScores):
-            # The cosines of any vectors are a first order, so workers need those vectors alone.
-            alone = cosines and partial(_state_of, cosines, self.settings.is_fast(order))
-            scores = ChunkedScores(scores, self._runner, order, alone or partial(self._numbers, order))
-        self._orders.append(scores)
+    def _add_step(self, step: Step) -> None:
+        if not self._steps and step.graph and not step.weighted:
+            self._graph = step.graph
+        self._steps.append(step)
+        cosines = step.above if isinstance(step.above, Cosines) else None
+        self._orders.append(self._shared_out(step.above.scores, len(self._orders) + 1, cosines))
+
+    def _shared_out(self, scores: ScoreMatrix, order: int, cosines: Cosines | None) -> ScoreMatrix:
+        """The scores, worked by the runner if there is one."""
+        if self._runner is None or isinstance(scores, StoredScores):
+            return scores
+        # The cosines of any vectors are a first order, so workers need those vectors alone.
+        alone = cosines and partial(_state_of, cosines, self.settings.is_fast(order))
+        return ChunkedScores(scores, self._runner, order, alone or partial(self._numbers, order))
 
     def _numbers(self, order: int) -> State:
         """The state up to this order, with no more of the documents than their scores depend on."""
@@ -238,7 +250,7 @@ class Model:
 
     def profiles(self, step: int) -> sp.csr_array:
         if step >= len(self._steps):
-            raise ValueError(f"a model of order {self.order} has no profiles at step {step}")
+            raise InputError(f"a model of order {self.order} has no profiles at step {step}")
         needed = 16 * self._steps[step].kept * len(self) ** 2
         require_room(needed, host.free_bytes(), "the profiles", "use explain to see those of two documents")
         return self.space.retrying(self._steps[step].profiles.entries)
@@ -257,7 +269,7 @@ class Model:
         if array is None:
             if vectorizer is None:
                 wanted = f"a matrix of {self.documents.width:,} columns, as the fitted data was"
-                raise TypeError(f"queries must be {wanted}; put a single vector in a list")
+                raise InputTypeError(Parameter("queries"), f" must be {wanted}; put a single vector in a list")
             return self.placed(*vectorizer.transform_queries(queries))
         return self.placed(vectorizer.transform(array) if vectorizer and not vectorizer.reads_texts else array)
 
@@ -266,7 +278,7 @@ class Model:
         space, documents = self.space, self.documents
         if tuple(array.shape)[1:] != (documents.width,):
             shapes = f"got shape {tuple(array.shape)}, and the fitted data has shape {(len(self), documents.width)}"
-            raise ValueError(f"queries must have the width of the fitted data; {shapes}")
+            raise InputError(Parameter("queries"), f" must have the width of the fitted data; {shapes}")
 
         def prepared() -> Matrix:
             if self._first is None:
@@ -289,7 +301,7 @@ class Model:
                 return fitted if rows is None else fitted.take(self.backend.put(rows))
             scores = self._first.of(vectors) if self._first else StoredScores(self.space, vectors)
             for step in self._steps[: order - 1]:
-                scores = step.above.against(scores, vectors)
+                scores = step.of_new(scores, vectors)
             return scores
 
         return self.space.retrying(matrix)
@@ -315,7 +327,7 @@ class Model:
             )
 
         def all_at_once() -> Iterator[Neighbors]:
-            advice = "choose a smaller k, or use iter_neighbors"
+            advice = Message("choose a smaller ", Parameter("k"), ", or use iter_neighbors")
             require_room(12 * count * k, host.free_bytes(), f"{k:,} neighbours of {count:,} documents", advice)
             found = Top(np.empty((count, k), np.int64), np.empty((count, k), np.float32))
             for at, top in neighbor_tiles(scores(), k, self._stage) if count and k else ():
@@ -347,9 +359,13 @@ class Model:
             require_room(4 * count * width, host.free_bytes(), f"a {count:,} × {width:,} matrix", advice)
             out = np.empty(shape, np.float32)
         elif not isinstance(out, (np.ndarray, self.backend.xp.ndarray)):
-            raise TypeError(f"out must be a NumPy array, or a CuPy array if the device is a GPU; got {type(out)}")
+            raise InputTypeError(
+                Parameter("out"), f" must be a NumPy array, or a CuPy array if the device is a GPU; got {type(out)}"
+            )
         elif out.shape != shape or out.dtype != np.float32 or not getattr(out.flags, "writeable", True):
-            raise ValueError(f"out must be writable float32 of shape {shape}; got {out.dtype} of shape {out.shape}")
+            raise InputError(
+                Parameter("out"), f" must be writable float32 of shape {shape}; got {out.dtype} of shape {out.shape}"
+            )
         if count:
             self.space.retrying(partial(scores().fill, out, self._stage))
         return out
@@ -371,7 +387,7 @@ class Model:
         vectors, positions, _ = self._asked(queries, None)
         rows, columns = checks.positions("rows", rows, len(positions)), checks.positions("columns", columns, len(self))
         if len(rows) != len(columns):
-            raise ValueError(f"rows and columns must be equally long; got {len(rows):,} and {len(columns):,}")
+            raise InputError(f"rows and columns must be equally long; got {len(rows):,} and {len(columns):,}")
         return self._cosines(vectors, rows, columns)
 
     def explain(self, i: int, j: int) -> Explanation:
@@ -394,7 +410,7 @@ class Model:
     def _asked(self, queries: Any, rows: Any) -> tuple[Matrix | None, np.ndarray, Callable[[], ScoreMatrix]]:
         """The vectors of the queries, the positions of the answer's rows, and what gives their scores."""
         if queries is not None and rows is not None:
-            raise ValueError("give either queries or rows, not both")
+            raise InputError("give either queries or rows, not both")
         self.space.regrow()
         vectors = None if queries is None else self.query_vectors(queries)
         some = None if rows is None else checks.positions("rows", rows, len(self))
@@ -413,7 +429,7 @@ class Model:
 def _scale_of_precomputed(space: Workspace, settings: Settings, scores: Any) -> float:
     """First order is given back as it is; a step up needs scores of about unit size."""
     if scores.shape[0] != scores.shape[1]:
-        raise ValueError(
+        raise InputError(
             f"a precomputed matrix must be square, {(scores.shape[0],) * 2}; got shape {tuple(scores.shape)}"
         )
     if settings.diagonal != "zero":

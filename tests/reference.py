@@ -1,4 +1,4 @@
-"""The definitions of docs/method.md in dense float64, sharing no code with the package, and checks against them."""
+"""The definitions of docs/method.md in dense float64, with no arithmetic of the package, and checks against them."""
 
 import math
 from dataclasses import dataclass
@@ -7,8 +7,10 @@ import numpy as np
 from numpy.testing import assert_allclose
 from scipy import sparse
 
+from gpusos.similarity import fitted
+
 CUTS = ("local", "global", "hybrid", "mean")
-PROFILES = (*CUTS, "full", "pearson")
+PROFILES = ("smooth", *CUTS, "full", "pearson")
 DIAGONALS = ("nearest", "keep", "zero")
 
 ACCURACY = 1e-4  # of one product
@@ -122,11 +124,72 @@ class Step:
         assert_allclose(profiles, unit(self.rows * kept), rtol=0, atol=ACCURACY)
 
 
+def largest(rows, k):
+    """Each row with only its k largest positive values."""
+    kept = np.zeros(rows.shape, dtype=bool)
+    np.put_along_axis(kept, stable_top(rows, k), True, axis=1)
+    return rows * (kept & (rows > 0))
+
+
+def excess(rows, k):
+    return np.maximum(largest(rows, k) - 0.999 * np.maximum(kth(rows, k + 1), 0)[:, None], 0)
+
+
+class SmoothStep(Step):
+    def __init__(self, below, keep="auto", **rule):
+        super().__init__(below, keep=min(256, math.ceil(6 * math.sqrt(len(below)))) if keep == "auto" else keep, **rule)
+        self.averaged = min(self.k, math.ceil(self.k / 8) + 1)
+        self.roots = unit(np.sqrt(excess(self.rows, self.k)))
+
+    def averages(self, rows):
+        weights = largest(excess(rows, self.k), self.averaged)
+        weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-300)
+        return 0.2 * unit(np.sqrt(excess(rows, self.k))) + 0.8 * weights @ self.roots
+
+    def profiles(self, rows):
+        broad = unit(np.sqrt(largest(self.averages(rows), self.k)))
+        return unit(broad + 0.35 * unit(excess(rows, min(self.k, 10))))
+
+    def is_clear(self, rows):
+        """Its scores are the model's own, so only the cut of the averages can fall another way. Equal ones tie."""
+        averages = self.averages(rows)
+        last = kth(averages, self.k)[:, None]
+        near = (abs(averages - last) < 1e-7) & (averages > 0)
+        return ~(near & (averages != last)).any(axis=1) & ((near.sum(axis=1) < 2) | self._are_copies(near))
+
+    def _are_copies(self, near):
+        """Whether the columns that tie in each row are equal in every root profile, and so tie in any precision."""
+        _, kinds = np.unique(self.roots.T, axis=0, return_inverse=True)
+        return np.array([len(set(kinds.ravel()[row])) < 2 for row in near])
+
+    def assert_valid(self, profiles):
+        expected, clear = self.profiles(self.rows), self.is_clear(self.rows)
+        assert clear.any()
+        assert_allclose(profiles[clear], expected[clear], rtol=0, atol=ACCURACY)
+        assert ((profiles != 0).sum(axis=1) <= self.k + 10).all()
+        assert_allclose(np.linalg.norm(profiles, axis=1), np.linalg.norm(expected, axis=1), atol=ACCURACY)
+
+
+def step_up(below, profile="smooth", **rule):
+    return (SmoothStep if profile == "smooth" else Step)(below, profile=profile, **rule)
+
+
+def term_weights(vectors, sampled=2048):
+    vectors, sample = unit(vectors), np.arange(sampled) * vectors.shape[0] // sampled
+    scores = vectors[sample] @ vectors.T
+    scores[np.arange(sampled), sample] = 0
+    one, other = np.nonzero(largest(scores, 16))
+    shares = vectors[sample[one]] * vectors[other] / scores[one, other, None]
+    support = (((shares > 0) * (1 - shares)).sum(axis=0) + 4) / ((vectors[sample] != 0).sum(axis=0) + 3)
+    fragile = (shares.max(axis=1) > 0.5).mean()
+    return 1 - fragile + fragile * support**0.25
+
+
 def similarity(data, order=2, precomputed=False, **rule):
     """The whole method. Fit for comparison only where no value lies within rounding of a cut; else see `follow`."""
     scores = first_order(data, precomputed=precomputed)
     for _ in range(order - 1):
-        step = Step(scores, **rule)
+        step = step_up(scores, **rule)
         scores = cosines(step.profiles(step.rows))
     return scores
 
@@ -138,6 +201,17 @@ class Expected:
     clear_queries: np.ndarray | None  # the queries with no value near a cut, whose scores are therefore certain
 
 
+def as_the_model_has(expected, model, order, queries=None, certain=slice(None)):
+    behind = fitted(model)
+    scores = behind.scores(order, None if queries is None else behind.query_vectors(queries))
+    found = np.empty(scores.shape, np.float32)
+    with behind.backend.active():
+        scores.fill(found, "")
+    found = found / np.float64(behind.documents.scale if order == 1 else 1)
+    assert_allclose(found[certain], expected[certain], rtol=0, atol=ACCURACY * max(np.abs(expected).max(), 1e-30))
+    return found
+
+
 def follow(model, data, queries=None):
     """Asserts that each of a fitted model's cuts is valid, and returns the scores that follow from those cuts."""
     rule = {name: getattr(model, name) for name in ("profile", "keep", "diagonal", "min_keep", "seed")}
@@ -146,10 +220,15 @@ def follow(model, data, queries=None):
         expected.query_scores = first_order(data, queries, model.precomputed)
         expected.clear_queries = np.ones(queries.shape[0], dtype=bool)
     for number in range(model.order - 1):
-        step = Step(expected.scores, **rule)
+        if model.profile == "smooth":  # its many cuts start from the model's own scores, once those are checked
+            expected.scores = as_the_model_has(expected.scores, model, number + 1)
+            if queries is not None:
+                clear = expected.clear_queries
+                expected.query_scores = as_the_model_has(expected.query_scores, model, number + 1, queries, clear)
+        step = step_up(expected.scores, **rule)
         profiles = dense(model.profiles(number))
         step.assert_valid(profiles)
-        if model.profile not in CUTS:
+        if model.profile in ("full", "pearson"):
             profiles = step.profiles(step.rows)
         expected.scores = cosines(profiles)
         if queries is not None:

@@ -14,6 +14,7 @@ Read in this order; each file imports only those above it.
     transfer        users' arrays, copied to the device as unit vectors
     graph           each row's best scores
     profiles        the definitions: diagonal rules, cuts and centring
+    term_weights    what the smooth profiles of short texts weigh their terms by
     smooth          the default profile, made from the graph
     state           the settings, and a fitted model as plain values
     factored        full and Pearson similarity without storing the profiles

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gpusos.backends.protocol import Array, Csr
+from gpusos.base.errors import Message, Parameter
 from gpusos.base.host import require_room
 from gpusos.engine import dense, profiles, sparse
 from gpusos.engine.profiles import LazyProfiles, MeasuredProfiles, Rule
@@ -128,7 +129,8 @@ class DenseFactored:
         self.shifted = rule.diagonal != "keep"
         self.width = 2 * vectors.shape[1] + 1 if self.shifted else vectors.shape[1]
         needed, what = 4 * count * self.width * (1 + self.shifted), f'"{rule.profile}" profiles of {count:,} documents'
-        require_room(needed, below.backend.free_bytes(), what, 'use profile="smooth", or narrower vectors')
+        advice = Message("use ", Parameter("profile", "smooth"), ", or narrower vectors")
+        require_room(needed, below.backend.free_bytes(), what, advice)
         self.centring = 1 / count if rule.profile == "pearson" else 0.0
         self.mean = vectors.sum(axis=0, dtype=np.float64) * self.centring
         centred = (vectors[rows] - self.mean for rows in space.tiles(*vectors.shape))

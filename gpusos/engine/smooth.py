@@ -55,9 +55,8 @@ def smooth_profiles(
         average = backend.best_of_sums(Top(columns, roots), OWN_SHARE, *others, 1 - OWN_SHARE, rule.k, count)
         broad = Top(average.columns, _unit(backend, xp.sqrt(average.scores)))
         # 4. The sharp part. Both are halved, since sums must stay below 1.
-        own_row = Top(
-            *map(backend.put, (np.arange(len(roots), dtype=np.int32)[:, None], np.ones((len(roots), 1), "f4")))
-        )
+        each = np.arange(len(roots), dtype=np.int32)[:, None]
+        own_row = Top(backend.put(each), backend.put(np.ones(each.shape, np.float32)))
         sharp = Top(columns[:, : sharp.shape[1]], sharp)
         both = backend.best_of_sums(sharp, SHARP_WEIGHT / 2, own_row, broad, 1 / 2, longest, count)
         return backend.unit_rows(sparse.from_top(backend, both, count))

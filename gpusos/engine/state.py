@@ -73,7 +73,8 @@ class StepState:
     threshold: float | None
     kept: float
     profiles: DistinctRows | None  # None on the factored route, which holds none
-    graph: NeighborGraph | None  # of the scores below, if the profiles were made from one
+    graph: NeighborGraph | None = None  # that the profiles were made from, if they were
+    term_weights: np.ndarray | None = None  # under which that graph's scores are the cosines
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,11 @@
 """One step up: from scores to profiles, and to their cosines."""
 
 from dataclasses import dataclass, replace
-from typing import Protocol
 
 import numpy as np
 
 from gpusos.backends.protocol import Array, Csr, Top
+from gpusos.base.errors import Message, Parameter
 from gpusos.base.host import require_room
 from gpusos.engine import dense, sparse, workspace
 from gpusos.engine.factored import DenseFactored, SparseFactored, factors_of_scores, factors_of_vectors
@@ -15,31 +15,12 @@ from gpusos.engine.scores.cosines import Cosines, held_once
 from gpusos.engine.scores.matrix import Matrix, ScoreMatrix, StoredScores
 from gpusos.engine.smooth import smooth_profiles
 from gpusos.engine.state import StepState
+from gpusos.engine.term_weights import WeightedCosines
 from gpusos.engine.workspace import Workspace
 
 SAMPLED_ROWS = 4, 64  # enough to tell how full the profiles will be
 SAMPLED_SCORES = 2**22  # few enough for a prompt refusal
-ADVICE = 'use profile="smooth", or a smaller keep'
-
-
-class Above(Protocol):
-    """The cosines of a step's profiles."""
-
-    scores: ScoreMatrix
-
-    def against(self, below: ScoreMatrix, vectors: Matrix) -> ScoreMatrix:
-        """The scores of new documents, from their scores one order below and their unit vectors."""
-
-
-class ProfileCosines(Cosines):
-    """`Above`, of profiles that are stored. Smooth ones need the `graph` that they were made from."""
-
-    def __init__(self, rule: Rule, profiles: StoredScores, graph: NeighborGraph | None, fast: bool) -> None:
-        super().__init__(profiles, "fixed" if rule.is_small_cut else "any", fast)
-        self.rule, self.graph = rule, graph
-
-    def against(self, below: ScoreMatrix, vectors: Matrix) -> ScoreMatrix:
-        return self.of(unit_profiles(below, self.rule, self.graph, self.scores.route == "dense", "")[0])
+ADVICE = Message("use ", Parameter("profile", "smooth"), ", or a smaller ", Parameter("keep"))
 
 
 @dataclass(frozen=True)
@@ -47,20 +28,30 @@ class Step:
     rule: Rule
     profiles: ScoreMatrix
     kept: float  # the share of the N² values that the profiles keep
-    above: Above
-    graph: NeighborGraph | None = None  # of the scores below, if the profiles were made from one
+    above: Cosines | SparseFactored | DenseFactored  # the cosines of the profiles
+    graph: NeighborGraph | None = None  # that the profiles were made from, if they were
+    weighted: WeightedCosines | None = None  # what that is the graph of, if not of the scores below
 
     @classmethod
-    def restore(cls, space: Workspace, rule: Rule, state: StepState, fast: bool) -> "Step":
+    def restore(cls, space: Workspace, rule: Rule, state: StepState, first: Cosines | None, fast: bool) -> "Step":
         assert state.profiles is not None
         rule, profiles = replace(rule, threshold=state.threshold), state.profiles.on(space)
         graph = state.graph and state.graph.moved(space.backend.put)
-        return cls(rule, profiles, state.kept, ProfileCosines(rule, profiles, graph, fast), graph)
+        weighted = None if first is None or state.term_weights is None else WeightedCosines(first, state.term_weights)
+        return cls(rule, profiles, state.kept, _cosines(rule, profiles, fast), graph, weighted)
 
     def state(self) -> StepState:
+        get = self.profiles.backend.get
         profiles = self.profiles.state() if isinstance(self.profiles, StoredScores) else None
-        graph = self.graph and self.graph.moved(self.profiles.backend.get)
-        return StepState(self.rule.threshold, self.kept, profiles, graph)
+        graph, weights = self.graph and self.graph.moved(get), self.weighted and get(self.weighted.weights)
+        return StepState(self.rule.threshold, self.kept, profiles, graph, weights)
+
+    def of_new(self, below: ScoreMatrix, vectors: Matrix) -> ScoreMatrix:
+        """The scores of new documents, from their scores one order below and their unit vectors."""
+        if not isinstance(self.above, Cosines):
+            return self.above.against(below, vectors)
+        below, as_dense = self.weighted.of(vectors) if self.weighted else below, self.above.scores.route == "dense"
+        return self.above.of(unit_profiles(below, self.rule, self.graph, as_dense, "")[0])
 
 
 def fit_step(
@@ -90,13 +81,17 @@ def fit_step(
         graph = NeighborGraph.of(below, rule.places, stage)
     matrix, entries = unit_profiles(below, rule, graph, as_dense, stage)
     profiles, kept = held_once(below.space, matrix), 1.0 if whole else entries / len(below) ** 2
-    return Step(rule, profiles, kept, ProfileCosines(rule, profiles, graph, fast), graph)
+    return Step(rule, profiles, kept, _cosines(rule, profiles, fast), graph)
+
+
+def _cosines(rule: Rule, profiles: StoredScores, fast: bool) -> Cosines:
+    return Cosines(profiles, "fixed" if rule.is_small_cut else "any", fast)
 
 
 def unit_profiles(
     below: ScoreMatrix, rule: Rule, graph: NeighborGraph | None, as_dense: bool, stage: str
 ) -> tuple[Matrix, int]:
-    """The profiles of these rows, and how many of their values are not zero. `graph` is that of the collection."""
+    """The profiles of these rows, and how many of their values are not zero. `graph` is the collection's."""
     backend, width = below.backend, below.shape[1]
     xp = backend.xp
     if rule.profile == "smooth":
@@ -138,7 +133,9 @@ def unit_profiles(
     return profiles, len(profiles.data)
 
 
-def _factored(below: ScoreMatrix, first: Cosines | None, rule: Rule, fast: bool, stage: str) -> Above | None:
+def _factored(
+    below: ScoreMatrix, first: Cosines | None, rule: Rule, fast: bool, stage: str
+) -> SparseFactored | DenseFactored | None:
     """The factored route, if there is one and it is both the best and accurate."""
     space, rates, count = below.space, below.backend.rates, len(below)
     if first:

@@ -7,6 +7,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from gpusos.backends.protocol import Array, Csr
+from gpusos.base.errors import InputError
 from gpusos.base.host import require_room
 from gpusos.engine import dense, sparse
 from gpusos.engine.scores.matrix import Matrix, StoredScores, as_sparse
@@ -112,7 +113,7 @@ def scaled_scores(space: Workspace, name: str, data: Any, scale: float) -> Matri
     """A copy in float32, times `scale`."""
     matrix = checked(space, name, data)
     if scale / scale_of_scores(space, name, matrix) > 2.0**127:
-        raise ValueError(f"{name} has scores too large for float32; divide them by a constant")
+        raise InputError(f"{name} has scores too large for float32; divide them by a constant")
     if isinstance(matrix, Csr):
         return _without_zeros(space, _scaled(matrix, scale))
     out = space.backend.xp.empty(matrix.shape, np.float32)
@@ -140,7 +141,7 @@ def _require_finite(space: Workspace, name: str, matrix: Matrix, first_row: int 
         row = sparse.row_of_entries(xp, matrix.indptr)[xp.isfinite(values).argmin()]
     else:
         row = np.isfinite(values).all(axis=1).argmin()
-    raise ValueError(f"{name} has NaN or infinity in row {first_row + int(row)}")
+    raise InputError(f"{name} has NaN or infinity in row {first_row + int(row)}")
 
 
 def used_columns(space: Workspace, vectors: Matrix) -> np.ndarray | None:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from gpusos.backends.protocol import Backend, Rates
+from gpusos.base.errors import Message, Parameter
 from gpusos.base.host import Progress, Result, TooLargeError, format_size, slices
 
 Route = Literal["stored", "sparse", "dense", "factored"]
@@ -191,9 +192,9 @@ class Workspace:
             raise error
         if self.tile_memory <= SMALLEST_TILES:
             self.regrow()
-            advice = "free some memory, or use a smaller keep or another device"
+            advice = Message("free some memory, or use a smaller ", Parameter("keep"), " or another device")
             raise TooLargeError(
-                f"{self.backend.name} is out of memory, even with the smallest tiles; {advice}"
+                f"{self.backend.name} is out of memory, even with the smallest tiles; ", advice
             ) from error
         in_use = most_tile_memory(self.backend.rates, self.backend.workers)
         self.tile_memory = min(self.tile_memory, in_use) // 4

@@ -1,12 +1,14 @@
 """A fitted model to a folder, and back."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from gpusos.backends.protocol import Csr
-from gpusos.base.archive import FINITE, INT32, UNIT, Archive, Entry, require
+from gpusos.base.archive import FINITE, FLOAT32, INT32, UNIT, Archive, Entry, require
+from gpusos.base.errors import InputError, InputTypeError, Parameter
 from gpusos.engine.profiles import THRESHOLDED, Rule
 from gpusos.engine.scores.matrix import DistinctRows
 from gpusos.engine.state import Documents, Settings, State, StepState
@@ -15,7 +17,7 @@ from gpusos.saving.replacing import between_saves, replacing_folder
 from gpusos.saving.sharing import named_columns, without_texts
 
 _SETTINGS = ("order", "profile", "keep", "diagonal", "min_keep", "precomputed", "precision", "seed")
-_FIRST_ORDER, _FEATURES = "order1", "features.npy"
+_FIRST_ORDER, _FEATURES, _TERM_WEIGHTS = "order1", "features.npy", "term-weights.npy"
 
 
 def write_model(
@@ -55,20 +57,20 @@ def read_model(path: str | PathLike[str], vectorizer: Any) -> tuple[State, Any]:
     if not is_there:
         raise FileNotFoundError(f"there is no saved model at {path}")
     if not is_model:
-        raise ValueError(f"{path} is not a saved model, or only part of one: it is no folder with a {manifest.NAME}")
+        raise InputError(f"{path} is not a saved model, or only part of one: it is no folder with a {manifest.NAME}")
     if vectorizer is not None and not hasattr(vectorizer, "transform"):
-        raise TypeError(f"vectorizer must have transform; got {vectorizer!r}")
+        raise InputTypeError(Parameter("vectorizer"), f" must have transform; got {vectorizer!r}")
     try:
         state, given = _read(*between_saves(folder, _open), vectorizer)
     except manifest.NewerFormatError as error:
-        raise ValueError(f"the model {path} needs a newer gpusos: {error}") from error
+        raise InputError(f"the model {path} needs a newer gpusos: {error}") from error
     except KeyError as error:
-        raise ValueError(f"the model {path} is damaged: it has no entry {error}") from error
+        raise InputError(f"the model {path} is damaged: it has no entry {error}") from error
     except (ValueError, TypeError) as error:
-        raise ValueError(f"the model {path} is damaged: {error}") from error
+        raise InputError(f"the model {path} is damaged: {error}") from error
     if vectorizer is not None and given is not vectorizer:
         reason = "was fitted on a matrix" if state.documents.vectorizer is None else "holds its own"
-        raise ValueError(f"the model {path} takes no vectorizer: it {reason}")
+        raise InputError(f"the model {path} takes no vectorizer: it {reason}")
     return state, given
 
 
@@ -87,8 +89,13 @@ def _read(entries: Entry, archive: Archive, foreign: Any) -> tuple[State, Any]:
     features = matrices.read_features(archive, _FEATURES, width) if _FEATURES in archive else None
     vectors = _read_vectors(archive, entries, settings, features)
     fitted = _read_documents(archive, entries, settings, features, foreign)
-    read = tuple(_read_step(archive, order, step, rule, count) for order, step in enumerate(steps, 2))
-    return State(settings, fitted, vectors, settings.sums(entries["fixed_point"]), read), given
+    read = [_read_step(archive, order, step, rule, count) for order, step in enumerate(steps, 2)]
+    if _TERM_WEIGHTS in archive:
+        is_due = read and rule.profile == "smooth" and isinstance(vectors.matrix, Csr) and not settings.precomputed
+        require(is_due, f"{_TERM_WEIGHTS} goes only with smooth profiles of sparse vectors")
+        weights = archive.read_array(_TERM_WEIGHTS, FLOAT32, vectors.matrix.shape[1], within=(1e-3, 1e3))
+        read[0] = replace(read[0], term_weights=weights)
+    return State(settings, fitted, vectors, settings.sums(entries["fixed_point"]), tuple(read)), given
 
 
 def _read_documents(archive: Archive, entries: Entry, settings: Settings, features: Any, foreign: Any) -> Documents:
@@ -114,6 +121,8 @@ def _read_vectors(archive: Archive, entries: Entry, settings: Settings, features
 
 
 def _write_step(archive: Archive, order: int, step: StepState) -> Entry:
+    if step.term_weights is not None:
+        archive.write_array(_TERM_WEIGHTS, step.term_weights, FLOAT32)
     if step.graph:
         matrices.write_graph(archive, f"graph{order - 1}", step.graph)
     profiles = None if step.profiles is None else matrices.write_rows(archive, f"order{order}", step.profiles)
@@ -129,7 +138,7 @@ def _read_step(archive: Archive, order: int, entry: Entry, rule: Rule, count: in
     require(has_cut == (threshold is not None), f"a threshold of {threshold} does not go with {rule.profile} profiles")
     if entry["profiles"] is None:
         require(rule.profile in ("full", "pearson"), f"the profiles of {name} are missing")
-        return StepState(threshold, kept, None, None)
+        return StepState(threshold, kept, None)
     places = entry.get("graph")  # format 1 has none
     is_enough = (places is None and rule.profile != "smooth") or (
         type(places) is int and places >= min(rule.places, count)

@@ -331,3 +331,29 @@ def test_a_selection_that_clips_lets_large_values_tie(backend, k, layout):
     selection = backend.selection(len(tile), k)
     selection.offer(backend.put(tile.copy()) if layout == "C" else backend.put(tile.T.copy()).T, 0, 0, clip=True)
     assert_top(backend, selection.finish(), tile.clip(-1, 1), k)
+
+
+@pytest.mark.parametrize(
+    ("width", "length", "picked", "k"), [(9, 9, 2, 9), (900, 40, 7, 50), (40_000, 800, 60, 10), (3000, 700, 3, 700)]
+)
+def test_best_of_sums(backend, width, length, picked, k):
+    random = np.random.default_rng(width)
+
+    def lists(rows, places, among, most):
+        """With ties, and ending in unfilled places."""
+        columns = np.array([random.choice(among, places, replace=False) for _ in range(rows)], np.int32)
+        scores = np.sort(random.integers(1, 50, (rows, places)) * np.float32(most / 50), axis=1)[:, ::-1].astype("f4")
+        filled = np.arange(places) < np.r_[places, 0, random.integers(places + 1, size=rows - 2)][:, None]
+        return Top(np.where(filled, columns, -1).astype(np.int32), scores * filled)
+
+    own, picks, rows = lists(6, length, width, 1), lists(6, picked, 70, 1 / picked), lists(70, length, width, 1)
+    sums, one = np.zeros((6, width), np.int64), np.float32(2**30)
+    for row in range(6):
+        weighted = [
+            (np.float32(0.8) * weight, rows, at) for at, weight in zip(*(part[row] for part in picks), strict=True)
+        ]
+        for weight, source, at in [(np.float32(0.2), own, row), *weighted]:
+            np.add.at(sums[row], source.columns[at], np.rint(weight * source.scores[at] * one).astype(np.int64))
+    own, picks, rows = (Top(*map(backend.put, top)) for top in (own, picks, rows))
+    found = backend.best_of_sums(own, 0.2, picks, rows, 0.8, k, width)
+    assert_top(backend, found, np.where(sums > 0, sums.astype(np.float32) / one, -np.inf), k)

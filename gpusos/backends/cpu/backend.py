@@ -13,6 +13,7 @@ from gpusos.backends.cpu.selection import CpuSelection
 from gpusos.backends.protocol import Csr, Rates, Top
 from gpusos.base import host
 from gpusos.base.checks import on_host
+from gpusos.base.errors import InputError, Parameter
 from gpusos.base.host import Item, Result
 
 
@@ -24,7 +25,7 @@ class CpuBackend:
 
     def __init__(self, threads: int | None = None) -> None:
         if threads is not None and threads < 1:
-            raise ValueError(f"threads must be at least 1, not {threads}")
+            raise InputError(Parameter("threads"), f" must be at least 1, not {threads}")
         self.workers = threads or host.usable_cores()
         self.description = "1 thread" if self.workers == 1 else f"{self.workers} threads"
 

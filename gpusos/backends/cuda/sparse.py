@@ -8,6 +8,7 @@ from gpusos.backends.cuda.launch import WARP, Card, ceil_div, per_block, per_thr
 from gpusos.backends.cuda.sources import BLOCK_SIZES, CSR, PRODUCTS
 from gpusos.backends.protocol import Array, Csr, Statistics
 from gpusos.base.buffers import offsets_of
+from gpusos.base.errors import InputError, Parameter
 
 MANY_ROWS = 400_000  # from here on, blocks and bands of twice the size were faster on an H100
 MOST_LISTS = 2**31 - 1  # bands × features: the most that CuPy's cumsum takes
@@ -45,9 +46,10 @@ class Postings:
         self.shared_bytes = 16 * ceil_div(self.band * sum_bytes, 16)
 
         if self.bands * matrix.width >= MOST_LISTS:
-            raise ValueError(
+            raise InputError(
                 f"{rows:,} documents with {matrix.width:,} features are too many for this GPU; "
-                f'it takes {MOST_LISTS // matrix.width * longest:,}. Use fewer features, or device="cpu"'
+                f"it takes {MOST_LISTS // matrix.width * longest:,}. Use fewer features, or ",
+                Parameter("device", "cpu"),
             )
         layout = rows, np.int32(matrix.width), np.int32(self.band)
         counts = cp.zeros(1 + self.bands * matrix.width, np.int32)

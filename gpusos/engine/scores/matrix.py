@@ -13,6 +13,7 @@ import scipy.sparse as sp
 
 from gpusos.backends.protocol import Array, Backend, Csr, Top, best_of
 from gpusos.base import host
+from gpusos.base.errors import Message, Parameter
 from gpusos.base.host import Result, require_room, slices
 from gpusos.engine import sparse, workspace
 from gpusos.engine.workspace import Workspace
@@ -178,7 +179,8 @@ def collect_pairs(parts: Iterator[sp.csr_array], copies: int = 2) -> sp.csr_arra
 
 
 def require_room_for_pairs(entries: int, free: int) -> None:
-    require_room(12 * entries, free, "the pairs found so far", "choose a higher min_score, or use neighbors")
+    advice = Message("choose a higher ", Parameter("min_score"), ", or use neighbors")
+    require_room(12 * entries, free, "the pairs found so far", advice)
 
 
 @dataclass(frozen=True)

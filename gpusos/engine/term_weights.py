@@ -1,0 +1,56 @@
+"""Term weights learnt from the collection's own neighbours, for the smooth profiles of many short texts.
+
+Two short texts can be each other's nearest by one rare word that they share by accident, and among many texts such
+matches fill every list. A term that marks a topic is different: those that share it tend to share other terms too.
+"""
+
+import numpy as np
+
+from gpusos.backends.protocol import Backend, Csr
+from gpusos.engine import dense
+from gpusos.engine.scores.cosines import Cosines
+from gpusos.engine.scores.matrix import Matrix, ScoreMatrix, StoredScores, neighbor_tiles
+
+# With fewer documents the weights lose as often as they gain, and with more terms they change almost nothing.
+FEWEST_DOCUMENTS, MOST_TERMS = 4097, 40
+SAMPLED, NEIGHBORS = 2048, 16
+
+
+def learn_term_weights(first: Cosines) -> np.ndarray | None:
+    """A float32 weight for each column; None where they would not help. The sums are on the host, in one order."""
+    vectors, count = first.vectors, len(first.vectors)
+    if not isinstance(vectors.matrix, Csr) or count < FEWEST_DOCUMENTS:
+        return None
+    if np.diff(vectors.matrix.offsets)[vectors.held_at(np.arange(count))].mean() > MOST_TERMS:
+        return None
+    sample, width = np.arange(SAMPLED) * count // SAMPLED, vectors.shape[1]
+    found = neighbor_tiles(first.scores.take(vectors.backend.put(sample)), NEIGHBORS, "")
+    nearest = dense.join(np, (top for _, top in found))
+    rows, places = np.nonzero(nearest.scores > 0)
+    if not len(rows):
+        return None
+    sampled, linked = vectors.take(sample).entries(), vectors.take(nearest.columns[rows, places]).entries()
+    products = sampled[rows].astype(np.float64).multiply(linked).tocsr()
+    link = np.repeat(np.arange(len(rows)), np.diff(products.indptr))
+    shares = products.data / nearest.scores[rows, places][link]  # of each link's cosine, for each term that it has
+    support = np.bincount(products.indices, (shares > 0) * np.clip(1 - shares, 0, 1), width)
+    support = (support + 4) / (np.bincount(sampled.indices, minlength=width) + 3)
+    fragile = len(np.unique(link[shares > 0.5])) / len(rows)  # the share of links that rest on one term
+    return (1 - fragile + fragile * np.sqrt(np.sqrt(support))).astype(np.float32)
+
+
+class WeightedCosines(Cosines):
+    """The cosines of the same vectors under other term weights."""
+
+    def __init__(self, first: Cosines, weights: np.ndarray) -> None:
+        held = first.vectors
+        self.weights = held.backend.put(weights)
+        super().__init__(
+            StoredScores(held.space, self._weighted(held.backend, held.matrix), held.index), first.sums, False
+        )
+
+    def of(self, vectors: Matrix) -> ScoreMatrix:
+        return super().of(self._weighted(self.vectors.backend, vectors))
+
+    def _weighted(self, backend: Backend, vectors: Csr) -> Csr:
+        return backend.unit_rows(vectors.with_entries(vectors.indices, vectors.data * self.weights[vectors.indices]))
