@@ -7,7 +7,7 @@ from gpusos.bibliography.citations import coupling as coupling
 from gpusos.bibliography.duplicates import dedupe as dedupe
 from gpusos.bibliography.duplicates import duplicates as duplicates
 from gpusos.bibliography.lookup import find as find
-from gpusos.bibliography.writing import write as write
+from gpusos.bibliography.tables import write as write
 from gpusos.collection import Collection as Collection
 from gpusos.engine.workspace import Plan as Plan
 from gpusos.evaluation.comparison import Comparison as Comparison

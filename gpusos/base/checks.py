@@ -2,12 +2,13 @@
 
 import inspect
 from collections.abc import Sequence
+from importlib.util import find_spec
 from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
 
-from gpusos.base.errors import InputError, InputTypeError, Parameter, not_fitted
+from gpusos.base.errors import InputError, InputTypeError, MissingPackageError, Parameter, not_fitted
 from gpusos.base.host import parse_size
 
 
@@ -68,6 +69,14 @@ def min_score(value: Any) -> float:
         raise InputError(Parameter("min_score"), f" must be above 0; got {value}")
     limits = np.finfo(np.float32)
     return min(max(float(value), float(limits.tiny)), float(limits.max))
+
+
+def installed(module: str, needed_by: str) -> None:
+    """A library of the extra `maps`, which the rest of the package does without."""
+    if find_spec(module) is None:
+        name = {"graspologic_native": "graspologic-native", "sklearn": "scikit-learn"}.get(module, module)
+        advice = f'pip install {name}, or pip install ".[maps]" in the clone'
+        raise MissingPackageError(f"{needed_by} needs {name}: {advice}")
 
 
 def on_host(array: Any) -> Any:

@@ -1,7 +1,9 @@
-"""Records as a table that `gpusos.read` turns into the same records again."""
+"""`gpusos.write`: records as a table that `gpusos.read` turns into the same records again."""
 
 import json
+import os
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
@@ -9,16 +11,45 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpusos.base.buffers import offsets_of, pack, to_arrow
-from gpusos.base.errors import InputError
+from gpusos.base.errors import InputError, InputTypeError
 from gpusos.bibliography.fields import titles_of
 from gpusos.collection import Collection
 from gpusos.io.columns import TEXT_NAMES, as_strings, is_list
 from gpusos.io.source import plain_name
+from gpusos.io.writing import check_output, write_table
 
 _CELL_CHARACTERS = 2**15 - 1  # Excel's limit, which the references of a review exceed
 _MORE_REFERENCES = "more references"
 
 Column: TypeAlias = pa.Array | pa.ChunkedArray
+
+
+def write(collection: Collection, path: str | os.PathLike[str]) -> None:
+    """Write a collection with all its columns, so that `gpusos.read` reads it back.
+
+    Parameters
+    ----------
+    collection : Collection
+        As from `gpusos.read` or `gpusos.dedupe`.
+    path : path
+        Ends in .csv, .tsv, .jsonl, .parquet or .xlsx for a table, and in .ris or .bib for a reference manager.
+
+    Raises
+    ------
+    ValueError
+        The path is one of the collection's own sources, or its format cannot hold the collection.
+
+    Examples
+    --------
+    >>> import pyarrow as pa
+    >>> gpusos.write(gpusos.Collection(["p1"], columns=pa.table({"title": ["Owls"]})), "owls.ris")
+    >>> gpusos.read("owls.ris").titles.to_pylist()
+    ['Owls']
+    """
+    if not isinstance(collection, Collection):
+        raise InputTypeError(f"expected a Collection, as gpusos.read returns; got {type(collection).__name__}")
+    check_output(path, set(collection.sources))
+    write_table(table_of(collection, Path(path).suffix.lower()), path)
 
 
 def table_of(records: Collection, suffix: str) -> pa.Table:

@@ -4,9 +4,9 @@ import gc
 import signal
 import sys
 from collections.abc import Sequence
-from importlib import import_module
 
 from gpusos.base.errors import Message
+from gpusos.cli import commands
 from gpusos.cli.arguments import parse
 from gpusos.cli.messages import discard, note
 
@@ -30,8 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         args = parse(argv)
         spellings = args.spellings
-        # Each command is a module, loaded only now so that --help does not wait for NumPy.
-        import_module(f"gpusos.cli.commands.{args.command}").run(args)
+        commands.run(args)
         sys.stdout.flush()
     except BrokenPipeError:
         discard(sys.stdout)  # the reader, such as `head`, has all that it wants

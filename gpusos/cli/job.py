@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from gpusos.base.errors import InputError, counted
-from gpusos.cli import documents, output, progress, saved
+from gpusos.cli import documents, output, progress
 from gpusos.cli.messages import note
 from gpusos.cli.options import given, similarity
 from gpusos.collection import Collection
@@ -26,11 +26,11 @@ class Job:
 
     @cached_property
     def saved_model(self) -> Similarity | None:
-        return saved.only_model(self.args, self.runtime)
+        return documents.only_model(self.args, self.runtime)
 
     @cached_property
     def documents(self) -> Collection:
-        return saved.documents_of(self.saved_model) if self.saved_model else documents.gather(self.args, self.runtime)
+        return documents.of_model(self.saved_model) if self.saved_model else documents.gather(self.args, self.runtime)
 
     @cached_property
     def queries(self) -> Collection | None:

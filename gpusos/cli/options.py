@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gpusos.base.errors import InputError, Message
-from gpusos.cli.arguments.groups import VECTOR_OPTIONS
+from gpusos.cli.arguments import VECTOR_OPTIONS
 from gpusos.cli.messages import note
 from gpusos.inputs import as_texts
 from gpusos.reading import read

@@ -4,6 +4,7 @@ import os
 import secrets
 import shutil
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -28,6 +29,7 @@ _WRITERS: dict[str, Callable[[Iterable[pa.Table], IO[bytes]], None]] = {
 TABLE_SUFFIXES = tuple(_WRITERS)
 _WRITERS |= {".ris": write_ris, ".bib": write_bibtex}
 RECORD_SUFFIXES = (".ris", ".bib")  # for a table with `id` and the common columns
+RUN_SUFFIXES = (".trec", ".run")
 
 
 def check_output(path: str | os.PathLike[str], inputs: Iterable[str | os.PathLike[str]]) -> None:
@@ -93,3 +95,18 @@ def write_tables(tables: Iterable[pa.Table], path: str | os.PathLike[str]) -> No
 def _target(path: str | os.PathLike[str]) -> Path:
     """Follow links, so that a link to an input is seen and a link to an output stays a link."""
     return Path(path).expanduser().resolve()
+
+
+def check_run_ids(ids: list[str], kind: str) -> None:
+    """A run parts its fields by spaces, and knows queries and documents by their ids alone."""
+    for name, count in Counter(ids).items():
+        if count > 1 or name.split() != [name]:
+            problem = f"occurs {count:,} times" if count > 1 else "is not one word"
+            raise InputError(f"a TREC run needs distinct ids without spaces; the {kind} id {name!r} {problem}")
+
+
+def write_run(hits: pa.Table, path: str | os.PathLike[str], tag: str) -> None:
+    """`hits` has query_id, id, rank and score. Scores keep all their digits, since evaluators sort by them."""
+    rows = zip(*(hits[name].to_pylist() for name in ("query_id", "id", "rank", "score")), strict=True)
+    with replacing(path) as temporary, temporary.open("w", encoding="utf-8", newline="\n") as stream:
+        stream.writelines(f"{query} Q0 {document} {rank} {score:.9g} {tag}\n" for query, document, rank, score in rows)

@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike
 
 from gpusos.base import checks
 from gpusos.base.errors import InputError, InputTypeError, Parameter
-from gpusos.maps import extra
 from gpusos.maps.atlas import UNCLUSTERED
 from gpusos.maps.jobs import Crew, reached
 from gpusos.maps.links import Links, Terms, links_by_order, reach, terms_of
@@ -57,7 +56,7 @@ def check(resolution: float, seed: int) -> None:
     if not 0 < float(resolution) < math.inf:
         raise InputError(Parameter("resolution"), f" must be above 0 and finite; got {resolution}")
     checks.whole_number("seed", seed, least=0)
-    extra.require("graspologic_native")
+    checks.installed("graspologic_native", "this map")
 
 
 def graphs_of(model: Model, links: dict[int, Links], order: int) -> list[Links]:

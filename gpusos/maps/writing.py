@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from gpusos.base import checks
 from gpusos.base.buffers import pack, to_arrow
 from gpusos.base.errors import InputError, InputTypeError
 from gpusos.io.writers import write_csv
 from gpusos.io.writing import check_output, replacing
-from gpusos.maps import clusters, extra, layouts
+from gpusos.maps import clusters, layouts
 from gpusos.maps.atlas import Atlas
 from gpusos.maps.building import build_atlas
 from gpusos.maps.explorer import write_page
@@ -92,7 +93,7 @@ def check(files: list[Path], method: str, resolution: float, seed: int) -> None:
     for file in files:
         check_output(file, [])
         if library := _format(file).library:
-            extra.require(library)
+            checks.installed(library, "this map")
     layouts.check(method, seed)
     clusters.check(resolution, seed)
 

@@ -99,7 +99,7 @@ def rocchio(scores: Array, documents: ScoreMatrix, relevant: np.ndarray) -> Arra
 
 def required_texts(model: Model, purpose: str) -> pa.ChunkedArray | pa.Array:
     if model.texts is None:
-        raise InputError(f"{purpose} needs the documents' texts; this model was fitted or saved without them")
+        raise InputError(purpose, " needs the documents' texts; this model was fitted or saved without them")
     return model.texts
 
 

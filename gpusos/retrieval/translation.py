@@ -6,6 +6,7 @@ import numpy as np
 import scipy.sparse as sp
 
 from gpusos.backends.protocol import Array
+from gpusos.base.errors import Message, Parameter
 from gpusos.base.host import slices
 from gpusos.model import Model
 from gpusos.retrieval.query import Query, new_tfidf, required_texts, runtime_of
@@ -18,11 +19,12 @@ RELATED_WORDS = 200
 OWN_SHARE = 0.2  # of a word's count, which is not handed to related words
 PRIOR = 200  # words of the whole collection that are added to each document
 _BLOCK = 2**24  # expected counts at a time
+_NAME = Message(Parameter("method", "translation"))
 
 
 class Translation:
     def __init__(self, model: Model) -> None:
-        texts, self.space = required_texts(model, 'method="translation"'), model.space
+        texts, self.space = required_texts(model, _NAME), model.space
         self.words = new_tfidf(model)
         self.counts = self.words.fit_count(texts).astype(np.float32)
         self.documents = model.of_vectors(self.counts)
@@ -72,9 +74,7 @@ def _learnt_terms(model: Model) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     glsa: Any = model.vectorizer
     if kind_of(glsa) != "glsa":
         try:
-            glsa = Glsa(stop_words=new_tfidf(model).stop_words, **runtime_of(model)).fit(
-                required_texts(model, "translation")
-            )
+            glsa = Glsa(stop_words=new_tfidf(model).stop_words, **runtime_of(model)).fit(required_texts(model, _NAME))
         except NothingToLearnError:
             return np.empty(0, object), np.empty((0, 0), np.float32), np.empty(0, np.int64)
     return glsa.terms_, glsa.term_vectors_, glsa.term_counts_

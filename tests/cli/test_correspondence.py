@@ -8,8 +8,7 @@ import pytest
 
 import gpusos
 from gpusos import Similarity, Tfidf
-from gpusos.cli.arguments.commands import build_parser
-from gpusos.cli.arguments.groups import VECTOR_OPTIONS
+from gpusos.cli.arguments import VECTOR_OPTIONS, build_parser
 from gpusos.vectorizers import KINDS, class_of
 from tests.manual import DOCS
 

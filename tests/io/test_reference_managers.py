@@ -6,7 +6,7 @@ import pytest
 import rispy
 
 from gpusos import read
-from gpusos.bibliography.writing import write
+from gpusos.bibliography.tables import write
 from gpusos.io.bibliography import COMMON_COLUMNS
 from gpusos.io.writing import RECORD_SUFFIXES, write_table
 from tests.io.files import save

@@ -14,7 +14,7 @@ from gpusos.io.writing import replacing
 _PASSED_ON = ("separator", "methods", "measure", "paper", "diagonal", "min_keep", "precomputed", "precision", "seed")
 
 
-def run(args: Namespace) -> None:
+def run_compare(args: Namespace) -> None:
     output.check_destination(args, [".html"])
     with started(args) as job:
         # Not `job.documents`: a saved model stands for its documents here, as every method is fitted anew.

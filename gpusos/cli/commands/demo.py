@@ -36,7 +36,7 @@ _MEASURES = {
 }
 
 
-def run(args: Namespace) -> None:
+def run_demo(args: Namespace) -> None:
     say = console().print
     docstrings = scipy_docstrings()
     names, texts = list(docstrings), list(docstrings.values())

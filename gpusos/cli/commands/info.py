@@ -13,7 +13,7 @@ from gpusos.cli.messages import note
 _LIBRARIES = ("NumPy", "SciPy", "Numba", "PyArrow")
 
 
-def run(args: Namespace) -> None:
+def run_info(args: Namespace) -> None:
     facts = {
         "gpusos": __version__,
         "Python": f"{platform.python_version()} on {platform.system()} {platform.machine()}",

@@ -13,7 +13,7 @@ from gpusos.saving import is_model
 from gpusos.saving.sharing import named_columns
 
 
-def run(args: Namespace) -> None:
+def run_map(args: Namespace) -> None:
     options = {"method": args.layout, "resolution": args.resolution, "seed": getattr(args, "seed", 0)}
     for file in args.outputs:
         check_output(file, files_read(args))

@@ -1,4 +1,4 @@
-"""`gpusos search`: the best documents for typed words, for seed documents, or for each query of a file."""
+"""The commands that choose among the documents: search and summarize."""
 
 import warnings
 from argparse import Namespace
@@ -11,25 +11,28 @@ from gpusos.base.buffers import pack
 from gpusos.base.errors import InputError, counted
 from gpusos.bibliography.lookup import find
 from gpusos.bibliography.tables import table_of
+from gpusos.cli.documents import tell
 from gpusos.cli.job import Job, started
 from gpusos.cli.messages import note
 from gpusos.cli.options import given
 from gpusos.cli.output import check_destination, with_ids
 from gpusos.collection import Collection
-from gpusos.io.trec import RUN_SUFFIXES, check_run_ids, write_run
-from gpusos.io.writing import RECORD_SUFFIXES, TABLE_SUFFIXES
+from gpusos.io.writing import RECORD_SUFFIXES, RUN_SUFFIXES, TABLE_SUFFIXES, check_run_ids, write_run
 from gpusos.results import Neighbors
 from gpusos.retrieval.matches import Matches, spelt_out
 from gpusos.retrieval.methods import method_named
 from gpusos.retrieval.query import Query, queries_of
 from gpusos.retrieval.searching import UnknownWordsWarning, search
+from gpusos.retrieval.selection import select
+from gpusos.retrieval.sentences import sentences
 from gpusos.similarity import fitted
 
 _COLUMNS = {"row": "query_id", "rank": "rank", "neighbor": "id", "score": "score", "cosine": "cosine"}
 _HITS, _HITS_IN_A_RUN = 10, 1000
 
 
-def run(args: Namespace) -> None:
+def run_search(args: Namespace) -> None:
+    """The best documents for typed words, for seed documents, or for each query of a file."""
     check_destination(args, (*TABLE_SUFFIXES, *RECORD_SUFFIXES, *RUN_SUFFIXES))
     suffix = "" if args.output is None else args.output.suffix.lower()
     is_run = suffix in RUN_SUFFIXES
@@ -105,3 +108,28 @@ def _with_words(table: pa.Table, job: Job, queries: list[Query], found: Neighbor
         for words in matches.words(model, spelt_out(model, query), hits[scores > 0])
     ]
     return table.append_column("words", pack(words))
+
+
+def run_summarize(args: Namespace) -> None:
+    """The sentences or documents that are relevant, and do not repeat each other."""
+    check_destination(args, TABLE_SUFFIXES)
+    method_named(args.method)  # a mistake must not wait for the fit
+    with started(args) as job:
+        if args.unit == "sentence":
+            _divide(job, args)
+        picks = select(job.model, args.n, args.query, **given(args, ["method", "novelty"]))
+        table = picks.select(["rank", "position", "relevance", "redundancy"]).rename_columns({"position": "id"})
+        table = next(with_ids([table], id=job.documents))
+        for name in ("source", "text") if args.unit == "sentence" or job.documents.titles is None else ("source",):
+            if name in picks.column_names:
+                table = table.append_column(name, picks[name])
+        job.deliver([table])
+
+
+def _divide(job: Job, args: Namespace) -> None:
+    model, told = job.saved_model, len(job.documents.notes)
+    if (fitted(model) if model else job.documents).texts is None:
+        raise InputError("sentences need texts, and this input has none; choose --unit document")
+    parts = sentences(model or job.documents, args.query, max_sentences=args.max_sentences, **given(args, ["threads"]))
+    tell(args, parts.notes[told:])
+    job.divide(parts, "sentence")

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.sparse.csgraph import dijkstra
 
+from gpusos.base import checks
 from gpusos.base.host import slices
-from gpusos.maps import extra
 from gpusos.maps.jobs import reached
 from gpusos.maps.links import Links
 
@@ -16,7 +16,7 @@ _SHORTEST = 1e-3  # both SciPy and scikit-learn would take a distance of 0 for a
 
 def ordinal_mds(scores: np.ndarray, seed: int) -> np.ndarray:
     """Distances that follow the order of 1 − score as well as a plane allows."""
-    extra.require("sklearn")
+    checks.installed("sklearn", "this map")
     from sklearn.manifold import smacof
 
     scores = (scores.astype(np.float64) + scores.T) / 2

@@ -1,0 +1,390 @@
+"""From the words of a command line to a namespace. Nothing here loads a library, so that --help is instant.
+
+Ranges and choices are the library's to check, so that each rule has one home.
+"""
+
+from argparse import SUPPRESS, Action, ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, NoReturn
+
+from gpusos import __version__
+from gpusos.cli.messages import inert
+from gpusos.vectorizers import KINDS
+
+_COMMAND_OF_FUNCTION = {"select": "summarize", "layout": "map", "cluster": "map", "evaluate": "compare"}
+_TABLE_FILE = "a .csv, .tsv, .jsonl, .parquet or .xlsx file"
+_TABLE = f"{_TABLE_FILE} (default: a table on a terminal, CSV in a pipe)"
+_RECORDS = "records as .ris or .bib"
+_SEARCH_METHODS = "bullseye (default), cosine, translation or lpp"
+VECTOR_OPTIONS = {  # and the kinds of --vectors that take each
+    "stop_words": ("tfidf", "lsa", "glsa", "lpp"),
+    "min_df": ("tfidf", "lsa", "lpp"),
+    "max_df": ("tfidf", "lsa", "lpp"),
+    "rank": ("lsa", "glsa", "lpp", "multilevel"),
+    "background": ("glsa", "multilevel"),
+    "window": ("glsa",),
+    "max_terms": ("glsa",),
+    "neighbors": ("lpp",),
+    "entity_weight": ("multilevel",),
+    "verbs": ("multilevel",),
+    "pipeline": ("multilevel",),
+}
+_INPUTS = "tables, database exports, embeddings, folders, patterns, - for standard input, or a saved model"
+_LEAST_BYTES = 2**16  # less is a size that lacks its unit, and would work one row at a time
+
+
+def parse(argv: Sequence[str] | None) -> Namespace:
+    """Beside the options, `args.spellings` gives the command's option for each name of a Python parameter."""
+    parser, commands = build_parser()
+    args, extra = parser.parse_known_args(argv)
+    command = commands.get(args.command, parser)
+    if extra:
+        command.refuse(extra[0])
+    if args.command is None:
+        parser.print_help()
+        parser.exit()
+    for conflict in _conflicts(args):
+        command.error(conflict)
+    args.spellings = command.spellings()
+    return args
+
+
+def _conflicts(args: Namespace) -> Iterator[str]:
+    if "min_citations" in args and getattr(args, "by", None) != "cocitation":
+        yield "--min-citations needs --by cocitation"
+    if getattr(args, "relevant", None) and args.queries:
+        yield "--relevant judges the hits of one query; use --query or --like, not --queries"
+    if "by" in args and args.queries:
+        yield "--queries cannot be combined with --by; give those files as inputs too"
+    for name, kinds in VECTOR_OPTIONS.items():
+        if name in args and getattr(args, "vectors", "tfidf") not in kinds:
+            yield f"--{name.replace('_', '-')} needs --vectors {' or '.join(kinds)}"
+
+
+class Parser(ArgumentParser):
+    """With errors of one line that say what was probably meant."""
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"gpusos: error: {inert(message)} (see '{self.prog} --help')\n")
+
+    def refuse(self, word: str) -> NoReturn:
+        """Ends with an error on a word that was left over."""
+        if not word.startswith("-"):
+            self.error(f"{word!r} belongs to no option; put quotes around several words, and the inputs side by side")
+        option = word.partition("=")[0]
+        self.error(f"there is no option {option}{_guess(option, self._option_string_actions)}")
+
+    def spellings(self) -> dict[str, str]:
+        """`min_score` is `--min-score`. An option's second name leads to its first: `client` to `--scheduler`."""
+        return {
+            name.lstrip("-").replace("-", "_"): action.option_strings[0]
+            for name, action in self._option_string_actions.items()
+        }
+
+    def _check_value(self, action: Action, value: Any) -> None:
+        if action.dest == "command" and value not in (commands := action.choices or ()):
+            if Path(value).exists():
+                self.error(f"a command must come first, as in 'gpusos neighbors {value}'")
+            self.error(f"there is no command {value!r}{_guess(_COMMAND_OF_FUNCTION.get(value, value), commands)}")
+        super()._check_value(action, value)
+
+
+def _guess(word: str, known: Iterable[str]) -> str:
+    close = get_close_matches(word, known, n=1, cutoff=0.75)
+    return f"; did you mean {close[0]}?" if close else ""
+
+
+# The commands, and the options that are each one's own. An option's second name is that of the Python parameter.
+
+
+def build_parser() -> tuple[Parser, dict[str, Parser]]:
+    """The program's parser, and that of each command."""
+    parser = Parser(
+        prog="gpusos",
+        description="Second-order similarity: two documents are alike when they resemble the same others.",
+        epilog="Start with 'gpusos demo', then 'gpusos neighbors FILE'. Each command has its own --help.",
+    )
+    parser.add_argument("-V", "--version", action="version", version=f"gpusos {__version__}")
+    parser.set_defaults(queries=None)
+    commands = parser.add_subparsers(dest="command", title="commands", metavar="COMMAND")
+    for name, usage, summary, add_options in _COMMANDS:
+        description, usage = f"{summary[0].upper()}{summary[1:]}.", f"%(prog)s {usage}"
+        add_options(commands.add_parser(name, help=summary, usage=usage, description=description, allow_abbrev=False))
+    return parser, commands.choices
+
+
+def _demo(parser: Parser) -> None:
+    _add_output(parser, "for its map (default: gpusos-demo.html)")
+    _add_machine(parser)
+
+
+def _neighbors(parser: Parser) -> None:
+    parser.add_argument("-k", "--k", type=int, default=10, metavar="N", help="neighbours per document (default: 10)")
+    _add_queries(parser)
+    _add_output(parser, _TABLE)
+    _add_fitting(parser)
+
+
+def _pairs(parser: Parser) -> None:
+    parser.add_argument("--min-score", type=float, required=True, metavar="S", help="the least score, such as 0.8")
+    _add_queries(parser)
+    _add_output(parser, _TABLE)
+    _add_fitting(parser)
+
+
+def _matrix(parser: Parser) -> None:
+    _add_queries(parser)
+    _add_output(parser, "a .npy file", required=True)
+    _add_fitting(parser)
+
+
+def _map(parser: Parser) -> None:
+    add = parser.add_argument
+    files = "a .html, .png, .svg, .csv, .json (VOSviewer) or .gexf (Gephi) file; may repeat"
+    _add_output(parser, files, dest="outputs", action="append", required=True)
+    add(
+        "--layout", "--method", default="auto", metavar="NAME", help="auto (default), umap, mds, isomap, or tsne (cuML)"
+    )
+    add("--resolution", type=float, default=1.0, metavar="R", help="higher gives more clusters (default: 1)")
+    add("--titles-only", action="store_true", help="leave out the texts, and all but the bibliographic columns")
+    _add_columns(parser)
+    add("--name", metavar="TEXT", help="the heading (default: the names of the inputs)")
+    _add_fitting(parser)
+
+
+def _duplicates(parser: Parser) -> None:
+    _add_output(parser, _TABLE)
+    _add_grouping(parser)
+
+
+def _dedupe(parser: Parser) -> None:
+    _add_output(parser, f"{_RECORDS}, or {_TABLE_FILE}", required=True)
+    report = "also write the counts for a PRISMA diagram, and every removed id, as JSON"
+    parser.add_argument("--report", type=Path, metavar="FILE", help=report)
+    _add_grouping(parser)
+
+
+def _add_grouping(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--decisions", type=Path, metavar="FILE", help="the table from 'duplicates', with your verdicts in it")
+    add("--against", action="append", type=Path, metavar="FILE", help="look only for copies of its records; may repeat")
+    add("--min-score", type=float, metavar="S", help="plain texts with this cosine are the same (default: only equal)")
+    _add_input(parser)
+    _add_machine(parser)
+    _add_long_runs(parser)
+    _add_messages(parser, plan=False)
+
+
+def _index(parser: Parser) -> None:
+    _add_output(parser, "a folder", metavar="MODEL", required=True)
+    parser.add_argument(
+        "--no-texts",
+        dest="texts",
+        action="store_false",
+        help="leave out the texts, and all but the bibliographic columns",
+    )
+    _add_columns(parser)
+    _add_fitting(parser)
+
+
+def _search(parser: Parser) -> None:
+    add = parser.add_mutually_exclusive_group(required=True).add_argument
+    add("--query", metavar="TEXT", help="the words to look for, in quotes")
+    add("--like", action="append", metavar="ID", help="a seed's id, DOI or title; may repeat")
+    add("--queries", action="append", type=Path, metavar="FILE", help="one query per record; may repeat")
+    add = parser.add_argument
+    add("--method", default="bullseye", metavar="NAME", help=_SEARCH_METHODS)
+    add("--relevant", action="append", metavar="ID", help="a document that you judged relevant; may repeat")
+    add("--feedback", default="rocchio", choices=["rocchio", "edges", "none"], help="for lpp (default: rocchio)")
+    add("-k", "--k", type=int, default=SUPPRESS, metavar="N", help="hits per query (default: 10; 1000 in a TREC run)")
+    _add_output(parser, f"a TREC run as .trec or .run, {_RECORDS}, or {_TABLE}")
+    _add_fitting(parser)
+
+
+def _summarize(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--query", metavar="TEXT", help="what to be relevant to (default: the collection as a whole)")
+    add("-n", "--n", type=int, default=5, help="how many to pick (default: 5)")
+    add("--unit", default="sentence", choices=["sentence", "document"], help="what to pick (default: sentence)")
+    add("--method", default="bullseye", metavar="NAME", help=f"for the query: {_SEARCH_METHODS}")
+    add("--novelty", type=float, default=SUPPRESS, metavar="W", help="the cost of resembling a pick (default: 1)")
+    add("--max-sentences", type=int, default=50_000, metavar="N", help="the most to pick from (default: 50000)")
+    _add_output(parser, _TABLE)
+    _add_fitting(parser)
+
+
+def _compare(parser: Parser) -> None:
+    add = parser.add_argument
+    methods = "run only these, such as default or 'global 25%%'; may repeat"
+    measures = "what is tested: f (default), trustworthiness, continuity, precision_at_20 or average_precision"
+    add("--label", "--labels", action="append", required=True, metavar="COLUMN", help="holds the labels; may repeat")
+    add("--separator", metavar="TEXT", help="what parts several labels in one cell, such as ';'")
+    add("--method", "--methods", dest="methods", action="append", default=SUPPRESS, metavar="NAME", help=methods)
+    add("--measure", default=SUPPRESS, metavar="NAME", help=measures)
+    add("--json", action="store_true", help="print JSON in place of the table")
+    _add_output(parser, "also write a report with charts, as an .html file")
+    _add_input(parser)
+    _add_records(parser)
+    _add_method(parser, one_method=False)
+    _add_vectors(parser)
+    _add_machine(parser)
+    _add_messages(parser, plan=False)
+
+
+def _info(parser: Parser) -> None:
+    parser.add_argument("--check", action="store_true", help="also compare each GPU's answers with the CPU's")
+
+
+def _add_columns(parser: Parser) -> None:
+    names = "--column", "--columns"
+    parser.add_argument(*names, dest="columns", action="append", metavar="NAME", help="also include this; may repeat")
+
+
+def _add_queries(parser: Parser) -> None:
+    parser.add_argument("--queries", action="append", type=Path, metavar="FILE", help="new documents; may repeat")
+
+
+def _add_output(parser: Parser, kinds: str, metavar: str = "FILE", **others: Any) -> None:
+    parser.add_argument("-o", "--output", type=Path, metavar=metavar, help=kinds, **others)
+
+
+_COMMANDS = (
+    ("demo", "[options]", "compare first and second order on SciPy's docstrings", _demo),
+    ("neighbors", "INPUT... [options]", "list the nearest neighbours of every document", _neighbors),
+    ("pairs", "INPUT... --min-score S [options]", "list every pair of documents that reaches a score", _pairs),
+    ("matrix", "INPUT... -o FILE.npy [options]", "write the whole similarity matrix", _matrix),
+    ("map", "INPUT... -o FILE [options]", "draw the collection as a map with named clusters", _map),
+    ("duplicates", "INPUT... [options]", "list the pairs that are, or may be, the same work", _duplicates),
+    ("dedupe", "INPUT... -o FILE [options]", "merge the inputs into one file without duplicates", _dedupe),
+    ("index", "INPUT... -o MODEL [options]", "fit once and save a model, as input for other commands", _index),
+    ("search", "INPUT... (--query TEXT | --like ID) [options]", "find documents by words or by examples", _search),
+    ("summarize", "INPUT... [options]", "pick relevant sentences or documents that do not repeat", _summarize),
+    ("compare", "INPUT... --label COLUMN [options]", "find the method that agrees best with your labels", _compare),
+    ("info", "[--check]", "show versions, devices and memory", _info),
+)
+
+
+# The options that several commands share, under the headings of their --help.
+
+
+def _add_fitting(parser: Parser) -> None:
+    """All that a command takes if it fits one model."""
+    _add_input(parser)
+    _add_records(parser)
+    _add_method(parser)
+    _add_vectors(parser)
+    _add_machine(parser)
+    _add_long_runs(parser)
+    _add_messages(parser)
+
+
+def _add_input(parser: Parser) -> None:
+    add = parser.add_argument_group("input").add_argument
+    add("inputs", nargs="+", type=Path, metavar="INPUT", help=_INPUTS)
+    add("--text", action="append", metavar="COLUMN", help="the column of text; may repeat (default: title and text)")
+    add("--id", metavar="COLUMN", help="the column of ids (default: id)")
+    add("--encoding", metavar="NAME", help="of text files that are not UTF-8 or UTF-16, such as cp1251")
+
+
+def _add_records(parser: Parser) -> None:
+    add = _group(parser, "bibliographic records")
+    add("--dedupe", action="store_true", help="merge the records that are the same work")
+    add("--by", choices=["coupling", "cocitation"], help="compare cited references in place of words")
+    add("--min-citations", type=int, metavar="N", help="for cocitation: leave out works cited less often (default: 2)")
+
+
+def _add_method(parser: Parser, *, one_method: bool = True) -> None:
+    add = _group(parser, "method" if one_method else "all methods")
+    if one_method:
+        add("--order", type=int, metavar="N", help="1 (plain cosine), 2 (default) or 3")
+        add("--profile", metavar="RULE", help="local (default), global, hybrid, mean, full or pearson")
+        add("--keep", type=_keep, metavar="K", help="per profile: auto (default), a count, or a share (25%%)")
+    add("--diagonal", metavar="RULE", help="a document's score with itself: nearest (default), keep or zero")
+    add("--min-keep", type=int, metavar="N", help="least values per profile under a shared threshold (default: 10)")
+    add("--precomputed", action="store_true", help="the input is a square matrix of first-order scores")
+    add("--paper", action="store_true", help="start from the settings of Cribbin's paper")
+    add("--seed", type=int, metavar="N", help="for --vectors, maps, and the rows that hybrid samples (default: 0)")
+
+
+def _add_vectors(parser: Parser) -> None:
+    add = _group(parser, "from texts to vectors")
+    kinds = f"{', '.join(KINDS)} (default: tfidf)"
+    rank = "dimensions (default: 100; 200 for glsa and multilevel); for lsa also elbow, variance, percentile or mean"
+    add("--vectors", "--vectorizer", choices=KINDS, metavar="KIND", help=kinds)
+    add("--stop-words", type=_stop_words, metavar="FILE", help="english (default), none, or a file of words")
+    add("--min-df", type=int, metavar="N", help="drop the terms of fewer documents (default: 1)")
+    add("--max-df", type=_share, metavar="SHARE", help="drop the terms of more documents, as in 50%% (default: 1)")
+    add("--rank", type=_number_or_name, metavar="R", help=rank)
+    add("--background", action="append", type=Path, metavar="FILE", help="more texts to learn words from; may repeat")
+    add("--window", type=int, metavar="N", help="for glsa: how far apart two words still meet (default: 8)")
+    add("--max-terms", type=int, metavar="N", help="for glsa: the size of its vocabulary (default: 20000)")
+    add("--neighbors", type=int, metavar="N", help="for lpp: the links of each document (default: 15)")
+    add("--entity-weight", type=float, metavar="W", help="for multilevel: the share of named entities (default: 0.5)")
+    add("--verbs", action="store_true", help="for multilevel: verbs are content words too")
+    add("--pipeline", metavar="NAME", help="for multilevel: the spaCy model (default: en_core_web_sm)")
+
+
+def _add_machine(parser: Parser) -> None:
+    add = _group(parser, "machine")
+    memory = "for working tiles, such as 2GB; the documents and the model come on top (default: half of what is free)"
+    add("--device", metavar="NAME", help="auto (default), cpu, cuda, cuda:N, or cuda:all for every GPU")
+    add("--memory", type=_memory, metavar="SIZE", help=memory)
+    add("--threads", type=int, metavar="N", help="CPU threads (default: all cores)")
+    add("--precision", metavar="LEVEL", help="high (default), or fast for a rougher last product")
+
+
+def _add_long_runs(parser: Parser) -> None:
+    add = _group(parser, "long runs")
+    add("--checkpoint", type=Path, metavar="DIR", help="keep finished rows here; the same command goes on from them")
+    add("--scheduler", "--client", dest="client", metavar="ADDRESS", help="a Dask scheduler, to share out the rows")
+
+
+def _add_messages(parser: Parser, *, plan: bool = True) -> None:
+    add = parser.add_argument_group("messages").add_argument
+    add("-q", "--quiet", action="store_true", help="no progress or summary; notes on the input remain")
+    if plan:
+        add("--plan", action="store_true", help="show the device, routes and tile size that were chosen")
+
+
+def _group(parser: Parser, heading: str) -> Callable[..., object]:
+    """Its options stay out of the namespace unless they are given, and the library's defaults hold."""
+    return parser.add_argument_group(heading, argument_default=SUPPRESS).add_argument
+
+
+# How the values of options are read.
+
+
+def _share(text: str) -> float:
+    try:
+        return float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    except ValueError:
+        raise ArgumentTypeError(f"{text!r} is not a share, such as 0.25 or 25%") from None
+
+
+def _keep(text: str) -> str | int | float:
+    if text == "auto" or text.isdecimal():
+        return _number_or_name(text)
+    try:
+        return _share(text)
+    except ArgumentTypeError:
+        raise ArgumentTypeError(f"{text!r} is not auto, a count (100) or a share (0.25 or 25%)") from None
+
+
+def _number_or_name(text: str) -> int | str:
+    return int(text) if text.isdecimal() else text
+
+
+def _memory(text: str) -> int | str:
+    if text.isdecimal() and int(text) < _LEAST_BYTES:
+        raise ArgumentTypeError(f"{text} bytes is too little; add a unit, as in 500MB or 2GB")
+    return _number_or_name(text)
+
+
+def _stop_words(text: str) -> str | Path | None:
+    if text in ("english", "none"):
+        return None if text == "none" else text
+    if not (file := Path(text).expanduser()).exists():
+        raise ArgumentTypeError(f"{text!r} is not english, none, or a file of words")
+    return file
