@@ -5,7 +5,7 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from gpusos.base.errors import Message
+from gpusos.base.errors import Message, UserError
 from gpusos.cli import commands
 from gpusos.cli.arguments import parse
 from gpusos.cli.messages import discard, note
@@ -36,7 +36,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         discard(sys.stdout)  # the reader, such as `head`, has all that it wants
     except KeyboardInterrupt:
         return _INTERRUPTED
-    except (ValueError, TypeError, MemoryError, OSError, ImportError) as error:
+    except (UserError, MemoryError, OSError) as error:  # anything else is a bug, whose report needs the traceback
         note(f"error: {Message(_describe(error)).in_options(spellings)}")
         return _FAILED
     finally:

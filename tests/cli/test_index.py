@@ -50,7 +50,7 @@ def test_a_command_that_needs_the_texts_says_that_they_are_missing(cli, document
 def test_among_other_inputs_a_model_stands_for_its_documents(cli, documents, model, tmp_path):
     more = write_documents(tmp_path / "more.csv", [("copy", *DOCUMENTS[0][1:])])
     assert cli("neighbors", model, more).out == cli("neighbors", documents, more).out != ""
-    assert [row["id"] for row in cli("duplicates", model, more).rows] == ["007", "copy"]
+    assert [(row["id"], row["other_id"]) for row in cli("duplicates", model, more).rows] == [("007", "copy")]
 
 
 @pytest.mark.parametrize(
@@ -81,7 +81,7 @@ def test_the_options_that_made_a_model_may_be_repeated(cli, documents, tmp_path,
 def test_a_model_saved_from_a_list_has_its_documents_numbered(cli, tmp_path):
     gpusos.Similarity().fit(["red apple", "blue sky", "red apple"]).save(tmp_path / "model")
     assert cli("neighbors", tmp_path / "model").links == [("0", "2"), ("2", "0")]
-    assert [row["id"] for row in cli("duplicates", tmp_path / "model").rows] == ["0", "2"]
+    assert [(row["id"], row["other_id"]) for row in cli("duplicates", tmp_path / "model").rows] == [("0", "2")]
 
 
 def test_a_model_that_is_cut_short_gets_one_line(cli, model):

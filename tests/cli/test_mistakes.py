@@ -85,3 +85,28 @@ def test_no_command_lists_the_commands(cli):
     assert all(
         name in outcome.out for name in ("demo", "neighbors", "pairs", "matrix", "map", "duplicates", "index", "info")
     )
+
+
+@pytest.mark.parametrize("kind", [TypeError, ValueError, ImportError])
+def test_a_bug_keeps_its_traceback(cli, documents, monkeypatch, kind):
+    def fit(*_):
+        raise kind("a bug")
+
+    monkeypatch.setattr("gpusos.similarity.Similarity.fit", fit)
+    with pytest.raises(kind, match="a bug"):
+        cli("neighbors", documents)
+
+
+@pytest.mark.parametrize(
+    ("text", "advice"),
+    [
+        ("id,text\n1,the and\n2,of the\n", "--stop-words none keeps them"),
+        ("keep,order\n1,2\n", "choose one with --text: "),
+        ('id,text,embedding\n1,a,"[1, 2]"\n2,b,"[2, 1]"\n', "choose a column with --text\n"),
+    ],
+)
+def test_advice_in_errors_and_notes_names_options(cli, tmp_path, text, advice):
+    (file := tmp_path / "min_score must.csv").write_text(text)
+    messages = cli("neighbors", file).err
+    assert advice in messages
+    assert f"{file}: " in messages
