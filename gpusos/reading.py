@@ -57,7 +57,7 @@ def read(
     """
     try:
         b"a".decode("utf-8" if encoding is None else encoding, "ignore")
-    except LookupError:
+    except (LookupError, ValueError):
         raise InputError(
             Parameter("encoding"), f" must be a name such as 'cp1251', 'shift_jis' or 'gbk'; got {encoding!r}"
         ) from None

@@ -16,6 +16,7 @@ from threading import Lock
 from typing import Any
 
 from gpusos.backends.protocol import Backend
+from gpusos.base.errors import InputError, Parameter
 
 INSTALL = (
     'pip install "cupy-cuda13x[ctk]" nvidia-ml-py (cuda12x if the NVIDIA driver is older than 580, '
@@ -29,7 +30,7 @@ FIXES = {  # by the CUDA runtime's status
 }
 
 
-class NoGpuError(ValueError):
+class NoGpuError(InputError):
     """The GPU that was asked for cannot be used. The message says why, and what to do."""
 
 
@@ -99,7 +100,7 @@ def open_backend(device: str, threads: int | None) -> tuple[Backend, str | None]
     "auto" and "cuda" mean the card that had the most free memory when the process first asked for one.
     """
     if not isinstance(device, str) or not re.fullmatch(r"auto|cpu|cuda(:[0-9]+)?", device):
-        raise ValueError(f"device must be 'auto', 'cpu', 'cuda' or 'cuda:N', not {device!r}")
+        raise InputError(Parameter("device"), f" must be 'auto', 'cpu', 'cuda' or 'cuda:N', not {device!r}")
     fallback = None
     if device != "cpu":
         index = device.partition(":")[2]
@@ -107,7 +108,7 @@ def open_backend(device: str, threads: int | None) -> tuple[Backend, str | None]
             return _cards.open(int(index) if index else None), None
         except NoGpuError as error:
             if device != "auto":
-                raise NoGpuError(f"device={device!r} cannot be used: {error}") from error.__cause__
+                raise NoGpuError(Parameter("device", device), " cannot be used: ", error) from error.__cause__
             fallback = str(error)
     from gpusos.backends.cpu import CpuBackend
 

@@ -10,6 +10,7 @@ from gpusos.cli import commands
 from gpusos.cli.arguments import parse
 from gpusos.cli.messages import discard, note
 
+_OF_THE_MACHINE = MemoryError, OSError, UnicodeEncodeError  # the last where a terminal has another encoding
 _FAILED = 1
 _INTERRUPTED = 130  # what a shell reports for Ctrl-C
 _TERMINATED = 143
@@ -36,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         discard(sys.stdout)  # the reader, such as `head`, has all that it wants
     except KeyboardInterrupt:
         return _INTERRUPTED
-    except (UserError, MemoryError, OSError) as error:  # anything else is a bug, whose report needs the traceback
+    except (UserError, *_OF_THE_MACHINE) as error:  # anything else is a bug, whose report needs the traceback
         note(f"error: {Message(_describe(error)).in_options(spellings)}")
         return _FAILED
     finally:

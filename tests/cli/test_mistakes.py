@@ -48,6 +48,8 @@ import pytest
         ("neighbors missing.csv --queries documents.csv -o documents.csv", 1, "input"),
         ("pairs documents.csv --min-score 0", 1, "--min-score must"),
         ("neighbors documents.csv --encoding russian", 1, "--encoding must be"),
+        ("neighbors documents.csv --encoding caf\udce9", 1, "--encoding must be"),
+        ("neighbors documents.csv --device gpu", 1, "--device must be"),
         ("matrix documents.csv -o out.csv", 1, ".npy"),
     ],
 )
