@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 from textwrap import dedent
+from types import FunctionType
 from typing import Any
 
 import gpusos
@@ -62,7 +63,8 @@ def entries() -> Iterator[tuple[str, str, Any]]:
     for chapter, names in CHAPTERS.items():
         for name in names.split():
             yield chapter, name, (public := getattr(gpusos, name))
-            for method, function in members_of(public, (type(entries), classmethod)):
+            methods = members_of(public, (FunctionType, classmethod))
+            for method, function in sorted(methods, key=lambda member: member[1].__code__.co_firstlineno):
                 yield chapter, f"{name}.{method}", function
     for chapter, (owner, methods) in SHARED.items():
         yield from ((chapter, method, getattr(owner, method)) for method in methods)
@@ -82,6 +84,9 @@ def call_of(name: str, public: Any) -> str:
     function = ast.parse(dedent(inspect.getsource(public.__init__ if inspect.isclass(public) else public))).body[0]
     for argument in ast.walk(function.args):
         argument.annotation = None
+    constants = vars(inspect.getmodule(public))
+    for default in filter(lambda node: isinstance(node, ast.Name), ast.walk(function.args)):
+        default.id = repr(constants[default.id])
     arguments = re.sub(r"^(self|cls)(, |$)", "", ast.unparse(function.args)).replace("'", '"')
     return f"`{name}({arguments})`"
 

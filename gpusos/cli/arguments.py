@@ -299,7 +299,7 @@ def _add_method(parser: Parser, *, one_method: bool = True) -> None:
     add = _group(parser, "method" if one_method else "all methods")
     if one_method:
         add("--order", type=int, metavar="N", help="1 (plain cosine), 2 (default) or 3")
-        add("--profile", metavar="RULE", help="local (default), global, hybrid, mean, full or pearson")
+        add("--profile", metavar="RULE", help="smooth (default), local, global, hybrid, mean, full or pearson")
         add("--keep", type=_keep, metavar="K", help="per profile: auto (default), a count, or a share (25%%)")
     add("--diagonal", metavar="RULE", help="a document's score with itself: nearest (default), keep or zero")
     add("--min-keep", type=int, metavar="N", help="least values per profile under a shared threshold (default: 10)")
