@@ -122,7 +122,7 @@ class Similarity(Estimator):
         self,
         order: int = 2,
         *,
-        profile: Profile = "local",
+        profile: Profile = "smooth",
         keep: float | Literal["auto"] = "auto",
         diagonal: Diagonal = "nearest",
         min_keep: int = 10,

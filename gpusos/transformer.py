@@ -48,7 +48,7 @@ class NeighborsTransformer(Estimator):
         *,
         mode: Literal["distance", "connectivity"] = "distance",
         order: int = 2,
-        profile: Profile = "local",
+        profile: Profile = "smooth",
         keep: float | Literal["auto"] = "auto",
         diagonal: Diagonal = "nearest",
         min_keep: int = 10,

@@ -212,15 +212,19 @@ def as_the_model_has(expected, model, order, queries=None, certain=slice(None)):
     return found
 
 
-def follow(model, data, queries=None):
-    """Asserts that each of a fitted model's cuts is valid, and returns the scores that follow from those cuts."""
+def follow(model, data, queries=None, crowded=False):
+    """Asserts that each of a fitted model's cuts is valid, and returns the scores that follow from those cuts.
+
+    Smooth profiles have many cuts, and `crowded` scores lie within rounding of any cut. So these start from the model's
+    own scores, once those are checked.
+    """
     rule = {name: getattr(model, name) for name in ("profile", "keep", "diagonal", "min_keep", "seed")}
     expected = Expected(first_order(data, precomputed=model.precomputed), None, None)
     if queries is not None:
         expected.query_scores = first_order(data, queries, model.precomputed)
         expected.clear_queries = np.ones(queries.shape[0], dtype=bool)
     for number in range(model.order - 1):
-        if model.profile == "smooth":  # its many cuts start from the model's own scores, once those are checked
+        if model.profile == "smooth" or crowded:
             expected.scores = as_the_model_has(expected.scores, model, number + 1)
             if queries is not None:
                 clear = expected.clear_queries
@@ -228,6 +232,7 @@ def follow(model, data, queries=None):
         step = step_up(expected.scores, **rule)
         profiles = dense(model.profiles(number))
         step.assert_valid(profiles)
+        step.margin /= 100 if crowded else 1
         if model.profile in ("full", "pearson"):
             profiles = step.profiles(step.rows)
         expected.scores = cosines(profiles)

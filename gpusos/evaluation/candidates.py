@@ -10,11 +10,11 @@ from gpusos.vectorizers.lsa import RULES
 SHARES = (50, 25, 15, 10, 5)
 BASELINE, DEFAULT = "first order", "default"
 STANDARD = (
-    *(BASELINE, DEFAULT, "full", "pearson", "third order"),
+    *(BASELINE, DEFAULT, "local", "full", "pearson", "third order"),
     *(f"{cut} {share}%" for cut in ("local", "global") for share in SHARES),
     *(f"lsa {rank}" for rank in (100, *RULES)),
 )
-_STEP = r"(?:(?P<whole>full|pearson|mean)|(?P<cut>local|global|hybrid) (?P<share>\d+(?:\.\d+)?)%)"
+_STEP = r"(?:(?P<whole>local|full|pearson|mean)|(?P<cut>smooth|local|global|hybrid) (?P<share>\d+(?:\.\d+)?)%)"
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Candidate:
 
     name: str
     order: int = 2
-    profile: str = "local"
+    profile: str = "smooth"
     keep: float | str = "auto"
     rank: int | str | None = None
     vectors: str | None = None  # the name of a vectorizer other than `Lsa`, which then starts from the data itself
@@ -42,7 +42,7 @@ class Candidate:
         if found and 0 < float(found["share"] or 100) <= 100:
             keep = float(found["share"]) / 100 if found["share"] else "auto"
             return cls(name, 3 if found["third"] else 2, found["whole"] or found["cut"], keep)
-        examples = "default, full, pearson, mean, local 10%, global 25%, hybrid 25%, third order, lsa elbow, glsa"
+        examples = "default, local, full, pearson, mean, smooth 10%, global 25%, third order, lsa elbow, glsa"
         raise InputError(f"there is no method {name!r}; names are like these: {examples}")
 
     @property
@@ -56,7 +56,7 @@ class Candidate:
     @property
     def is_cubic(self) -> bool:
         """Whether its profiles hold a share of all documents, so that the time grows with the cube of their number."""
-        return self.is_cut and (self.profile, self.keep) != ("local", "auto")
+        return self.is_cut and (self.keep != "auto" or self.profile == "mean")
 
     def settings(self, paper: bool) -> dict[str, Any]:
         """What differs from the defaults, under the names of the command line's options."""

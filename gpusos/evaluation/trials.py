@@ -48,7 +48,7 @@ class Bench:
         terms, array = unfitted(model.vectorizer, model.device, model.threads), array_of(self.data)
         if array is None or terms.takes_matrices:
             array = terms.learn(as_texts(self.data) if array is None else array)
-        self.shared = copy(model).set_params(order=2, profile="local", keep="auto", vectorizer=None, progress=None)
+        self.shared = copy(model).set_params(order=2, profile="smooth", keep="auto", vectorizer=None, progress=None)
         start, self.first = perf_counter(), first_order_of(self.shared, array)
         self.space, self.settings, self.count = self.first.space, self.first.settings, len(self.first)
         self.first_seconds = perf_counter() - start

@@ -19,15 +19,17 @@ EXAMPLE_SCORES = [
 
 def check(kind, route=None, **settings):
     data, queries, precomputed = sample(kind)
-    model = Similarity(precomputed=precomputed, **settings)
+    # Tiny tiles on two threads only fight over the GIL, and test_determinism holds that threads change nothing.
+    threads = 1 if settings.get("memory") == TINY and settings.get("order") == 3 else None
+    model = Similarity(precomputed=precomputed, threads=threads, **settings)
     model._route = route
-    expected = follow(model.fit(data), data, queries)
+    expected = follow(model.fit(data), data, queries, crowded=kind == "clustered")
     matrix = model.matrix()
     assert_scores(matrix, expected.scores)
     assert np.abs(matrix).max() <= 1 or (precomputed and model.order == 1)
     assert_neighbors(model.neighbors(7), expected.scores, 7, own=np.arange(len(matrix)))
     clear = expected.clear_queries
-    assert clear.any() or kind == "clustered"
+    assert clear.any()
     assert_scores(model.matrix(queries=queries)[clear], expected.query_scores[clear])
     return model, expected
 
@@ -64,7 +66,12 @@ def test_higher_orders(device, kind, profile, diagonal, order, memory):
 )
 @pytest.mark.parametrize(
     ("route", "profile"),
-    [(route, profile) for route in ROUTES for profile in PROFILES if route != "factored" or profile not in CUTS],
+    [
+        (route, profile)
+        for route in ROUTES
+        for profile in PROFILES
+        if route != "factored" or profile in ("full", "pearson")
+    ],
 )
 @pytest.mark.parametrize("kind", ["sparse", "signed", "clustered", "given-sparse"])
 def test_every_route_gives_the_same_answers(device, kind, route, profile, order, diagonal, memory):
@@ -79,7 +86,7 @@ def test_a_forced_route_is_taken(device, route, profile):
 
 
 @pytest.mark.parametrize("keep", [2, 13, 10_000, 0.001, 0.1, 1.0])
-@pytest.mark.parametrize("profile", ["local", "global", "hybrid"])
+@pytest.mark.parametrize("profile", ["smooth", "local", "global", "hybrid"])
 def test_keep_is_a_count_or_a_share(device, profile, keep):
     data = words(131)
     model = Similarity(profile=profile, keep=keep, min_keep=0, device=device).fit(data)
@@ -90,7 +97,7 @@ def test_keep_is_a_count_or_a_share(device, profile, keep):
     ("n", "keep", "k"), [(100, 0.07, 7), (100, 0.071, 8), (9, "auto", 9), (101, "auto", 41), (4201, "auto", 256)]
 )
 def test_size_of_a_local_profile(device, n, keep, k):
-    profiles = Similarity(keep=keep, device=device).fit(clustered(n)).profiles()
+    profiles = Similarity(profile="local", keep=keep, device=device).fit(clustered(n)).profiles()
     assert_array_equal(np.diff(profiles.indptr), k)
 
 
@@ -125,11 +132,12 @@ def test_exact_ties_at_a_cut_follow_the_definition(device, profile, diagonal, la
 @pytest.mark.parametrize("profile", PROFILES)
 def test_the_scale_of_a_precomputed_matrix_does_not_matter(device, profile, scale):
     data, queries, _ = sample("given-asymmetric")
-    model = Similarity(precomputed=True, profile=profile, device=device).fit(data * np.float32(scale))
+    data, queries = data * np.float32(scale), queries * np.float32(scale)
+    model = Similarity(precomputed=True, profile=profile, device=device).fit(data)
     expected = follow(model, data, queries)
     clear = expected.clear_queries
     assert_scores(model.matrix(), expected.scores)
-    assert_scores(model.matrix(queries=queries * np.float32(scale))[clear], expected.query_scores[clear])
+    assert_scores(model.matrix(queries=queries)[clear], expected.query_scores[clear])
 
 
 @pytest.mark.parametrize("route", [None, *ROUTES])
@@ -141,7 +149,7 @@ def test_a_constant_row_has_an_empty_pearson_profile(device, order, route):
 
 
 @pytest.mark.parametrize("order", [1, 2, 3])
-@pytest.mark.parametrize("profile", ["local", "hybrid", "pearson"])
+@pytest.mark.parametrize("profile", ["smooth", "local", "hybrid", "pearson"])
 def test_fast_precision_touches_only_the_last_product(device, profile, order):
     data = embeddings(131)
     model = Similarity(order=order, profile=profile, precision="fast", device=device).fit(data)
