@@ -5,7 +5,7 @@ from importlib import import_module
 from pkgutil import get_data
 from typing import Any
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Names load on first use, so that importing the package is instant and touches no device.
 _STUB = (get_data(__name__, "__init__.pyi") or b"").decode()

@@ -13,7 +13,14 @@ from benchmarks.speed.races import STOP_WORDS, Work, lsa_race, race
 
 
 def torch_race(
-    bench: Bench, documents: Any, ours: Work, name: str, peer: str, prepare: Work = lambda data: data, **options: Any
+    bench: Bench,
+    documents: Any,
+    ours: Work,
+    name: str,
+    peer: str,
+    prepare: Work = lambda data: data,
+    alike: Work | None = None,
+    **options: Any,
 ) -> Result:
     """Beside the function `peer` of `peers.pytorch`. Without a PyTorch that reaches the device, we run alone."""
     pytorch = import_module("benchmarks.speed.peers.pytorch") if find_spec("torch") else None
@@ -22,14 +29,15 @@ def torch_race(
     device = bench.device if pytorch.reaches(bench.device) else "cpu"  # a rehearsal still checks the answers
     theirs = partial(getattr(pytorch, peer), **{"k": NEIGHBORS, "device": device, **options})
     try:
-        return race(bench, documents, ours, {name: lambda data: theirs(prepare(data))})
+        return race(bench, documents, ours, {name: lambda data: theirs(prepare(data))}, alike=alike)
     finally:
         pytorch.release_memory()
 
 
 def default(bench: Bench, *, size: int | None) -> Result:
     name = "PyTorch SpMM and topk, twice"
-    return torch_race(bench, bench.data.vectors(size), bench.neighbors(), name, "sparse_second_order")
+    local = bench.neighbors(profile="local")
+    return torch_race(bench, bench.data.vectors(size), bench.neighbors(), name, "sparse_second_order", alike=local)
 
 
 def first_order(bench: Bench, *, k: int) -> Result:
@@ -50,9 +58,10 @@ def embeddings(bench: Bench, *, fast: bool) -> Result:
 
 
 def raw_texts(bench: Bench) -> Result:
-    ours = bench.neighbors(vectorizer=gpusos.Tfidf(stop_words=STOP_WORDS))
+    words = gpusos.Tfidf(stop_words=STOP_WORDS)
+    ours, local = bench.neighbors(vectorizer=words), bench.neighbors(vectorizer=words, profile="local")
     name, vectorize = "scikit-learn, then PyTorch", partial(sklearn_tfidf, stop_words=STOP_WORDS)
-    return torch_race(bench, bench.data.texts(), ours, name, "sparse_second_order", vectorize)
+    return torch_race(bench, bench.data.texts(), ours, name, "sparse_second_order", vectorize, local)
 
 
 def million(bench: Bench) -> Result:

@@ -53,8 +53,12 @@ def race(
     *,
     agree: Callable[[Any, Any], float] = same_neighbors,
     slow: bool = False,
+    alike: Work | None = None,
 ) -> Result:
-    """Time everyone. For `slow` work we too warm up on a small input, and so have no first call to report."""
+    """Time everyone. For `slow` work we too warm up on a small input, and so have no first call to report.
+
+    Where the peers do a simpler job than `ours`, their answers are checked against our `alike` job, which is not timed.
+    """
     patience = 3 * bench.patience  # these are the figures that get quoted
     if slow:
         first_call, mine = None, warmed(ours, documents, patience)
@@ -62,7 +66,8 @@ def race(
         call = partial(ours, documents)
         first_call, mine = once(call).seconds, repeated(call, patience)
     theirs = {name: warmed(peer, documents, patience) for name, peer in peers.items()}
-    rivals = [Rival(name, timing.seconds, agree(mine.answer, timing.answer)) for name, timing in theirs.items()]
+    expected = alike(documents) if alike and peers else mine.answer
+    rivals = [Rival(name, timing.seconds, agree(expected, timing.answer)) for name, timing in theirs.items()]
     return Result(count(documents), mine.seconds, first_call, rivals)
 
 
@@ -73,7 +78,8 @@ def cpu_race(
         ready: dict[str, Work] = {
             name: partial(peer, k=NEIGHBORS, threads=bench.threads) for name, peer in peers.items()
         }
-        return race(bench, load(bench.data), bench.neighbors(**settings), ready, slow=slow)
+        alike = None if settings else bench.neighbors(profile="local")  # no peer has the default's smoothing
+        return race(bench, load(bench.data), bench.neighbors(**settings), ready, slow=slow, alike=alike)
 
     return run
 
@@ -105,11 +111,12 @@ def cases() -> list[Case]:
     first_order = cpu_race(
         Data.vectors, {"sparse_dot_topn": cpu.topn_first_order, "scikit-learn": cpu.sklearn_sparse}, order=1
     )
-    default = cpu_race(Data.vectors, {"sparse_dot_topn, twice": cpu.topn_second_order})
+    twice = partial(cpu_race, Data.vectors, {"sparse_dot_topn, twice": cpu.topn_second_order})
     embeddings = cpu_race(Data.embeddings, {"faiss flat": cpu.faiss_flat, "scikit-learn": cpu.sklearn_dense}, order=1)
     rows: list[tuple[str, str, Callable[[Bench], Result], str]] = [
         ("first-order", "First order", first_order, "4×"),
-        ("default", "Default method", default, "4×"),
+        ("default", "Default method", twice(), "6×"),
+        ("local", "Local profiles", twice(profile="local"), "4×"),
         ("tfidf", "Texts to TF-IDF", tfidf_race, "4×"),
         ("tfidf-accents", "Accented texts to TF-IDF", partial(tfidf_race, rewrite=accented), "2.5×"),
         ("embeddings", "Embeddings, first order", embeddings, "ahead of both"),

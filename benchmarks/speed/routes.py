@@ -47,7 +47,7 @@ def cases(device: str) -> list[Case]:
         ("hybrid-2", "Hybrid 2% cut", Data.cosines, cut(profile="hybrid", keep=0.02)),
         ("hybrid-10", "Hybrid 10% cut", Data.cosines, cut(profile="hybrid", keep=0.1)),
         ("global", "Global 25% cut", Data.cosines, cut(profile="global")),
-        ("local-500", "Local cut of 500", Data.cosines, cut(keep=500)),
+        ("local-500", "Local cut of 500", Data.cosines, cut(profile="local", keep=500)),
         ("titles-full", "Titles, full profiles", partial(Data.vectors, titles=True), {"profile": "full"}),
         ("titles-global", "Titles, global 25% cut", partial(Data.cosines, titles=True), cut(profile="global")),
         ("embeddings", "Embeddings, default method", Data.embeddings, {}),

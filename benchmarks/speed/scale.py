@@ -155,7 +155,7 @@ def rows(data: Data, folder: Path, device: str) -> Iterator[Row]:
 
     for size in sizes:
         measured = command("neighbors", folder / f"{size}.jsonl", "-o", folder / "out.csv", *where)
-        yield "`gpusos neighbors`, file to file", size, measured, "3 GB" if size == 200_000 else ""
+        yield "`gpusos neighbors`, file to file", size, measured, "3.5 GB" if size == 200_000 else ""
     if device == "cpu":
         for size in (small, large):
             yield (
@@ -167,7 +167,7 @@ def rows(data: Data, folder: Path, device: str) -> Iterator[Row]:
     else:
         yield "Default method, CuPy limited to 16 GB", large, apart(on_the_gpu, vectors), "16 GB"
     yield "A global cut is refused", large, apart(refusal, vectors, device), "1 s"
-    for profile in ("local", "pearson"):
+    for profile in ("smooth", "pearson"):
         yield f"Ctrl-C, {profile} profiles", large, apart(interruption, vectors, device, {"profile": profile}), "2 s"
     command("index", folder / f"{middle}.jsonl", "-o", folder / "model", *where)
     yield "Opening a saved model", middle, apart(opening, folder / "model"), "0.5 s"

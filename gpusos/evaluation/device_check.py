@@ -89,7 +89,8 @@ def cases() -> list[Case]:
         Case("Third order", terms, {"order": 3}, tolerance=SAME_BITS),
         # More columns than any card's shared memory holds sums for.
         Case("First order, 70,001 documents", terms, first_order, tolerance=SAME_BITS, documents=70_001, rows=8),
-        Case("Embeddings, default method", embeddings),
+        Case("Embeddings, local cut", embeddings, {"profile": "local"}),
+        Case("Local cut", terms, {"profile": "local"}, tolerance=SAME_BITS),
         Case("Wide embeddings, first order", wide_embeddings, first_order, documents=1101),
         Case("The same, fast", wide_embeddings, first_order | {"precision": "fast"}, None, HALF_PRECISION, 1101),
         *(Case("Full profiles", terms, {"profile": "full"}, route) for route in routes),
@@ -98,7 +99,7 @@ def cases() -> list[Case]:
         *(Case("Global cut", terms, {"profile": "global"}, route) for route in routes),
         Case("Embeddings, hybrid cut", embeddings, {"profile": "hybrid"}),
         Case("Embeddings, mean cut, in tiles", embeddings, {"profile": "mean", "memory": TILED}),
-        Case("Given counts, local cut", counts, {"precomputed": True, "diagonal": "zero"}),
+        Case("Given counts, default method", counts, {"precomputed": True, "diagonal": "zero"}, tolerance=SAME_BITS),
         Case("Given counts, global cut", counts, {"precomputed": True, "profile": "global", "diagonal": "keep"}),
         Case("LSA", texts, first_order | {"vectorizer": gpusos.Lsa(TOPICS)}, tolerance=HALF_PRECISION),
     ]

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from gpusos import Similarity
 from tests import reference
 from tests.api.samples import BUDGETS, KINDS, LARGE, ROUTES, TINY, clustered, counts, embeddings, sample, words
-from tests.reference import CUTS, DIAGONALS, PROFILES, assert_neighbors, assert_pairs, assert_scores, follow
+from tests.reference import DIAGONALS, PROFILES, assert_neighbors, assert_pairs, assert_scores, follow
 
 EXAMPLE = [[1, 0.42, 0.09, 0.06], [0.42, 1, 0.38, 0.11], [0.09, 0.38, 1, 0.09], [0.06, 0.11, 0.09, 1]]
 EXAMPLE_SCORES = [
