@@ -23,7 +23,28 @@ SMALLEST_TILES = 2**16  # bytes; an allocation that fails even then is not a til
 
 @dataclass(frozen=True)
 class Plan:
-    """How a fitted model works. `routes` has one entry per order; `kept` and `thresholds` have one per step up."""
+    """How a fitted model works, as `Similarity.plan` gives it. Print it for a summary.
+
+    Attributes
+    ----------
+    device, description : str
+        Such as "cuda:0", and the name of that card.
+    fallback : str or None
+        Why `device="auto"` uses no GPU.
+    documents, empty : int
+        How many documents there are, and how many of them are similar to nothing.
+    routes : tuple of str
+        How the product of each order is computed.
+    memory, tile_rows : int
+        The budget for working tiles in bytes, and the rows of a tile.
+    kept, thresholds : tuple
+        For each step up, the share of the values that its cut keeps, and its threshold if it has one.
+
+    Examples
+    --------
+    >>> gpusos.Similarity().fit(["red apple", "green apple", ""]).plan.empty
+    1
+    """
 
     device: str
     description: str
