@@ -3,6 +3,7 @@
 import pickle
 
 import pytest
+from distributed.core import error_message
 
 import gpusos
 from gpusos.base import errors
@@ -11,6 +12,10 @@ from gpusos.base.host import TooLargeError
 
 OPTIONS = {"keep": "--keep", "client": "--scheduler"}
 TEXTS = ["red apple", "green apple", "green pear"]
+
+
+def as_a_worker_sends(error):
+    return pickle.loads(pickle.dumps(error_message(error)["exception"].data))  # by tblib, which Dask installs
 
 
 @pytest.mark.parametrize(
@@ -41,8 +46,9 @@ def test_a_parameter_is_spelt_for_its_reader_and_other_words_stay(parameter, in_
         (TooLargeError, MemoryError),
     ],
 )
-def test_an_error_keeps_its_parameter_when_it_is_wrapped_and_pickled(kind, builtin):
-    error = pickle.loads(pickle.dumps(kind("a.csv: ", InputError("lower ", Parameter("keep")))))
+@pytest.mark.parametrize("send", [lambda error: pickle.loads(pickle.dumps(error)), as_a_worker_sends])
+def test_an_error_keeps_its_parameter_when_it_is_wrapped_and_sent(kind, builtin, send):
+    error = send(kind("a.csv: ", InputError("lower ", Parameter("keep"))))
     assert isinstance(error, builtin)
     assert (type(error), str(error), error.parameter) == (kind, "a.csv: lower keep", "keep")
     assert Message(error).in_options(OPTIONS) == "a.csv: lower --keep"

@@ -11,7 +11,7 @@ from contextlib import ExitStack
 from functools import cache
 from itertools import chain, islice
 from pathlib import Path
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import psutil
 from threadpoolctl import ThreadpoolController
@@ -141,6 +141,10 @@ serial_blas = _SerialBlas()
 
 class TooLargeError(UserError, MemoryError):
     """Work that was refused, where a plain `MemoryError` is an allocation that failed."""
+
+    def __new__(cls, *parts: object) -> Self:
+        """Dask unpickles an error through `__new__`, and `MemoryError`'s refuses a class with another base first."""
+        return Exception.__new__(cls)
 
 
 def parse_size(text: str) -> int | None:
