@@ -3,7 +3,8 @@
 import pickle
 
 import pytest
-from distributed.core import error_message
+from distributed.core import clean_exception, error_message
+from distributed.protocol import dumps, loads
 
 import gpusos
 from gpusos.base import errors
@@ -15,7 +16,8 @@ TEXTS = ["red apple", "green apple", "green pear"]
 
 
 def as_a_worker_sends(error):
-    return pickle.loads(pickle.dumps(error_message(error)["exception"].data))  # by tblib, which Dask installs
+    """Dask has tblib pickle errors, which rebuilds them without calling their class."""
+    return clean_exception(**loads(dumps(error_message(error))))[1]
 
 
 @pytest.mark.parametrize(

@@ -42,7 +42,7 @@ class _Notes(logging.Handler):
 def checkpoint_notes(args: Namespace) -> Iterator[None]:
     """Says that a run has resumed, what is kept if it is stopped, and what to do with the checkpoint at its end."""
     if "checkpoint" in args and not _suits_a_checkpoint(args):
-        note("the checkpoint keeps little or none of this fit; it suits --profile local, at --order 2 or 3")
+        note("the checkpoint keeps little or none of this fit; it suits --profile smooth or local, at --order 2 or 3")
     log, handler = logging.getLogger("gpusos"), _Notes()
     level = log.level
     log.addHandler(handler)
@@ -73,7 +73,7 @@ def _what_remains(args: Namespace) -> str:
 
 
 def _suits_a_checkpoint(args: Namespace) -> bool:
-    """It keeps rows of results, and of fitting only the local cut. First order has no fit, and `index` no results."""
+    """It keeps rows of results and of the neighbour graph. First order fits no graph, and `index` has no results."""
     if getattr(args, "order", None) == 1:
         return args.command not in ("index", "search", "summarize")
-    return getattr(args, "profile", "global" if "paper" in args else "local") == "local"
+    return getattr(args, "profile", "global" if "paper" in args else "smooth") in ("smooth", "local")

@@ -18,7 +18,8 @@ MODELS = {
     "third order": {"order": 3},
     "third order full": {"order": 3, "profile": "full"},
     "pearson": {"profile": "pearson"},
-    "local 15%": {"keep": 0.15},
+    "local 15%": {"profile": "local", "keep": 0.15},
+    "smooth 15%": {"keep": 0.15},
     "global 10%": {"profile": "global", "keep": 0.1},
     "hybrid 25%": {"profile": "hybrid"},
     "mean": {"profile": "mean"},
@@ -71,7 +72,7 @@ def test_counts_and_tests(standard):
     assert found.improved + found.tied + found.worse == 120
     assert found.change == pytest.approx(default.mean() / first.mean() - 1)
     raw = scipy.stats.wilcoxon(np.round(default - first, 12)).pvalue
-    assert raw < found.wilcoxon_p <= 19.001 * raw
+    assert raw < found.wilcoxon_p <= (len(STANDARD) - 0.999) * raw
     assert standard.levels["topic"].friedman_p < 1e-6
 
 
@@ -120,7 +121,7 @@ def test_what_does_not_suit_the_size_is_left_out_unless_named(monkeypatch):
     monkeypatch.setitem(trials.MOST_FOR_CUBIC, "cpu", 100)
     monkeypatch.setattr("gpusos.vectorizers.svd.WHOLE_SPECTRUM_ON_CPU", 100)
     found = compare(Tfidf().fit_transform(TEXTS), LABELS, device="cpu")
-    assert list(found.levels["label"].methods) == [*STANDARD[:5], "lsa 100"]
+    assert list(found.levels["label"].methods) == [*STANDARD[:6], "lsa 100"]
     assert "N³" in found.left_out["global 25%"]
     assert "whole spectrum" in found.left_out["lsa elbow"]
     assert compare(TEXTS, LABELS, methods=["global 25%"], device="cpu").left_out == {}
