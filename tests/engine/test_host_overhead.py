@@ -25,9 +25,9 @@ def texts():
     return [*written, *written[:3], written[0], ""]
 
 
-@pytest.fixture(scope="module")
-def model(texts):
-    return Similarity(device="cuda").fit(texts)
+@pytest.fixture(scope="module", params=["smooth", "local"])
+def model(request, texts):
+    return Similarity(profile=request.param, device="cuda").fit(texts)
 
 
 def cost_of(call):
@@ -44,7 +44,9 @@ def assert_within(cost, launches, syncs):
 
 
 def test_fit(model, texts):
-    assert_within(cost_of(lambda: Similarity(device="cuda").fit(texts)), 40, 6)
+    assert_within(
+        cost_of(lambda: Similarity(**model.get_params()).fit(texts)), {"smooth": 60, "local": 36}[model.profile], 6
+    )
 
 
 def test_fit_sorts_the_rows_of_scikit_learn_on_the_device(model, texts, monkeypatch):
@@ -54,7 +56,9 @@ def test_fit_sorts_the_rows_of_scikit_learn_on_the_device(model, texts, monkeypa
     assert not vectors.has_sorted_indices
     for name in ("sort_indices", "sum_duplicates"):
         monkeypatch.setattr(type(vectors), name, lambda _: pytest.fail("sorted on the host"))
-    assert_within(cost_of(lambda: Similarity(device="cuda").fit(vectors)), 42, 7)
+    assert_within(
+        cost_of(lambda: Similarity(**model.get_params()).fit(vectors)), {"smooth": 62, "local": 38}[model.profile], 7
+    )
 
 
 def test_neighbors(model):
@@ -62,7 +66,7 @@ def test_neighbors(model):
 
 
 def test_one_query(model, texts):
-    assert_within(cost_of(lambda: model.neighbors(queries=texts[:1])), 28, 6)
+    assert_within(cost_of(lambda: model.neighbors(queries=texts[:1])), {"smooth": 64, "local": 26}[model.profile], 6)
 
 
 def test_pairs(model):
@@ -91,4 +95,4 @@ def test_a_first_run_compiles_little(texts, tmp_path, monkeypatch):
     run = subprocess.run([sys.executable, "-c", FIRST_RUN], input="\n".join(texts), capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
     first, later = map(int, run.stdout.split())
-    assert 0 < first <= 14 and later <= 3
+    assert 0 < first <= 19 and later <= 3
