@@ -97,7 +97,7 @@ class Model:
             raise InputTypeError(
                 "with ",
                 Parameter("precomputed", True),
-                ", data must be a square matrix of similarities, not texts or vectors",
+                ", data must be a square matrix of similarities, without a vectorizer",
             )
         documents = Documents(0, None, 1.0, vectorizer, collection, texts if collection is None else collection.texts)
 
@@ -270,7 +270,10 @@ class Model:
             if vectorizer is None:
                 wanted = f"a matrix of {self.documents.width:,} columns, as the fitted data was"
                 raise InputTypeError(Parameter("queries"), f" must be {wanted}; put a single vector in a list")
-            return self.placed(*vectorizer.transform_queries(queries))
+            texts = inputs.as_texts(queries)
+            if len(texts):
+                return self.placed(*vectorizer.transform_queries(texts))
+            return self.placed(sp.csr_array((0, self.documents.width), dtype=np.float32))
         return self.placed(vectorizer.transform(array) if vectorizer and not vectorizer.reads_texts else array)
 
     def placed(self, array: Any, known: np.ndarray | None = None) -> Matrix:

@@ -443,11 +443,10 @@ class Similarity(Estimator):
             return space, None
         return space, open_runner(self.client, self.checkpoint, self.device, memory, threads)
 
-    def _here(self, state: State) -> State:
+    def _here(self, state: State, given: Any) -> State:
         """With its vectorizer on this model's device and threads."""
         if (vectorizer := state.documents.vectorizer) is None:
             return state
-        given = self._given_vectorizer
         moved = vectorizer.on(self._own_device(), self.threads, own=Tfidf() if given is None else given)
         return replace(state, documents=replace(state.documents, vectorizer=moved))
 
@@ -462,7 +461,8 @@ def fitted(model: Similarity) -> Model:
                 if (state := model._state if model._model is None else model._model.state()) is None:
                     raise not_fitted(model)
                 space, runner = model._open()
-                model._adopt(Model.restore(space, model._here(state), runner), model._given_vectorizer)
+                given = model._given_vectorizer
+                model._adopt(Model.restore(space, model._here(state, given), runner), given)
     assert model._model is not None
     model._model.space.progress = checks.progress(model.progress)
     return model._model
@@ -511,6 +511,5 @@ def load(
         )
     state, model_vectorizer = saving.read_model(path, vectorizer)
     model = Similarity(**asdict(state.settings), vectorizer=model_vectorizer, **runtime)
-    model._given_vectorizer = model_vectorizer
-    model._adopt(model._here(state), model_vectorizer)
+    model._adopt(model._here(state, model_vectorizer), model_vectorizer)
     return model

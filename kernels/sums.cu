@@ -29,29 +29,43 @@ struct Slots {
     static __device__ int column(const int2& slot, int) { return slot.x - 1; }
 };
 
-// Adds the terms up in a hash table in shared memory, which has a slot for every column that they can name, and
-// offers the sums to the row's `places` ordered keys.
+// Adds the terms up in a hash table in shared memory, and offers the sums to the row's `places` ordered keys. If the
+// columns do not fit, they are taken in several passes, by ranges of their hashes. No two columns share a hash.
 KERNEL offer_sums(const int* own_columns, const float* own_scores, int own_k, float share, const int* picks,
                   const float* weights, int picked, const int* columns, const float* scores, int k, float rest,
                   int slots, Key* keys, int places) {
+    constexpr int MOST_PROBES = 64;
     extern __shared__ __align__(16) int2 table[];
     __shared__ Best best;
-    for (int slot = threadIdx.x; slot < slots; slot += THREADS) table[slot] = make_int2(0, 0);
-    load(best, keys + (Index)blockIdx.x * places, places, LEAST_POSITIVE_KEY);
     int2* const entries = table;
-    each_term(own_columns, own_scores, own_k, share, picks, weights, picked, columns, scores, k, rest,
-              [=](int column, Sum term) {
-                  int slot = (unsigned long long)(column * 2654435769u) * slots >> 32;
-                  for (int held; (held = atomicCAS(&entries[slot].x, 0, column + 1)) && held != column + 1;)
-                      slot = slot + 1 < slots ? slot + 1 : 0;
-                  atomicAdd(&entries[slot].y, term);
-              });
-    __syncthreads();
-    offer<Slots>(best, entries, slots, 0, places);
+    load(best, keys + (Index)blockIdx.x * places, places, LEAST_POSITIVE_KEY);
+    int shift = 32;  // a pass takes 2^shift hashes
+    for (unsigned long long first = 0; first >> 32 == 0;) {
+        for (int slot = threadIdx.x; slot < slots; slot += THREADS) entries[slot] = make_int2(0, 0);
+        __syncthreads();
+        bool is_full = false;
+        each_term(own_columns, own_scores, own_k, share, picks, weights, picked, columns, scores, k, rest,
+                  [=, &is_full](int column, Sum term) {
+                      unsigned long long hash = column * 2654435769u - first;
+                      if (hash >> shift) return;
+                      int slot = hash * slots >> shift;
+                      for (int probe = 0; probe < MOST_PROBES; ++probe, slot = slot + 1 < slots ? slot + 1 : 0) {
+                          int held = atomicCAS(&entries[slot].x, 0, column + 1);
+                          if (held == 0 || held == column + 1) return (void)atomicAdd(&entries[slot].y, term);
+                      }
+                      is_full = true;
+                  });
+        if (__syncthreads_or(is_full)) {
+            --shift;
+            continue;
+        }
+        offer<Slots>(best, entries, slots, 0, places);
+        first += 1ull << shift;
+    }
     store(best, keys + (Index)blockIdx.x * places, places);
 }
 
-// For lists too long for that: adds the terms up in the row of a tile of n columns, which starts as zeros.
+// For more places than a block can select: adds the terms up in the row of a tile of n columns, which starts as zeros.
 KERNEL sums_tile(const int* own_columns, const float* own_scores, int own_k, float share, const int* picks,
                  const float* weights, int picked, const int* columns, const float* scores, int k, float rest, int n,
                  float* tile) {

@@ -186,7 +186,8 @@ class Backend(Protocol):
 
         Row i adds up `share` times `own[i]`, and for each place of `picks[i]`, `float32(rest * its score)` times the
         one of `rows` that its column names. No value is negative, no sum much above 1, and no list names one of the
-        `width` columns twice; a list may end in unfilled places. The time does not grow with `width`.
+        `width` columns twice; a list may end in unfilled places. For k up to 320, the time does not grow
+        with `width`.
         """
 
     def without(self, top: Top, columns: Array) -> tuple[Top, Array]:

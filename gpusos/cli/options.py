@@ -47,11 +47,12 @@ def _vectorizer(args: Namespace, weights: Any) -> Any:
     if isinstance(params.get("stop_words"), Path):
         params["stop_words"] = _words_in(args.stop_words)
     kind = None if getattr(args, "vectors", "tfidf") == "tfidf" else class_of(args.vectors)
-    if kind is None or kind.takes_matrices:  # these start from a `Tfidf`
+    takes = kind().get_params(deep=False) if kind else {"vectorizer": None}
+    if "vectorizer" in takes:  # these start from a `Tfidf`
         if terms := {name: params.pop(name) for name in TERM_OPTIONS if name in params}:
             weights = (weights or Tfidf()).set_params(**terms)
         params["vectorizer"] = weights
-    return kind(**params, **given(args, ["seed"])) if kind else weights
+    return kind(**params, **given(args, {"seed"} & set(takes))) if kind else weights
 
 
 def _words_in(file: Path) -> list[str]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from gpusos.backends.protocol import Array, Backend, Csr, Top, best_of
 from gpusos.base.host import Result
-from gpusos.engine import dense, profiles, sparse
+from gpusos.engine import dense, sparse
 from gpusos.engine.scores.matrix import ScoreMatrix
 
 DIAGONALS = ("nearest", "keep", "zero")
@@ -42,6 +42,11 @@ class Rule:
     def is_small_cut(self) -> bool:
         """Under such a cut, sparse products are always in fixed point, and so give the same bits everywhere."""
         return self.profile in NEAREST and self.k <= 256
+
+    @property
+    def keeps_graph(self) -> bool:
+        """Smooth profiles need theirs for new documents. A large one would only double the room of local profiles."""
+        return self.profile == "smooth" or self.is_small_cut
 
     @property
     def places(self) -> int:
@@ -181,7 +186,7 @@ class MeasuredProfiles(ScoreMatrix):
             sums, squares = self.backend.moments(tile)
             means = sums * (self.centred / tile.shape[1])
             squares -= sums * means  # in float64; where that loses too much, the route is not `accurate` anyway
-            squares *= ~profiles.is_constant(squares, means, tile.shape[1])
+            squares *= ~is_constant(squares, means, tile.shape[1])
             return xp.stack([diagonal.astype(np.float64), means, dense.inverse_lengths(xp, squares)])
 
         self.diagonal, self.means, self.scales = xp.hstack(list(below.each_tile(measure, stage))).astype(np.float32)

@@ -19,7 +19,7 @@ from gpusos.engine.workspace import Workspace
 FLOOR_SHARE = np.float32(0.999)  # of the first score that is not kept; less than 1, so that a row of ties survives
 OWN_SHARE = 0.2  # of a document's own root profile in the average
 SHARP_ENTRIES, SHARP_WEIGHT = 10, 0.35
-BYTES_PER_PLACE = 96  # a selection, and the temporaries of the steps
+BYTES_PER_ENTRY = 96  # its place in a selection, and the temporaries of the steps
 
 
 class Excess(NamedTuple):
@@ -36,22 +36,22 @@ def smooth_profiles(
     """The unit profiles of the fitted documents; or of new ones, from their best scores with those."""
     backend, xp, count = space.backend, space.backend.xp, len(fitted.indices)
     averaged, longest = min(rule.k, math.ceil(rule.k / 8) + 1), min(count, rule.k + SHARP_ENTRIES)
-    ours = theirs = _excess(space, rule, new or fitted, None if new else xp.arange(count))
-    nearest = ours.columns[:, :averaged]
-    if new and nearest.size < count:  # a few queries need the roots of only a few documents
-        needed, nearest = (
-            nearest.astype(np.int64).ravel(),
-            xp.arange(nearest.size, dtype=np.int32).reshape(nearest.shape),
-        )
-        theirs = _excess(space, rule, NeighborGraph(*fitted.top(needed, rule.places)), needed)
-    elif new:
+    ours = _excess(space, rule, new or fitted, None if new else xp.arange(count))
+    rows_in_all = len(ours.columns)
+    # New documents average the roots of fitted ones. If those are few, or all would not fit, each tile finds its own.
+    theirs = None if new else ours
+    if new and rows_in_all * averaged > count and 8 * count * rule.k <= space.tile_memory // 2:
         theirs = _excess(space, rule, fitted, xp.arange(count))
 
     def profiles(rows: slice) -> Csr:
         columns, roots, sharp = (part[rows] for part in ours)
+        nearest, among = columns[:, :averaged], theirs
+        if among is None:
+            needed = nearest.astype(np.int64).ravel()
+            among = _excess(space, rule, NeighborGraph(*fitted.top(needed, rule.places)), needed)
+            nearest = backend.put(np.arange(nearest.size, dtype=np.int32).reshape(nearest.shape))
         # 3. The average, weighted by excess: the squares of the roots.
-        shares = xp.square(_unit(backend, roots[:, :averaged]))
-        others = Top(nearest[rows], shares), Top(theirs.columns, theirs.roots)
+        others = Top(nearest, xp.square(_unit(backend, roots[:, :averaged]))), Top(among.columns, among.roots)
         average = backend.best_of_sums(Top(columns, roots), OWN_SHARE, *others, 1 - OWN_SHARE, rule.k, count)
         broad = Top(average.columns, _unit(backend, xp.sqrt(average.scores)))
         # 4. The sharp part. Both are halved, since sums must stay below 1.
@@ -61,8 +61,8 @@ def smooth_profiles(
         both = backend.best_of_sums(sharp, SHARP_WEIGHT / 2, own_row, broad, 1 / 2, longest, count)
         return backend.unit_rows(sparse.from_top(backend, both, count))
 
-    parts = space.map(profiles, _tiles(space, len(nearest), rule), stage and f"{stage}: smoothing")
-    return sparse.stack(xp, parts, len(nearest) * longest)
+    tiles = _tiles(space, rows_in_all, rule, 1 if theirs else averaged)
+    return sparse.stack(xp, space.map(profiles, tiles, stage and f"{stage}: smoothing"), rows_in_all * longest)
 
 
 def _excess(space: Workspace, rule: Rule, graph: NeighborGraph, own: Array | None) -> Excess:
@@ -92,5 +92,6 @@ def _unit(backend: Backend, rows: Array) -> Array:
     return backend.unit_rows(Csr(backend.put(starts), values.view(np.int32), values, 0)).data.reshape(rows.shape)
 
 
-def _tiles(space: Workspace, rows: int, rule: Rule) -> list[slice]:
-    return slices(rows, space.tile_rows(rows, BYTES_PER_PLACE * (rule.k + SHARP_ENTRIES)))
+def _tiles(space: Workspace, rows: int, rule: Rule, lists: int = 1) -> list[slice]:
+    """For work on this many `lists` of k entries a row."""
+    return slices(rows, space.tile_rows(rows, BYTES_PER_ENTRY * lists * (rule.k + SHARP_ENTRIES)))

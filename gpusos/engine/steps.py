@@ -43,7 +43,7 @@ class Step:
     def state(self) -> StepState:
         get = self.profiles.backend.get
         profiles = self.profiles.state() if isinstance(self.profiles, StoredScores) else None
-        graph, weights = self.graph and self.graph.moved(get), self.weighted and get(self.weighted.weights)
+        graph, weights = self.graph and self.graph.moved(get), get(self.weighted.weights) if self.weighted else None
         return StepState(self.rule.threshold, self.kept, profiles, graph, weights)
 
     def of_new(self, below: ScoreMatrix, vectors: Matrix) -> ScoreMatrix:
@@ -75,7 +75,7 @@ def fit_step(
             below = below.stored(stage)
         source = hybrid_sample(below, seed) if rule.profile == "hybrid" else below
         rule = replace(rule, threshold=shared_threshold(source, rule, f"{stage}: threshold"))
-    if not rule.is_small_cut and rule.profile != "smooth":  # a large graph would double the room of the profiles
+    if not rule.keeps_graph:
         graph = None
     elif graph is None or not graph.has(rule.places):
         graph = NeighborGraph.of(below, rule.places, stage)
@@ -163,7 +163,7 @@ def _factored(
 def _check_room(below: ScoreMatrix, rule: Rule) -> bool:
     """Refuses profiles that cannot fit, before the work starts. Returns whether to hold them densely."""
     space, backend, count = below.space, below.backend, len(below)
-    if rule.is_small_cut or rule.profile == "smooth":
+    if rule.keeps_graph:
         as_dense, needed = False, (workspace.BYTES_PER_ENTRY + 8) * count * rule.k  # with the graph
     else:
         size = np.clip(SAMPLED_SCORES // count, *SAMPLED_ROWS)

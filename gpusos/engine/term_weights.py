@@ -33,8 +33,8 @@ def learn_term_weights(first: Cosines) -> np.ndarray | None:
     products = sampled[rows].astype(np.float64).multiply(linked).tocsr()
     link = np.repeat(np.arange(len(rows)), np.diff(products.indptr))
     shares = products.data / nearest.scores[rows, places][link]  # of each link's cosine, for each term that it has
-    support = np.bincount(products.indices, (shares > 0) * np.clip(1 - shares, 0, 1), width)
-    support = (support + 4) / (np.bincount(sampled.indices, minlength=width) + 3)
+    votes = np.bincount(products.indices, (shares > 0) * np.clip(1 - shares, 0, 1), width)
+    support = (votes + 4) / (np.bincount(sampled.indices, minlength=width) + 3)
     fragile = len(np.unique(link[shares > 0.5])) / len(rows)  # the share of links that rest on one term
     return (1 - fragile + fragile * np.sqrt(np.sqrt(support))).astype(np.float32)
 

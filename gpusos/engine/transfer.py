@@ -102,17 +102,19 @@ def _within_float32(space: Workspace, matrix: Csr) -> Array:
 
 def scale_of_scores(space: Workspace, name: str, data: Any) -> float:
     """The power of two that brings the largest size among precomputed scores to between 1/2 and 1."""
-    matrix = checked(space, name, data)
+    return 2.0 ** -max(math.frexp(_largest(space, name, checked(space, name, data)))[1], -1000)
+
+
+def _largest(space: Workspace, name: str, matrix: Matrix) -> float:
     _require_finite(space, name, matrix)
     values = matrix.data if isinstance(matrix, Csr) else matrix
-    largest = max(float(values.max()), -float(values.min())) if values.size else 0.0
-    return 2.0 ** -max(math.frexp(largest)[1], -1000)
+    return max(float(values.max()), -float(values.min())) if values.size else 0.0
 
 
 def scaled_scores(space: Workspace, name: str, data: Any, scale: float) -> Matrix:
     """A copy in float32, times `scale`."""
     matrix = checked(space, name, data)
-    if scale / scale_of_scores(space, name, matrix) > 2.0**127:
+    if _largest(space, name, matrix) * scale >= 2.0**127:
         raise InputError(f"{name} has scores too large for float32; divide them by a constant")
     if isinstance(matrix, Csr):
         return _without_zeros(space, _scaled(matrix, scale))

@@ -12,7 +12,7 @@ from gpusos.backends.devices import open_backend
 from gpusos.base import checks
 from gpusos.base.archive import Archive
 from gpusos.base.checks import Estimator
-from gpusos.base.errors import InputError, InputTypeError
+from gpusos.base.errors import InputError, InputTypeError, Parameter
 from gpusos.engine.workspace import Workspace
 from gpusos.inputs import Data, Texts
 from gpusos.results import Part
@@ -216,11 +216,18 @@ class Foreign(Vectorizer):
 
     def __init__(self, wrapped: Any, on_matrix: bool = False) -> None:
         self.wrapped, self.on_matrix = wrapped, on_matrix
-        self.takes_matrices = not hasattr(wrapped, "build_analyzer")  # which scikit-learn's vectorizers of texts have
+        first = wrapped.steps[0][1] if hasattr(wrapped, "named_steps") else wrapped
+        self.takes_matrices = not hasattr(first, "build_analyzer")  # which scikit-learn's vectorizers of texts have
 
     def fit_transform(self, data: Any, /, y: object = None) -> Any:
         self.on_matrix = inputs.array_of(data) is not None
-        return self._call("fit_transform", data)
+        try:
+            return self._call("fit_transform", data)
+        except (AttributeError, TypeError) as error:
+            if not self.on_matrix:
+                raise
+            failure = f" cannot take a matrix ({error}); leave it out to fit the matrix as it is"
+            raise InputTypeError(Parameter("vectorizer"), failure) from error
 
     def transform(self, data: Any, /) -> Any:
         return self._call("transform", data)
@@ -241,8 +248,10 @@ class Foreign(Vectorizer):
         return not self.on_matrix
 
     def feature_names(self) -> np.ndarray | None:
-        names = getattr(self.wrapped, "get_feature_names_out", None)
-        return None if names is None else np.asarray(names())
+        try:
+            return np.asarray(self.wrapped.get_feature_names_out())
+        except AttributeError:  # a pipeline has the method even if one of its steps lacks it
+            return None
 
     @property
     def as_given(self) -> Any:

@@ -127,10 +127,11 @@ class Tfidf(Vectorizer):
 
     def transform_queries(self, texts: Texts) -> tuple[csr_array, np.ndarray]:
         texts = as_texts(texts)  # an iterator could not be read twice
+        if type(self).transform is not Tfidf.transform:  # a subclass may read other words than we would
+            return self.transform(texts), np.ones(len(texts), np.float32)
         tally = self._tally(texts)
         counts = self._count_known(tally)
-        has_own_rows = type(self).transform is not Tfidf.transform  # a subclass may have
-        return self.transform(texts) if has_own_rows else self._weigh_all(counts), self._known_shares(tally, counts)
+        return self._weigh_all(counts), self._known_shares(tally, counts)
 
     def count(self, texts: Texts) -> csr_array:
         """How often each text holds each term of the vocabulary."""

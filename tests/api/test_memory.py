@@ -61,3 +61,12 @@ def test_long_rows_keep_the_budget():
     for ask in (lambda: model.pairs(0.9), model.neighbors, model.matrix):
         ask()  # compiles, and makes the lists
         assert peak_of(ask) < 4e6
+
+
+@pytest.mark.parametrize("queries", [40, 400])
+def test_smooth_queries_keep_the_budget(queries):
+    data = np.random.default_rng(0).normal(size=(N, 16))
+    model = Similarity(memory="3MB", threads=2, device="cpu").fit(data)
+    model.neighbors(queries=data[:1])  # compiles, and makes the index
+    own = 3 * 8 * 266 * queries  # their graph, roots and profiles
+    assert peak_of(lambda: model.neighbors(queries=data[:queries])) < 3e6 + own

@@ -5,10 +5,12 @@ import pytest
 import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.decomposition import TruncatedSVD
+from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
 from sklearn.metrics import pairwise_distances
 from sklearn.neighbors import KNeighborsTransformer
+from sklearn.pipeline import make_pipeline
 
-from gpusos import Similarity, load
+from gpusos import Similarity, Tfidf, load
 
 POINTS = np.random.default_rng(0).normal(size=(60, 5))[np.r_[:58, 0, 1]]
 
@@ -60,3 +62,27 @@ def test_another_librarys_transformer_is_applied_to_a_matrix(tmp_path):
     model.save(tmp_path / "model")
     for asked in (model, load(tmp_path / "model", device="cpu", vectorizer=reducer)):
         assert_allclose(asked.matrix(POINTS[:3]), expected.matrix(reduced[:3]), atol=1e-6)
+
+
+def test_a_vectorizer_of_texts_is_passed_over_or_refused_for_a_matrix():
+    class Lengths:
+        def fit_transform(self, texts):
+            return [[len(text.split())] for text in texts]
+
+        transform = fit_transform
+
+    hashed = Similarity(vectorizer=make_pipeline(HashingVectorizer(), TfidfTransformer()), device="cpu")
+    assert_array_equal(hashed.fit(POINTS).matrix(), Similarity(device="cpu").fit(POINTS).matrix())
+    hashed.fit(["red apple", "green apple"])
+    assert len(hashed.explain(0, 1).terms) == 1 and hashed.matrix([]).shape == (0, 2)
+    with pytest.raises(TypeError, match=r"vectorizer cannot take a matrix.*leave it out"):
+        Similarity(vectorizer=Lengths(), device="cpu").fit(POINTS)
+
+
+def test_a_subclass_that_rewrites_words_keeps_its_scores():
+    class French(Tfidf):
+        def transform(self, texts):
+            return super().transform([str(text).replace("pomme", "apple") for text in texts])
+
+    model = Similarity(1, vectorizer=French(), device="cpu").fit(["red apple", "blue sky"])
+    assert model.matrix(["pomme"])[0, 0] == pytest.approx(0.5**0.5)

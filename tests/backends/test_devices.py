@@ -72,7 +72,7 @@ def assert_no_gpu(reason):
     assert backend.name == "cpu"
     assert reason in fallback
     assert describe()["Why no GPU"] == fallback
-    with pytest.raises(ValueError, match="device='cuda' cannot be used") as caught:
+    with pytest.raises(ValueError, match='device="cuda" cannot be used') as caught:
         open_backend("cuda", 1)
     assert fallback in str(caught.value)
 

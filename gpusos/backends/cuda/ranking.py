@@ -4,13 +4,13 @@ on the ranked lists that come of them."""
 import cupy as cp
 import numpy as np
 
-from gpusos.backends.cuda.launch import card, per_block, per_thread, per_warp, slabs
+from gpusos.backends.cuda.launch import per_block, per_thread, per_warp, slabs
 from gpusos.backends.cuda.sources import BLOCK_SIZES, RADIX, SELECT, SUMS, TOP
 from gpusos.backends.cuda.sparse import Postings, sparse_tile
 from gpusos.backends.cuda.tiles import transpose
 from gpusos.backends.protocol import Array, Csr, Top
 
-SLOT_BYTES = 8
+SLOT_BYTES, MOST_SLOTS = 8, 6016  # a hash table of which an H100's multiprocessor holds four
 SORT_BYTES = 40  # what CuPy's sort of rows needs for each key, at most
 
 
@@ -50,8 +50,8 @@ class KeySelection:
             return *ours, np.float32(share), *picked, *theirs, np.float32(rest)
 
         count, most = len(self._keys), min(width, own.columns.shape[1] + picks.columns.shape[1] * rows.columns.shape[1])
-        slots = min(most + most // 4, (card(cp.cuda.Device().id).shared_per_block - SUMS.shared_bytes) // SLOT_BYTES)
-        if slots >= most and self._threads and self._threads <= SUMS.threads:
+        slots = min(2 * most, MOST_SLOTS)
+        if self._threads and self._threads <= SUMS.threads:
             table = np.int32(slots), self._keys, np.int32(self._k)
             per_block(SUMS, "offer_sums", count, *terms(slice(None)), *table, shared_bytes=SLOT_BYTES * slots)
             return
