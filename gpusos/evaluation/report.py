@@ -52,7 +52,7 @@ def _section(comparison: Comparison, name: str) -> str:
 
 def _by_share(level: Level, value: Callable[[Outcome], float]) -> list[Series]:
     def points(cut: str) -> list[Point]:
-        cuts = (outcome for outcome in level.methods.values() if outcome.method.startswith(cut))
+        cuts = (outcome for outcome in level.methods.values() if outcome.method.startswith(f"{cut} "))
         return [Point(100 * outcome.settings["keep"], value(outcome), outcome.method) for outcome in cuts]
 
     return [*(Series(f"{cut} cut", cut, points(cut)) for cut in ("local", "global", "hybrid")), *_levels(level, value)]

@@ -68,7 +68,9 @@ def test_identical_documents_list_each_other_and_never_themselves(device, order,
 @both_layouts
 def test_identical_documents_score_lower_without_a_diagonal(device, layout):
     """The three copies' profiles are (0, 1, 1), (1, 0, 1) and (1, 1, 0)."""
-    found = Similarity(diagonal="zero", device=device).fit(layout(np.eye(2)[[0, 1, 0, 0]])).neighbors(2)
+    found = (
+        Similarity(profile="local", diagonal="zero", device=device).fit(layout(np.eye(2)[[0, 1, 0, 0]])).neighbors(2)
+    )
     assert_array_equal(found.indices[[0, 2, 3]], [[2, 3], [0, 3], [0, 2]])
     assert_allclose(found.scores[[0, 2, 3]], 0.5, rtol=0, atol=1e-6)
 
@@ -77,7 +79,7 @@ def test_20_000_copies_of_a_text_are_worked_as_one(device):
     worked = {}
     model = Similarity(device=device, progress=lambda stage, done, total: worked.update({stage: total}))
     found = model.fit([*TEXTS[3:], *["ships wait for the tide"] * 20_000]).neighbors(2)
-    assert worked == {"first order": 4, "second order": 4}
+    assert (worked["first order"], worked["second order"]) == (4, 4)
     assert_array_equal(found.indices[3:], [[4, 5], [3, 5], *[[3, 4]] * 19_998])
     assert_allclose(found.scores[3:], 1, rtol=0, atol=1e-6)
     assert found.indices[:3].max() < 3

@@ -103,7 +103,7 @@ def test_dense_input_reaches_a_gpu_by_tiles():
 def test_profiles_that_cannot_fit_are_refused_before_any_pass():
     stages = []
     data = np.random.default_rng(0).random((1_000_000, 2), dtype=np.float32)
-    with pytest.raises(MemoryError, match=r'"global" profiles of 1,000,000 documents: \S+ TB needed.*"local"'):
+    with pytest.raises(MemoryError, match=r'"global" profiles of 1,000,000 documents: \S+ TB needed.*"smooth"'):
         Similarity(profile="global", device="cpu", progress=lambda stage, *_: stages.append(stage)).fit(data)
     assert not stages
 

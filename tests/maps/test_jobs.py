@@ -59,7 +59,9 @@ def test_every_stage_of_a_map_is_reported_to_its_end_from_the_callers_thread(tmp
         last[stage] = done / total
 
     gpusos.write_map(gpusos.Similarity(device="cpu", progress=progress).fit(topical(10)[0]), tmp_path / "map.html")
-    assert last == {"first order": 1, "second order": 1, "layout and clusters": 1, "page": 1}
+    assert last == dict.fromkeys(
+        ["first order", "first order: smoothing", "second order", "layout and clusters", "page"], 1
+    )
 
 
 def test_the_number_of_threads_changes_no_byte_of_the_page(tmp_path):

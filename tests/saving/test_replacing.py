@@ -8,6 +8,7 @@ import pytest
 
 import gpusos
 from gpusos import Similarity
+from gpusos.base.archive import Archive
 from gpusos.saving import is_model, replacing
 from tests.saving.samples import assert_same_neighbors
 
@@ -105,7 +106,7 @@ def test_a_save_just_after_the_manifest_was_read_gives_the_new_model(saved, monk
     def overtaken(*arguments):
         monkeypatch.undo()
         Similarity(1, device="cpu").fit(np.eye(3)).save(saved)
-        return gpusos.saving.files.Files.opened(*arguments)
+        return Archive.opened(*arguments)
 
     monkeypatch.setattr("gpusos.base.archive.Archive.opened", overtaken)
     assert gpusos.load(saved).order == 1
