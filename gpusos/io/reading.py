@@ -27,7 +27,7 @@ from gpusos.io.columns import (
 )
 from gpusos.io.formats import read_records
 from gpusos.io.joining import join
-from gpusos.io.paths import expand, opened
+from gpusos.io.paths import STANDARD_INPUT, expand, opened
 from gpusos.io.source import BLOCK_BYTES, Parsed, Source, plain_name
 from gpusos.io.strings import EMPTY, SPACE, concatenate
 
@@ -40,11 +40,11 @@ def read_files(
     inputs = [file for path in paths for file in expand(path, notes)]
     text_names = [text] if isinstance(text, str) else list(text or [])
 
-    parts = []
+    parts, labels = [], _labels(inputs)
     for path in inputs:
         with opened(path, sought_names(text_names, id), encoding) as source:
             try:
-                parts.append(_read_one(source, text_names, id, alone=len(inputs) == 1))
+                parts.append(_read_one(source, text_names, id, labels[path], alone=len(inputs) == 1))
             except ValueError as error:
                 raise InputError(f"{source.name}: ", error) from error
             except MemoryError as error:
@@ -53,7 +53,18 @@ def read_files(
     return replace(collection, notes=[*notes, *collection.notes])
 
 
-def _read_one(source: Source, text: Sequence[str], id: str | None, alone: bool) -> Collection:
+def _labels(paths: Sequence[Path]) -> dict[Path, str]:
+    """The shortest ending of each path that no other has. Ids are passed on, and folders tell of the user's machine."""
+    uses = Counter(path.parts[start:] for path in set(paths) for start in range(len(path.parts)))
+
+    def label(path: Path) -> str:
+        endings = (path.parts[start:] for start in reversed(range(len(path.parts))))
+        return Path(*next((ending for ending in endings if uses[ending] == 1), path.parts)).as_posix()
+
+    return {path: "stdin" if path == STANDARD_INPUT else label(path) for path in paths}
+
+
+def _read_one(source: Source, text: Sequence[str], id: str | None, label: str, alone: bool) -> Collection:
     records = read_records(source)
     if not len(records):
         raise InputError("; ".join(["holds no records", *source.notes]))
@@ -65,7 +76,7 @@ def _read_one(source: Source, text: Sequence[str], id: str | None, alone: bool) 
         records = as_vectors(records.table, column)
         source.notes.append(Message(f"vectors from {column!r}; to compare texts, choose a column with ", TEXT))
     texts = _texts(records.table, roles, source) if records.vectors is None else None
-    ids = _ids(records, roles, source, alone)
+    ids = _ids(records, roles, source, label, alone)
     account = "; ".join(source.remarks if records.whole_files else [_describe(records, roles), *source.remarks])
     notes: list[str] = [Message(f"{source.name}: ", note) for note in (account, *source.notes) if note]
     sources = [source.name] * len(ids)
@@ -106,18 +117,18 @@ def _titles(table: pa.Table, roles: Roles) -> pa.Array | None:
     return titles if pc.not_equal(titles, EMPTY).true_count else None
 
 
-def _ids(records: Parsed, roles: Roles, source: Source, alone: bool) -> list[str]:
-    """Ids that we make up carry the input's name wherever they could be taken for others."""
+def _ids(records: Parsed, roles: Roles, source: Source, label: str, alone: bool) -> list[str]:
+    """Ids that we make up carry the input's `label` wherever they could be taken for others."""
     if roles.id is None:
-        prefix = "" if alone else f"{source.name}:"
+        prefix = "" if alone else f"{label}:"
         return [f"{prefix}{records.first_number + position}" for position in range(len(records))]
     column = as_strings(records.table, roles.id)
     ids = (column if records.whole_files else pc.utf8_trim_whitespace(column)).to_pylist()
     if records.whole_files and not alone and source.path.is_dir():
-        return [f"{source.path.as_posix()}/{name}" for name in ids]
+        return [f"{label}/{name}" for name in ids]
     if missing := [position for position, name in enumerate(ids) if not name]:
         for position in missing:
-            ids[position] = f"{source.name}:{records.first_number + position}"
+            ids[position] = f"{label}:{records.first_number + position}"
         source.notes.append(f"named {counted(len(missing), 'record')} without an id by number, as in {ids[missing[0]]}")
     return ids
 

@@ -42,7 +42,7 @@ def test_the_merged_records_read_back_the_same(cli, tmp_path, suffix):
     assert cli("dedupe", first, "-o", second).status == 0
     for records in map(gpusos.read, (first, second)):
         assert essentials(records) == (
-            ["007", "review", f"{inputs[2]}:1"],
+            ["007", "review", "c.csv:1"],
             ["Cats a cat chased\nthe mouse", "Zoölogy all that is known", "Ships a ship left the harbour"],
             [STYLES, REVIEW, []],
             [["PMID:123"], [], []],

@@ -61,6 +61,16 @@ def test_a_record_without_an_id_gets_one_that_is_nobody_elses():
     assert "1 record without an id" in collection.notes[1]
 
 
+def test_ids_that_are_made_up_name_no_more_folders_than_tell_the_inputs_apart(tmp_path):
+    for folder in ("old", "new", "notes"):
+        (tmp_path / folder).mkdir()
+    files = [tmp_path / name for name in ("old/a.csv", "new/a.csv", "new/b.csv", "notes/c.txt")]
+    for file in files:
+        file.write_text("id,text\n,one\n" if file.stem == "b" else "text\none\n")
+    assert read([*files[:3], tmp_path / "notes"]).ids == ["old/a.csv:1", "new/a.csv:1", "b.csv:1", "notes/c.txt"]
+    assert read(files[2]).ids == ["b.csv:1"]
+
+
 def test_inputs_of_different_kinds_make_one_collection():
     first = save("a.csv", "Title,Abstract,Year\nAnts,dig,2019\n")
     second = save("b.jsonl", '{"id": "x", "text": "fly", "year": 2020}\n')
