@@ -16,7 +16,7 @@ from rapidfuzz import fuzz, process
 from rapidfuzz.distance import OSA
 
 from gpusos.base.buffers import to_arrow
-from gpusos.bibliography.records import ARTICLE_NUMBER, BREAK, Column, Records
+from gpusos.bibliography.records import ARTICLE_NUMBER, BREAK, CONFERENCE, NOTICE, Column, Records
 from gpusos.bibliography.strings import byte_lengths, row_ranks
 
 DIFFER, UNKNOWN, AGREE = -1, 0, 1
@@ -54,10 +54,15 @@ def judge(records: Records, one: np.ndarray, other: np.ndarray) -> Verdicts:
     def both(values: np.ndarray) -> np.ndarray:
         return values[one] & values[other]
 
+    def one_of(values: np.ndarray) -> np.ndarray:
+        return values[one] != values[other]
+
     numbers = np.array([sign(database) for database in records.accessions])
     accession = np.where((numbers == AGREE).any(axis=0), AGREE, numbers.min(axis=0))
     doi, year, volume, issue = map(sign, (records.doi, records.year, records.volume, records.issue))
     pages = _pages(records, one, other)
+    for numbered, unnumbered in zip((volume, issue, pages), records.unnumbered, strict=True):
+        numbered[sign(unnumbered) == DIFFER] = DIFFER
     years_apart = abs(records.year[one] - records.year[other]) * (year != UNKNOWN)
     likeness = title_likeness(records, one, other)
     titles = Column(records.titles, records.title.codes)
@@ -76,7 +81,16 @@ def judge(records: Records, one: np.ndarray, other: np.ndarray) -> Verdicts:
     has_abstract = byte_lengths(records.abstract.strings) >= _SHORTEST_ABSTRACT
     abstract[(abstract != AGREE) & (has_abstract[one] != has_abstract[other])] = UNKNOWN
     retold = (abstract == AGREE) & both(has_abstract)
-    is_generic, is_long = either(records.is_generic), both(records.is_long)
+    is_generic, is_long, in_supplement = (
+        either(records.is_generic),
+        both(records.is_long),
+        either(records.is_supplement),
+    )
+
+    # With little else to go by, one other name may be all that tells a meeting abstract from the article.
+    is_sparse = ~(located | retold | (volume == AGREE) | (journal >= AGREE))
+    rosters = _compared(records.authors, _rosters, one, other, settled=~is_sparse | (authors != AGREE))
+    authors[rosters == DIFFER] = ALIKE
 
     by_authors, dated, in_journal = authors == AGREE, year == AGREE, journal == AGREE
     vouched = signed | (located & retold) | (by_authors & dated & retold) | (accession == AGREE)
@@ -84,17 +98,21 @@ def judge(records: Records, one: np.ndarray, other: np.ndarray) -> Verdicts:
     same_range = both(records.last_page - records.first_page >= 2) & (sign(records.last_page) == AGREE)
     same_title = (
         (title == AGREE)
-        | ((title == _MISSPELT) & (vouched | in_volume))
-        | ((title == _SUBTITLED) & (vouched | (in_volume & is_long)))
+        | (np.isin(title, (_MISSPELT, _SUBTITLED)) & (vouched | (in_volume & (issue == AGREE) & is_long)))
         | ((title == _NUMBERED) & vouched & (pages == AGREE))
         | ((title == _CUT) & vouched & (same_range | retold))
     )
     identified = (accession == AGREE) | ((doi == AGREE) & ~is_generic)
+    is_recast = (
+        ((sign(records.stage) == DIFFER) & ~(one_of(records.stage == CONFERENCE) & ~is_sparse))
+        | one_of(records.stage == NOTICE)
+        | (one_of(records.seems_early) & is_sparse)
+    )
 
     # Each field contradicts if it differs, but for the slips that databases are known for.
     objections = {
         "title": (title != UNKNOWN) & ~same_title,
-        "kind": (records.notice[one] != records.notice[other]) | ((sign(records.stage) == DIFFER) & ~located),
+        "kind": one_of(records.notice) | (is_recast & ~located),
         "authors": (authors == DIFFER) | ((authors == ALIKE) & ~located),
         # A paper may be online a year before it is in print.
         "year": (years_apart > 1)
@@ -102,18 +120,19 @@ def judge(records: Records, one: np.ndarray, other: np.ndarray) -> Verdicts:
         "journal": (journal == DIFFER) & ~(located | ((volume == AGREE) & dated & by_authors)),
         # The number of a supplement is often put in the place of the volume or the issue.
         "volume": (volume == DIFFER) & ~(identified | (signed & is_long)),
-        "issue": (issue == DIFFER) & ~(identified | retold | either(records.is_supplement)),
-        "pages": (pages == DIFFER) & ~(identified & (title == AGREE) & ~either(records.is_supplement)),
+        "issue": (issue == DIFFER) & ~(identified | retold | both(records.is_supplement) | (at_place & in_supplement)),
+        "pages": (pages == DIFFER) & ~(identified & (title == AGREE) & (issue != DIFFER) & ~in_supplement),
         "DOI": doi == DIFFER,
         "accession number": (accession == DIFFER) & (doi != AGREE),
         "abstract": ((abstract == DIFFER) & ~signed) | ((abstract == ALIKE) & ~(by_authors | located)),
     }
     # The less a title says, the more must agree beside it.
     supported = np.select(
-        [title == UNKNOWN, is_generic, ~is_long],
+        [title == UNKNOWN, is_generic, either(records.is_column), ~is_long],
         [
             np.sum([accession == AGREE, doi == AGREE, retold, at_place | (by_authors & dated)], axis=0) >= 2,
             (accession == AGREE) | signed | (located & (retold | (doi == AGREE))) | (retold & dated),
+            located | retold | (by_authors & dated & (issue == AGREE)),
             located | (abstract == AGREE) | (by_authors & dated),
         ],
         located | (abstract == AGREE) | by_authors | dated,
@@ -230,6 +249,19 @@ def _authors(mine: str, theirs: str) -> int:
     return AGREE if all(checks) else ALIKE if any(checks) else DIFFER
 
 
+def _rosters(mine: str, theirs: str) -> int:
+    """They AGREE if the longer list has everyone in the shorter, and all its initials: "Wang L" is not "Wang Y"."""
+    fewer, more = sorted(map(_people, (mine, theirs)), key=len)
+    surnames, names = ([word for person in more for word in person[part]] for part in (0, 1))
+    few, many = sorted(map(_initials, (mine, theirs)), key=len)
+    return AGREE if few <= many and all(_is_one_of(person, surnames, names) for person in fewer) else DIFFER
+
+
+def _initials(authors: str) -> set[str]:
+    words = (word for word in re.findall(r"[^\W\d_]+", _unaccented(authors)) if word.casefold() not in _FILLERS)
+    return set("".join(word if word.isupper() and len(word) <= 3 else word[0] for word in words).casefold())
+
+
 @lru_cache(2**12)
 def _people(authors: str) -> list[tuple[list[str], list[str]]]:
     """For each author, the words that may be the surname, and all the words of the name. Initials are left out."""
@@ -261,7 +293,10 @@ def _is_among(name: str, names: list[str]) -> bool:
 
 
 def _journals(mine: str, theirs: str) -> int:
-    """They AGREE if one abbreviates the other, word by word or by initials, and are ALIKE if one says more."""
+    """They AGREE if one abbreviates the other, word by word or by initials, and are ALIKE if one says more.
+
+    A short name with more words is another journal, as "Lancet Oncology" is.
+    """
     short, long = sorted(map(_journal_words, (mine, theirs)), key=len)
     if not short:
         return UNKNOWN
@@ -269,7 +304,7 @@ def _journals(mine: str, theirs: str) -> int:
         return AGREE
     remaining = iter(long)
     if all(any(_abbreviates(*sorted((word, other), key=len)) for other in remaining) for word in short):
-        return AGREE if len(short) == len(long) else ALIKE
+        return AGREE if len(short) == len(long) else ALIKE if len(short) > 2 else DIFFER
     return DIFFER
 
 

@@ -90,7 +90,7 @@ def _publications(records: Records, is_publication: np.ndarray, options: dict[st
     _, distinct, identity = np.unique(records.identity(), return_index=True, return_inverse=True)
     repeats = np.flatnonzero(distinct[identity] != np.arange(len(identity)))
     # Only a shared key leads to a merge. Cosines depend on the whole collection, so they only raise doubts.
-    keyed = _distinct_pairs([*(_sharing(key, distinct) for key in _keys(records))], len(identity))
+    keyed = _distinct_pairs([*(_sharing(key, distinct) for key in _keys(records, distinct))], len(identity))
     alike = _similar_titles(records, distinct[is_publication[distinct]], options)
     alike = alike[:, ~np.isin(alike[0] * len(identity) + alike[1], keyed[0] * len(identity) + keyed[1])]
     one, other = np.hstack([keyed, alike, [distinct[identity[repeats]], repeats]])
@@ -109,22 +109,26 @@ def _publications(records: Records, is_publication: np.ndarray, options: dict[st
     )
 
 
-def _keys(records: Records) -> Iterator[np.ndarray]:
+def _keys(records: Records, distinct: np.ndarray) -> Iterator[np.ndarray]:
     """What two copies have at least one of in common, with 0 for a record that lacks it."""
 
     def together(*parts: np.ndarray) -> np.ndarray:
         return np.where(np.all(parts, axis=0), 1 + row_ranks(*parts), 0)
 
-    yield from (*records.accessions, records.doi, records.title.codes)
-    yield together(records.title.codes, records.surname, records.year)  # for a title that very many records have
+    titles = records.title.codes
+    is_crowded = np.bincount(titles[distinct], minlength=titles.max() + 1)[titles] > _CROWD
+    yield from (*records.accessions, records.doi, titles * ~is_crowded)
+    openings = codes(pc.utf8_lower(pc.utf8_slice_codeunits(records.abstract.strings, 0, _ABSTRACT_START)))
+    if is_crowded.any():
+        for beside in ((records.surname, records.year), (records.year, records.first_page), (openings,)):
+            yield together(titles * is_crowded, *beside)
     yield together(records.surname, records.first_page, records.volume)
     for end in ((0, _TITLE_END), (-_TITLE_END, 2**31)):
         ends = codes(pc.utf8_slice_codeunits(records.title.strings, *end))
         yield together(records.surname, records.year, ends)
         yield together(records.surname, records.volume, ends)
         yield together(records.volume, records.first_page, ends)
-    openings = pc.utf8_lower(pc.utf8_slice_codeunits(records.abstract.strings, 0, _ABSTRACT_START))
-    yield together(records.surname, codes(openings))
+    yield together(records.surname, openings)
 
 
 def _sharing(key: np.ndarray, rows: np.ndarray, crowd: int = _CROWD) -> np.ndarray:

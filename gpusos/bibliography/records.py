@@ -59,19 +59,32 @@ _GENRE_WORDS = (
     "|table|index|front|back|matter|cover|announcements?|discussion|conclusions?|correspondence|obituary|untitled"
     r"|no|title|not|available|message|call|papers|chapter|part|volume|case|report|\d+"
 )
+_COLUMN = r"(?i)\beditorial\W*(?:$|:)|\beditor\W?s?\W? (?:comment|note|remark|page|corner)|\bfrom the editor"
 # A notice repeats the title of the work that it is about, and each database marks it in its own way.
 _CORRECTION = (
-    r"(?i)^\W*(?:(?:author|publisher)(?:'s)? )?(?:erratum|corrigendum|correction|retraction(?: not[ic]*e)?)"
-    r"(?: (?:to|for))?\s*[:\-–—]|^\W*(?:erratum|corrigendum)(?: to| for)?\s"
-    r"|[.:\-–(\[]\s*(?:erratum|corrigendum|correction)\W*$"
+    r"(?i)^\W*(?:(?:author|publisher)(?:'s)? )?(?:erratum|corrigendum|correction|addendum|retraction(?: not[ic]*e)?"
+    r"|notice of retraction|(?:editorial )?expression of concern)(?: (?:to|for))?\s*[:\-–—]"
+    r"|^\W*(?:erratum|corrigendum)(?: to| for)?\s"
+    r"|[.:\-–(\[]\s*(?:erratum|corrigendum|correction|addendum)\W*$"
     r"|\(vol\.? \d+, pg? [^()]*\)\W*$|\([^()]+\(\d{4}\) \d+.*\)\W*$"
 )
 _REPLY = (
-    r"(?i)(?:^|[.:?\-–(\[])\W*(?:the )?(?:authors?\W*s? )?(?:(?:in )?repl(?:y|ies)|response|comment(?:ary)?|re)"
-    r"(?:\s*[:\])]|\W*$)|^\W*(?:reply to|comment(?:ary)? on)\b"
+    r"(?i)(?:^|[.:?\-–(\[])\W*(?:(?:the |an? )?(?:authors?\W*s? )?"
+    r"(?:(?:in )?repl(?:y|ies)|response|rejoinder|discussion|comment(?:ary)?|re)(?:\s*[:\])]|\W*$)"
+    r"|(?:an? )?(?:reply to|response to (?:the )?(?:comment|letter))|(?:letter to the editor|summary for patients)[.:])"
+    r"|^\W*comment(?:ary)? on\b"
 )
 _NO_AUTHOR = r"(?i)^\W*(?:anon(?:ymous)?|no authors?\b.*|unknown|n/?a|et al)?\W*$"
-_EARLY_TYPES = r"(?i)abstract|preprint|posted.content|thesis|dissertation"
+# A stage of publication, and the words for it in a `type`. The first that fits is taken.
+EARLY, NOTICE, CONFERENCE, OTHER = 1, 2, 3, 4
+_STAGES = {
+    EARLY: r"(?i)\babst|preprint|posted.content|thesis|^thes$|dissertation",
+    NOTICE: r"(?i)erratum|correction|corrigendum|retraction",
+    CONFERENCE: r"(?i)^conf|proceeding|^cpaper$",
+    OTHER: ".",
+}
+_MEETING = r"(?i)\.\s*conference:"  # Embase names it after the journal that prints its abstracts
+_UNNUMBERED = r"^\W*(?P<found>[ivxl]+\b|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|spr|sum|aut|fal|win)\D*$"
 _DATE = r"(?i)jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec|\d[-/.]\d+[-/.]\d"  # what Excel makes of the pages 3-12
 
 
@@ -95,6 +108,7 @@ class Records:
     title: Column  # the same run together, since "follow up" is "followup"
     is_generic: np.ndarray  # whether the title only names a genre, as "Letter to the editor" does
     is_long: np.ndarray  # whether it is too long for two works to have it by chance
+    is_column: np.ndarray  # whether it is an editor's, who may use it in every issue
     notice: np.ndarray  # 1 for a correction or a retraction, 2 for a comment or a reply
     authors: Column
     surname: np.ndarray  # the first word of the authors
@@ -108,7 +122,9 @@ class Records:
     last_page: np.ndarray
     doi: np.ndarray
     accessions: np.ndarray  # (databases, records)
-    stage: np.ndarray  # 1 for a meeting abstract, a preprint or a thesis, 2 for any other type
+    stage: np.ndarray  # EARLY for a meeting abstract, a preprint or a thesis; NOTICE, CONFERENCE or OTHER
+    seems_early: np.ndarray  # by its type, or by where it was printed
+    unnumbered: np.ndarray  # (3, records): a volume, issue and page that are Roman numerals, months or seasons
 
     @classmethod
     def of(cls, collection: Collection, is_publication: np.ndarray) -> "Records":
@@ -120,7 +136,10 @@ class Records:
         authors = field(collection, "authors")
         authors = pc.if_else(pc.match_substring_regex(authors, _NO_AUTHOR), EMPTY, authors)
         volumes, issues, types = (field(collection, name) for name in ("volume", "issue", "type"))
-        first_page, last_page = _pages(field(collection, "pages"))
+        pages, journals = field(collection, "pages"), field(collection, "journal")
+        first_page, last_page = _pages(pages)
+        marks = (titles_of(collection), r"(?i)\[abstract\]"), (journals, _MEETING), (types, _STAGES[EARLY])
+        is_supplement = _matches(issues, "(?i)sup|^s|sp") | _matches(volumes, "(?i)sup")
         year, volume = _number(field(collection, "year"), r"\b(?P<found>[12]\d{3})"), _number(volumes)
         beside_volume, issue = _number(volumes, r"\((?P<found>\d{1,9})"), _number(issues)  # as in "29 (3)"
         return cls(
@@ -128,20 +147,23 @@ class Records:
             title=Column(title, ranks(title)),
             is_generic=is_generic,
             is_long=(byte_lengths(title) >= _LONG_TITLE) & ~is_generic,
+            is_column=_matches(given, _COLUMN),
             notice=np.where(_matches(given, _CORRECTION), 1, 2 * _matches(given, _REPLY)),
             authors=Column.of(authors),
             surname=ranks(plain(_found(authors, r"^[^\pL]*(?P<found>[\pL\pM'’]+)"))),
-            journal=Column.of(field(collection, "journal")),
+            journal=Column.of(journals),
             abstract=Column.of(_abstracts(collection, is_publication)),
             year=year,
             volume=volume * (volume != year),
             issue=np.where((issue > 0) & (issue < ARTICLE_NUMBER), issue, beside_volume),
-            is_supplement=_matches(issues, "(?i)sup|^s|sp") | _matches(volumes, "(?i)sup"),
+            is_supplement=is_supplement,
             first_page=first_page,
             last_page=last_page,
             doi=ranks(dois_of(collection)),
             accessions=_accessions(collection),
-            stage=2 * is_filled(types) - _matches(types, _EARLY_TYPES),
+            stage=np.select([_matches(types, words) for words in _STAGES.values()], list(_STAGES)),
+            seems_early=np.any([is_supplement, *(_matches(*mark) for mark in marks)], axis=0),
+            unnumbered=np.array([codes(_found(pc.utf8_lower(each), _UNNUMBERED)) for each in (volumes, issues, pages)]),
         )
 
     def spaced_titles(self, rows: np.ndarray) -> pa.Array:
@@ -152,7 +174,16 @@ class Records:
         """Numbers that are equal for records that say the same, and that sort the others by place of publication."""
         place = self.year, self.volume, self.issue, self.first_page, self.last_page, self.surname, self.doi
         texts = self.title.codes, self.authors.codes, self.journal.codes, self.abstract.codes
-        return row_ranks(*place, *self.accessions, *texts, self.notice, self.stage, self.is_supplement)
+        return row_ranks(
+            *place,
+            *self.accessions,
+            *texts,
+            *self.unnumbered,
+            self.notice,
+            self.stage,
+            self.is_supplement,
+            self.seems_early,
+        )
 
 
 def has_details(collection: Collection) -> np.ndarray:

@@ -222,6 +222,13 @@ def test_among_real_exports_only_the_three_copies_of_one_export_are_merged(share
     assert sum("ICCSA 2010" in title for title in unique.titles.to_pylist()) == 4
 
 
+@pytest.mark.parametrize("shared", [{"authors": "Doe, J."}, {"pages": "7"}, {"abstract": WORDS}])
+def test_copies_are_found_among_many_records_with_one_title(shared):
+    crowd = [TELLING | {"year": "2019", "doi": f"10.1/{number}", "abstract": ""} for number in range(30)]
+    one = TELLING | {"year": "2019", "abstract": ""} | shared
+    assert kept(one, *crowd, one | {"journal": "Ibis"}) == [f"r{number}" for number in range(31)]
+
+
 @pytest.mark.parametrize(
     ("name", "recall"), [("diabetes", 0.97), ("haematology", 0.859), ("stroke", 0.964), ("digital-work", 0.967)]
 )

@@ -83,7 +83,7 @@ def test_one_field_that_contradicts_leaves_a_doubt(change):
         (PLACED | {"title": "Editorial"}, PLACED | {"title": "Editorial"}, "same"),
         (PLACED | {"title": "Editorial"}, PLACED | {"title": "Editorial", "volume": "13", "year": "2020"}, "apart"),
         (FULL, {"title": TITLE, "abstract": ABSTRACT, "year": "2024", "doi": "10.1/b"}, "apart"),
-        (CITED, CITED | {"title": f"{TITLE}: a cohort study"}, "same"),
+        (CITED | {"issue": "3"}, CITED | {"issue": "3", "title": f"{TITLE}: a cohort study"}, "same"),
         (CITED, CITED | {"title": f"{TITLE}. Part II"}, "doubtful"),
         (CITED, CITED | {"title": f"{TITLE}: study protocol"}, "doubtful"),
         (CITED | {"title": f"{TITLE}: part 1"}, CITED | {"title": f"{TITLE}: part 2"}, "doubtful"),
@@ -113,8 +113,41 @@ def test_no_single_thing_is_enough(one, other, expected):
     assert verdict(one, other) == expected
 
 
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ({}, {"title": f"{TITLE}: long-term follow-up"}),
+        ({}, {"title": f"Data from: {TITLE}"}),
+        ({"title": f"Nitrate, {TITLE}"}, {"title": f"Nitrite, {TITLE}"}),
+        (PLACED, PLACED | {"title": f"{TITLE}: a reply to Poe"}),
+        (PLACED, PLACED | {"title": f"Expression of concern: {TITLE}"}),
+        (PLACED, PLACED | {"title": f"Summary for patients. {TITLE}"}),
+        ({}, {"type": "Published Erratum"}),
+        ({"journal": "Lancet"}, {"journal": "Lancet Oncology"}),
+        ({"issue": "January"}, {"issue": "Feb."}),
+        ({"volume": "XII"}, {"volume": "XIII"}),
+        ({"pages": "iii-vii"}, {"pages": "xiv"}),
+        (PLACED, {"volume": "12", "issue": "Suppl. 1"}),
+        (FULL, FULL | {"issue": "9", "pages": "900"}),
+        ({"title": "Editor's comments on the state of the field"},) * 2,
+        ({"journal": ""}, {"issue": "Suppl. 1", "pages": "S12"}),
+        ({"journal": ""}, {"title": f"{TITLE} [abstract]"}),
+        ({"journal": "", "type": "JOUR"}, {"type": "CONF"}),
+        ({"journal": "", "authors": "Wang, Li"}, {"authors": "Wang Y"}),
+        ({"journal": "", "authors": "Doe J; Roe B; Day C"}, {"authors": "Doe J; Roe B; Dean C"}),
+    ],
+)
+def test_a_related_work_of_the_same_year_is_only_doubtful(one, other):
+    assert verdict(CITED | one, CITED | other) == "doubtful"
+
+
+@pytest.mark.parametrize("authors", ["Mueller AK; Roe B", "Anna Müller and Bob Roe", "MULLER A", "Müller et al."])
+def test_title_authors_and_year_are_enough(authors):
+    assert verdict(CITED, CITED | {"journal": "", "authors": authors}) == "same"
+
+
 def test_the_reason_and_the_score_name_and_count_the_fields():
     other = PLACED | {"journal": "Bone", "volume": "40", "issue": "", "pages": "S12"}
     (row,) = gpusos.duplicates(collection(PLACED, other)).to_pylist()
-    assert (row["reason"], row["score"]) == ("same title, authors, year; similar journal; other volume, pages", 0.667)
+    assert (row["reason"], row["score"]) == ("same title, authors, year; other journal, volume, pages", 0.5)
     assert (row["pages"], row["other_pages"]) == ("182-193", "S12")
