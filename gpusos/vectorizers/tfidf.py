@@ -128,7 +128,8 @@ class Tfidf(Vectorizer):
     def transform_queries(self, texts: Texts) -> tuple[csr_array, np.ndarray]:
         texts = as_texts(texts)  # an iterator could not be read twice
         if type(self).transform is not Tfidf.transform:  # a subclass may read other words than we would
-            return self.transform(texts), np.ones(len(texts), np.float32)
+            rows = self.transform(texts)
+            return rows, np.ones(rows.shape[0], np.float32)
         tally = self._tally(texts)
         counts = self._count_known(tally)
         return self._weigh_all(counts), self._known_shares(tally, counts)
