@@ -10,7 +10,7 @@ import scipy.sparse as sp
 from gpusos.base import checks
 from gpusos.base.buffers import offsets_of, to_arrow, to_numpy
 from gpusos.base.errors import InputError, Parameter
-from gpusos.bibliography.fields import CITING_TITLES, items, titles_of
+from gpusos.bibliography.fields import CITING_TITLES, items, made_from, titles_of
 from gpusos.bibliography.references import NO_WORK, identify, parse
 from gpusos.bibliography.strings import null_unless
 from gpusos.collection import Collection
@@ -85,7 +85,7 @@ def cocitation(collection: Collection, min_citations: int = 2) -> Collection:
     years, dois = (null_unless(pc.not_equal(part, EMPTY), part) for part in (works["year"], works["doi"]))
     vectors = cited.matrix.T.tocsr()[kept]
     columns = {"title": titles, "year": years, "doi": dois, "citations": to_arrow(counts[kept])}
-    return Collection(
+    cited_works = Collection(
         ids=pc.coalesce(dois, titles).to_pylist(),
         titles=titles,
         vectors=vectors,
@@ -93,6 +93,7 @@ def cocitation(collection: Collection, min_citations: int = 2) -> Collection:
         notes=[*collection.notes, *cited.notes, f"kept the {len(kept):,} works with {least} or more citations"],
         sources=[collection.sources[citer] for citer in vectors.indices[vectors.indptr[:-1]]],
     )
+    return made_from(collection, cited_works)
 
 
 def _citing_titles(citers: sp.csr_array, titles: pa.Array) -> pa.Array:

@@ -18,7 +18,7 @@ from gpusos.base import checks
 from gpusos.base.buffers import pack, to_arrow
 from gpusos.base.errors import InputError, InputTypeError, Message, Parameter, counted
 from gpusos.bibliography.decisions import DECIDED, overruled, read_decisions, record_keys
-from gpusos.bibliography.fields import COMPARED, field, items, titles_of
+from gpusos.bibliography.fields import COMPARED, field, items, made_from, titles_of
 from gpusos.bibliography.matching import Pairs, groups_of, match
 from gpusos.bibliography.merging import merged
 from gpusos.bibliography.records import has_details
@@ -246,7 +246,7 @@ class Review:
         if self.doubtful:
             advice = "'gpusos duplicates' lists them, and 'gpusos dedupe --decisions FILE' applies your verdicts"
             notes.append(f"kept both records of {counted(self.doubtful, 'doubtful pair')}: {advice}")
-        return replace(unique, notes=notes)
+        return made_from(documents, replace(unique, notes=notes))
 
     def remarks(self) -> list[str]:
         """What the user may not expect of the settings."""

@@ -1,5 +1,7 @@
 """The fields of a record that identify it, or the works that it cites."""
 
+import json
+from dataclasses import replace
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -18,6 +20,7 @@ CITING_TITLES = "citing_titles"  # the column in which `cocitation` says what a 
 COMPARED = ("authors", "year", "journal", "volume", "issue", "pages", "doi", "type", "abstract")  # beside the title
 
 _DOI = r"(?P<doi>\b10\.\d+(?:\.\d+)*/[^\s\pZ,]+)"
+_INPUTS = b"gpusos.inputs"  # in the metadata of the columns
 _STRING_TYPES = (pa.string(), pa.large_string())
 
 
@@ -71,6 +74,20 @@ def titles_of(collection: Collection) -> pa.Array:
     if collection.titles is None:
         return pa.repeat(EMPTY, len(collection))
     return collection.titles.cast(pa.large_string()).fill_null(EMPTY)
+
+
+def inputs_of(collection: Collection) -> set[str]:
+    """The files that must not be written over: the sources, and those of the collection that it was made from."""
+    earlier = json.loads((collection.columns.schema.metadata or {}).get(_INPUTS, "[]"))
+    return {*collection.sources, *earlier} - {""}
+
+
+def made_from(original: Collection, result: Collection) -> Collection:
+    """The result, which knows the original's inputs even where none of its documents comes from one."""
+    if not (missing := sorted(inputs_of(original) - set(result.sources))):
+        return result
+    metadata = (result.columns.schema.metadata or {}) | {_INPUTS: json.dumps(missing)}
+    return replace(result, columns=result.columns.replace_schema_metadata(metadata))
 
 
 def find_dois(texts: pa.Array) -> pa.Array:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from gpusos.base.buffers import offsets_of, pack, to_arrow
 from gpusos.base.errors import InputError, InputTypeError
-from gpusos.bibliography.fields import titles_of
+from gpusos.bibliography.fields import inputs_of, titles_of
 from gpusos.collection import Collection
 from gpusos.io.columns import TEXT_NAMES, as_strings, is_list
 from gpusos.io.source import plain_name
@@ -48,7 +48,7 @@ def write(collection: Collection, path: str | os.PathLike[str]) -> None:
     """
     if not isinstance(collection, Collection):
         raise InputTypeError(f"expected a Collection, as gpusos.read returns; got {type(collection).__name__}")
-    check_output(path, set(collection.sources))
+    check_output(path, inputs_of(collection))
     write_table(table_of(collection, Path(path).suffix.lower()), path)
 
 

@@ -12,6 +12,7 @@ import pyarrow as pa
 from gpusos.base import checks
 from gpusos.base.buffers import pack, to_arrow
 from gpusos.base.errors import InputError, InputTypeError
+from gpusos.bibliography.fields import inputs_of
 from gpusos.io.writers import write_csv
 from gpusos.io.writing import check_output, replacing
 from gpusos.maps import clusters, layouts
@@ -68,7 +69,7 @@ def write_map(
     check(files, method, resolution, seed)
     if (collection := fitted(model).collection) is not None:
         for file in files:
-            _refuse_source(file, set(collection.sources) - {""})
+            _refuse_source(file, inputs_of(collection))
     atlas = build_atlas(
         model,
         method=method,

@@ -82,3 +82,17 @@ def test_a_work_that_is_cited_with_other_pages_or_sources_comes_once(shared_data
     works = gpusos.cocitation(gpusos.read(shared_data / "exports" / "scopus-older.csv")).titles.to_pylist()
     for author, year in (("Hardy", 2004), ("Reddy", 1993), ("Matsuno", 2003)):
         assert sum(work.startswith(author) and f"({year})" in work for work in works) == 1
+
+
+@pytest.mark.parametrize("derive", [gpusos.cocitation, gpusos.dedupe])
+def test_an_input_that_no_document_comes_from_is_not_written_over(derive, tmp_path):
+    files = [tmp_path / "a.csv", tmp_path / "b.csv"]
+    content = "title,doi,references\n" + "".join(f'Owls {n},10.1/{n},"{BOB}; {CAI}"\n' for n in range(3))
+    for file in files:
+        file.write_text(content)
+    derived = derive(gpusos.read(files))
+    with pytest.raises(ValueError, match="one of the inputs"):
+        gpusos.write_map(gpusos.Similarity().fit(derived), files[1])
+    with pytest.raises(ValueError, match="one of the inputs"):
+        gpusos.write(derived, files[1])
+    assert files[1].read_text() == content
