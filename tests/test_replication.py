@@ -32,7 +32,7 @@ def test_figures_are_those_of_evaluate_and_are_computed_once(tmp_path, monkeypat
     texts, labels = topics()
     records = ({"text": text, "topic": "all", "aspects": [int(own)]} for text, own in zip(texts, labels, strict=True))
     (tmp_path / "bbc.jsonl.xz").write_bytes(lzma.compress("\n".join(map(json.dumps, records)).encode()))
-    results, run = Results(tmp_path, tmp_path / "cache"), Run("bbc", None, "paper", True)
+    results, run = Results(tmp_path, tmp_path / "cache"), Run("bbc", None)
     found = results.of(run, ["global 25%"])
     assert found["global 25%"]["aspect"]["means"] == gpusos.evaluate(gpusos.Similarity.paper().fit(texts), labels).means
     monkeypatch.setattr(gpusos, "compare", None)

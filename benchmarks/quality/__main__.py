@@ -1,21 +1,18 @@
-"""Replicates the paper, and measures our default against its rivals. Fills the tables of docs/quality.md.
+"""Measures our default against its rivals, and replicates the paper. Fills the tables of docs/quality.md.
 
     python -m benchmarks.quality --data DIR [--only PART]
 
-DIR holds the corpora as JSON lines (see that page). The parts "claims" and "rivals" take minutes, and keep their
-figures in --cache: delete that folder to measure again. "people" and "times" are quick, and never cached.
+DIR holds the corpora as JSON lines (see that page). Most parts take minutes. "claims" keeps its figures in --cache:
+delete that folder to measure again.
 """
 
 import argparse
 from pathlib import Path
 
-import gpusos
-from benchmarks.harness.pages import DOCS, fill, table
-from benchmarks.quality import replication
-from benchmarks.quality.vectorizers import lee_correlation
+from benchmarks.harness.pages import DOCS, fill
+from benchmarks.quality import neighbors, replication
 
 PAGE = DOCS / "quality.md"
-COLUMNS = {"trustworthiness": "Precision at 5", "precision_at_20": "Precision at 20", "average_precision": "MAP"}
 
 
 def papers_claims(results: replication.Results) -> dict[str, str]:
@@ -23,36 +20,14 @@ def papers_claims(results: replication.Results) -> dict[str, str]:
     return {"claims": replication.claims(*runs), "gains": replication.gains_by_collection(*runs)}
 
 
-def rivals(results: replication.Results) -> dict[str, str]:
-    def rows(vectors: str) -> list[list[str]]:
-        return [
-            [title, method, *(f"{figures['aspect']['means'][name]:.3f}" for name in COLUMNS)]
-            for corpus, title in replication.CORPORA.items()
-            for method, figures in replication.contenders(results, corpus, vectors).items()
-        ]
-
-    return {vectors: table(["Corpus", "Method", *COLUMNS.values()], rows(vectors)) for vectors in ("tfidf", "minilm")}
-
-
-def people(results: replication.Results) -> dict[str, str]:
-    models = {
-        "first order": gpusos.Similarity(order=1),
-        "default": gpusos.Similarity(),
-        "`order=3`": gpusos.Similarity(order=3),
-        **{f'`profile="{name}"`': gpusos.Similarity(profile=name) for name in ("global", "full", "pearson")},
-        "the paper's weights, first order": gpusos.Similarity.paper(order=1),
-        "the paper's setting": gpusos.Similarity.paper(),
-        "LSA, rank 100": gpusos.Similarity(order=1, vectorizer=gpusos.Lsa(100)),
-    }
-    rows = [[method, f"{lee_correlation(model, results.data):.3f}"] for method, model in models.items()]
-    return {"people": table(["Method", "r with Lee's ratings"], rows)}
-
-
-def times(results: replication.Results) -> dict[str, str]:
-    return {"times": replication.paper_times(results.data)}
-
-
-PARTS = {"claims": papers_claims, "rivals": rivals, "people": people, "times": times}
+PARTS = {
+    "rivals": lambda results: neighbors.rivals(results.data),
+    "classics": lambda results: neighbors.classics(results.data),
+    "people": lambda results: neighbors.people(results.data),
+    "short-texts": lambda results: neighbors.short_texts(results.data),
+    "claims": papers_claims,
+    "times": lambda results: {"times": replication.paper_times(results.data)},
+}
 
 
 def main() -> None:

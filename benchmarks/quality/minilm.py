@@ -1,32 +1,38 @@
-"""Sentence embeddings of a corpus from all-MiniLM-L6-v2, cached outside the repository.
+"""Sentence embeddings of the corpora from all-MiniLM-L6-v2, cached outside the repository.
 
-    python -m benchmarks.quality.minilm FOLDER NAME [NAME ...]
-
-So that one core embeds a corpus in minutes, the model runs in bfloat16 and reads only the first 128 tokens of each
-text, where it could read 256. Only computing needs sentence-transformers; reading the cache does not.
+So that one core embeds a corpus in minutes, the model runs in 8 bits and reads only the first 128 tokens of each text,
+and the corpora of long texts are sampled. Computing needs onnxruntime, tokenizers and huggingface-hub; the cache none.
 """
 
-import argparse
 from pathlib import Path
 
 import numpy as np
 
 import gpusos
+from benchmarks.quality.corpora import corpus, sample
+from gpusos.base.host import slices
 
-MODEL = "sentence-transformers/all-MiniLM-L6-v2"
-TOKENS = 128
+MODEL = "Xenova/all-MiniLM-L6-v2"
+WIDTH, TOKENS, BATCH_TOKENS = 384, 128, 512
 CHARACTERS = 20 * TOKENS  # spares the tokenizer the rest of a long text
+SAMPLED = {"20newsgroups": 5_000, "reuters21578": 4_000}
 
 
 def cache_path(name: str) -> Path:
-    return Path.home() / ".cache" / "gpusos" / f"minilm-{name}.npy"
+    return Path.home() / ".cache" / "gpusos" / f"minilm-int8-{name}.npy"
+
+
+def documents(folder: Path, name: str) -> gpusos.Collection:
+    """Those of a corpus that are embedded."""
+    whole = corpus(folder, name)
+    return whole.take(sample(len(whole), SAMPLED.get(name, len(whole))))
 
 
 def embeddings(folder: Path, name: str) -> np.ndarray:
-    """A float32 unit row for each document of the corpus, in the order of `gpusos.read`."""
+    """A float32 unit row for each of `documents`."""
     path = cache_path(name)
     if not path.exists():
-        vectors = _embed(gpusos.read(min(folder.glob(f"{name}.*"))).texts.to_pylist())
+        vectors = _embed(documents(folder, name).texts.to_pylist())
         path.parent.mkdir(parents=True, exist_ok=True)
         partial = path.with_suffix(".partial.npy")
         np.save(partial, vectors)
@@ -35,23 +41,20 @@ def embeddings(folder: Path, name: str) -> np.ndarray:
 
 
 def _embed(texts: list[str]) -> np.ndarray:
-    from sentence_transformers import SentenceTransformer
+    from huggingface_hub import hf_hub_download
+    from onnxruntime import InferenceSession
+    from tokenizers import Tokenizer
 
-    model = SentenceTransformer(MODEL, device="cpu").bfloat16()
-    model.max_seq_length = TOKENS
-    beginnings = [" ".join(text.split())[:CHARACTERS] for text in texts]
-    vectors = model.encode(beginnings, batch_size=16, show_progress_bar=True).astype(np.float32)
+    tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
+    tokenizer.no_padding()
+    tokenizer.enable_truncation(TOKENS)
+    session = InferenceSession(hf_hub_download(MODEL, "onnx/model_quantized.onnx"))
+    tokens = [tokenizer.encode(" ".join(text.split())[:CHARACTERS]).ids for text in texts]
+    lengths, vectors = np.array([len(own) for own in tokens]), np.empty((len(texts), WIDTH), np.float32)
+    for length in np.unique(lengths):  # a batch of one length needs no padding
+        rows = np.flatnonzero(lengths == length)
+        for batch in slices(len(rows), int(BATCH_TOKENS // length)):
+            ids = np.array([tokens[row] for row in rows[batch]], np.int64)
+            feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+            vectors[rows[batch]] = session.run(None, feed)[0].mean(axis=1)
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("folder", type=Path, help="the folder that holds NAME.jsonl")
-    parser.add_argument("names", nargs="+", metavar="name")
-    arguments = parser.parse_args()
-    for name in arguments.names:
-        print(cache_path(name), embeddings(arguments.folder, name).shape, flush=True)
-
-
-if __name__ == "__main__":
-    main()

@@ -8,7 +8,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from math import inf
 from pathlib import Path
 from statistics import mean
@@ -19,11 +19,11 @@ import numpy as np
 import gpusos
 from benchmarks.harness.pages import table
 from benchmarks.harness.timing import once, repeated
-from benchmarks.quality import minilm
+from benchmarks.quality.corpora import TITLES, corpus, sample
 from gpusos.evaluation.candidates import SHARES
 from gpusos.vectorizers.lsa import RULES
 
-CORPORA = {"bbc": "BBC", "reuters21578": "Reuters", "20newsgroups": "20 Newsgroups"}
+CORPORA = {name: TITLES[name] for name in ("bbc", "reuters21578", "20newsgroups")}
 LEVELS = {"topic": "topic", "aspect": "aspects"}
 SAMPLE_SIZES = (300, 1_000, 2_000)
 FIRST, PAPERS_CUT, THIRD = "first order", "global 25%", "third order full"
@@ -35,16 +35,14 @@ Figures = dict[str, dict[str, Any]]  # an outcome of `compare` by level
 
 @dataclass(frozen=True)
 class Run:
-    """`vectors` is "tfidf" or "minilm", or "paper" for the paper's weights; `paper` is its diagonal and `min_keep`."""
+    """A sample of a corpus, or all of it, under the paper's term weights, diagonal and `min_keep`."""
 
     corpus: str
     size: int | None
-    vectors: str
-    paper: bool
 
     @property
     def name(self) -> str:
-        return f"{self.corpus}-{self.size or 'whole'}-{self.vectors}-{'paper' if self.paper else 'ours'}"
+        return f"{self.corpus}-{self.size or 'whole'}"
 
 
 class Results:
@@ -63,15 +61,9 @@ class Results:
 
     def _computed(self, run: Run, methods: Sequence[str]) -> dict[str, Figures]:
         whole = corpus(self.data, run.corpus)
-        rows = sample(len(whole), run.size or len(whole))
-        documents = whole.take(rows)
-        found = gpusos.compare(
-            minilm.embeddings(self.data, run.corpus)[rows] if run.vectors == "minilm" else documents,
-            {level: documents.columns[column] for level, column in LEVELS.items()},
-            methods=methods,
-            paper=run.paper,
-            vectorizer=gpusos.Tfidf.paper() if run.vectors == "paper" else None,
-        )
+        documents = whole.take(sample(len(whole), run.size, seed=run.size)) if run.size else whole
+        levels = {level: documents.columns[column] for level, column in LEVELS.items()}
+        found = gpusos.compare(documents, levels, methods=methods, paper=True, vectorizer=gpusos.Tfidf.paper())
         if found.left_out:
             raise MemoryError(f"{run.name}: {found.left_out}")
         return {
@@ -80,37 +72,16 @@ class Results:
         }
 
 
-@cache
-def corpus(folder: Path, name: str) -> gpusos.Collection:
-    return gpusos.read(folder / f"{name}.jsonl.xz")
-
-
-def sample(count: int, size: int) -> np.ndarray:
-    return np.sort(np.random.default_rng(size).choice(count, size, replace=False))
-
-
 def on_samples(results: Results) -> dict[Run, dict[str, Figures]]:
     """Every method of the paper, on collections of its size."""
-    runs = [Run(name, size, "paper", True) for size in SAMPLE_SIZES for name in CORPORA]
+    runs = [Run(name, size) for size in SAMPLE_SIZES for name in CORPORA]
     return {run: results.of(run, ["full", THIRD, "mean", *CUTS, *LSA_RULES]) for run in runs}
 
 
 def on_corpora(results: Results) -> dict[Run, dict[str, Figures]]:
     """Those of its methods that a CPU can do on whole corpora in minutes."""
-    runs = [Run(name, None, "paper", True) for name in CORPORA]
+    runs = [Run(name, None) for name in CORPORA]
     return {run: results.of(run, ["full", THIRD, "mean", PAPERS_CUT, "local 25%", "hybrid 25%"]) for run in runs}
-
-
-def contenders(results: Results, name: str, vectors: str) -> dict[str, Figures]:
-    """Our default and its rivals on a whole corpus."""
-    ours = results.of(Run(name, None, vectors, False), ["default", "lsa 100"])
-    papers = results.of(Run(name, None, "paper" if vectors == "tfidf" else vectors, True), [PAPERS_CUT])
-    return {
-        FIRST: ours[FIRST],
-        "default": ours["default"],
-        "the paper's setting": papers[PAPERS_CUT],
-        "LSA, rank 100": ours["lsa 100"],
-    }
 
 
 Runs = dict[Run, dict[str, Figures]]
@@ -203,7 +174,7 @@ PATIENCE = 1.0
 
 def paper_times(data: Path) -> str:
     posts = corpus(data, "20newsgroups")
-    first = gpusos.Similarity.paper(order=1).fit(posts.take(sample(len(posts), DOCUMENTS)))
+    first = gpusos.Similarity.paper(order=1).fit(posts.take(sample(len(posts), DOCUMENTS, seed=DOCUMENTS)))
     scores = first.matrix()
     seconds = {}
     for keep in (1.0, *(share / 100 for share in SHARES)):

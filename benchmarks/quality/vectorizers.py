@@ -21,6 +21,7 @@ from sklearn.preprocessing import normalize
 import gpusos
 from benchmarks.harness.pages import table
 from benchmarks.quality import retrieval
+from benchmarks.quality.corpora import corpus, rating_correlation
 from benchmarks.quality.replication import CORPORA
 from benchmarks.quality.retrieval import translation_scores
 from gpusos.backends.devices import open_backend
@@ -35,8 +36,6 @@ GROUPS = (
     *("sci.space", "misc.forsale", "soc.religion.christian"),
 )
 LABELS, SEEDS, VOTERS = (100, 1000), 10, 10
-LEE_TEXTS = ("lee50.jsonl", "lee-background.jsonl")
-LEE_RATINGS = "lee50.ratings.tsv"
 WORD_RATINGS = ("wordsim353.tsv", "simlex999.tsv")
 REUTERS_TOPICS, REUTERS_SAMPLE = 10, 1000
 ENTITY_WEIGHTS = (0, 0.25, 0.5, 0.75, 1)
@@ -49,13 +48,13 @@ class Corpora:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.large = {name: gpusos.read(folder / f"{file}.jsonl.xz") for file, name in CORPORA.items()}
-        self.lee = gpusos.read([folder / name for name in LEE_TEXTS])
+        self.large = {title: corpus(folder, name) for name, title in CORPORA.items()}
+        self.lee = corpus(folder, "lee")
 
     def texts(self, without: gpusos.Collection | None = None) -> list[str]:
         """The three large corpora, as a background."""
         own = set() if without is None else set(without.texts.to_pylist())
-        return [text for corpus in self.large.values() for text in corpus.texts.to_pylist() if text not in own]
+        return [text for large in self.large.values() for text in large.texts.to_pylist() if text not in own]
 
     def six_groups(self) -> tuple[gpusos.Collection, np.ndarray]:
         posts = self.large["20 Newsgroups"]
@@ -102,25 +101,12 @@ def classification(corpora: Corpora) -> Iterator[Row]:
             yield [title, *(knn_accuracy(scores, classes, labels) for labels in LABELS)]
 
 
-def lee_correlation(model: gpusos.Similarity, folder: Path) -> float:
-    """Pearson's r with the mean human rating of each pair, with the unrated background texts in the collection."""
-    collection = gpusos.read([folder / name for name in LEE_TEXTS])
-    return rating_correlation(model.fit(collection).matrix(), collection, folder)
-
-
-def rating_correlation(scores: np.ndarray, collection: gpusos.Collection, folder: Path) -> float:
-    position = {name: row for row, name in enumerate(collection.ids)}
-    rated = np.loadtxt(folder / LEE_RATINGS, dtype=str)
-    ours = [scores[position[one], position[other]] for one, other, _ in rated]
-    return float(np.corrcoef(ours, rated[:, 2].astype(float))[0, 1])
-
-
 def raw_pmi(glsa: gpusos.Glsa, texts: list[str]) -> sp.csr_array:
     """The matrix that GLSA decomposes."""
-    corpus = Corpus(BytesIO(), ENGLISH)
+    tokens = Corpus(BytesIO(), ENGLISH)
     for batch in batches(as_texts(texts)):
-        corpus.add(tallied(batch))
-    return associations(open_backend("cpu", None)[0], corpus, corpus.vocabulary(glsa.max_terms), glsa.window)
+        tokens.add(tallied(batch))
+    return associations(open_backend("cpu", None)[0], tokens, tokens.vocabulary(glsa.max_terms), glsa.window)
 
 
 def word_ratings(corpora: Corpora) -> Iterator[Row]:
@@ -145,7 +131,7 @@ def document_vectors(corpora: Corpora) -> Iterator[Row]:
     on_reuters, on_lee = _vectors(stories, corpora.texts(without=stories)), _vectors(corpora.lee, corpora.texts())
     for (name, of_stories), (_, of_lee) in zip(on_reuters, on_lee, strict=True):
         means = gpusos.evaluate(gpusos.Similarity(order=1).fit(of_stories), topics).means
-        r = rating_correlation(gpusos.Similarity(order=1).fit(of_lee).matrix(), corpora.lee, corpora.folder)
+        r = rating_correlation(gpusos.Similarity(order=1).fit(of_lee).matrix(), corpora.folder)
         yield [name, means["trustworthiness"], means["average_precision"], r]
 
 
