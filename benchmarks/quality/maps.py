@@ -104,7 +104,7 @@ def quality(folder: Path) -> dict[str, str]:
         for title, method in [("UMAP, the default", "umap"), ("Isomap", "isomap")]
     }
     return {
-        "clusters": table(["Links", *CORPORA], cells),
+        "clusters": table(["Graph", *CORPORA], cells),
         "neighborhoods": table(["15 neighbours", "From the document's group", "Pairs of them that are linked"], near),
         "purity": table(["Layout", "First order", "Second order"], shares),
     }

@@ -18,6 +18,7 @@ from gpusos.model import Model
 from gpusos.similarity import Similarity, fitted
 
 TERMS = 3
+_VOTES = 1, 2  # of each document, in the graph of the model's order and in that of first order
 _STEM = 5  # two terms that begin with this many letters alike count as one
 
 
@@ -77,13 +78,13 @@ def leiden(graphs: list[Links], resolution: float, seed: int) -> np.ndarray:
 
 
 def _links(graphs: list[Links]) -> sp.csr_array:
-    """Symmetric float64 weights, to which each document gives one unit in each graph, so that they count alike."""
+    """Symmetric float64 weights, to which each document gives the same votes, whatever its scores."""
 
-    def votes(graph: Links) -> sp.csr_array:
+    def shared_out(votes: int, graph: Links) -> sp.csr_array:
         totals = graph.scores.sum(axis=1, keepdims=True, dtype=np.float64)
-        return graph.matrix(graph.scores / np.where(totals > 0, totals, 1))
+        return graph.matrix(votes * graph.scores / np.where(totals > 0, totals, 1))
 
-    given = reduce(add, map(votes, graphs))
+    given = reduce(add, map(shared_out, _VOTES, graphs))
     return given + given.T
 
 
