@@ -20,7 +20,7 @@ import gpusos
 from benchmarks.harness import pages
 from benchmarks.harness.data import Data
 from benchmarks.harness.pages import DOCS, filled
-from gpusos.io.trec import write_run
+from gpusos.io.writing import write_run
 from gpusos.retrieval.translation import Translation
 from gpusos.similarity import fitted
 
