@@ -3,17 +3,16 @@
 Ranges and choices are the library's to check, so that each rule has one home.
 """
 
-from argparse import SUPPRESS, Action, ArgumentParser, ArgumentTypeError, Namespace
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from difflib import get_close_matches
+from argparse import SUPPRESS, Namespace
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 from gpusos import __version__
-from gpusos.cli.messages import inert
+from gpusos.cli import values
+from gpusos.cli.parser import Parser
 from gpusos.vectorizers import KINDS
 
-_COMMAND_OF_FUNCTION = {"select": "summarize", "layout": "map", "cluster": "map", "evaluate": "compare"}
 _TABLE_FILE = "a .csv, .tsv, .jsonl, .parquet or .xlsx file"
 _TABLE = f"{_TABLE_FILE} (default: a table on a terminal, CSV in a pipe)"
 _RECORDS = "records as .ris or .bib"
@@ -31,8 +30,13 @@ VECTOR_OPTIONS = {  # and the kinds of --vectors that take each
     "verbs": ("multilevel",),
     "pipeline": ("multilevel",),
 }
+SPECIALIST_OPTIONS = {  # listed by --help-all; every other option is in --help too
+    *("--profile", "--keep", "--diagonal", "--min-keep", "--precomputed", "--paper", "--seed"),
+    *("--min-df", "--max-df", "--rank", "--background", "--window", "--max-terms", "--neighbors"),
+    *("--entity-weight", "--verbs", "--pipeline"),
+    *("--feedback", "--novelty", "--max-sentences", "--precision", "--scheduler", "--plan"),
+}
 _INPUTS = "tables, database exports, embeddings, folders, patterns, - for standard input, or a saved model"
-_LEAST_BYTES = 2**16  # less is a size that lacks its unit, and would work one row at a time
 
 
 def parse(argv: Sequence[str] | None) -> Namespace:
@@ -63,39 +67,6 @@ def _conflicts(args: Namespace) -> Iterator[str]:
             yield f"--{name.replace('_', '-')} needs --vectors {' or '.join(kinds)}"
 
 
-class Parser(ArgumentParser):
-    """With errors of one line that say what was probably meant."""
-
-    def error(self, message: str) -> NoReturn:
-        self.exit(2, f"gpusos: error: {inert(message)} (see '{self.prog} --help')\n")
-
-    def refuse(self, word: str) -> NoReturn:
-        """Ends with an error on a word that was left over."""
-        if not word.startswith("-"):
-            self.error(f"{word!r} belongs to no option; put quotes around several words, and the inputs side by side")
-        option = word.partition("=")[0]
-        self.error(f"there is no option {option}{_guess(option, self._option_string_actions)}")
-
-    def spellings(self) -> dict[str, str]:
-        """`min_score` is `--min-score`. An option's second name leads to its first: `client` to `--scheduler`."""
-        return {
-            name.lstrip("-").replace("-", "_"): action.option_strings[0]
-            for name, action in self._option_string_actions.items()
-        }
-
-    def _check_value(self, action: Action, value: Any) -> None:
-        if action.dest == "command" and value not in (commands := action.choices or ()):
-            if Path(value).exists():
-                self.error(f"a command must come first, as in 'gpusos neighbors {value}'")
-            self.error(f"there is no command {value!r}{_guess(_COMMAND_OF_FUNCTION.get(value, value), commands)}")
-        super()._check_value(action, value)
-
-
-def _guess(word: str, known: Iterable[str]) -> str:
-    close = get_close_matches(word, known, n=1, cutoff=0.75)
-    return f"; did you mean {close[0]}?" if close else ""
-
-
 # The commands, and the options that are each one's own. An option's second name is that of the Python parameter.
 
 
@@ -111,7 +82,9 @@ def build_parser() -> tuple[Parser, dict[str, Parser]]:
     commands = parser.add_subparsers(dest="command", title="commands", metavar="COMMAND")
     for name, usage, summary, add_options in _COMMANDS:
         description, usage = f"{summary[0].upper()}{summary[1:]}.", f"%(prog)s {usage}"
-        add_options(commands.add_parser(name, help=summary, usage=usage, description=description, allow_abbrev=False))
+        command = commands.add_parser(name, help=summary, usage=usage, description=description, allow_abbrev=False)
+        add_options(command)
+        command.shorten_help(SPECIALIST_OPTIONS)
     return parser, commands.choices
 
 
@@ -300,7 +273,7 @@ def _add_method(parser: Parser, *, one_method: bool = True) -> None:
     if one_method:
         add("--order", type=int, metavar="N", help="1 (plain cosine), 2 (default) or 3")
         add("--profile", metavar="RULE", help="smooth (default), local, global, hybrid, mean, full or pearson")
-        add("--keep", type=_keep, metavar="K", help="per profile: auto (default), a count, or a share (25%%)")
+        add("--keep", type=values.keep, metavar="K", help="per profile: auto (default), a count, or a share (25%%)")
     add("--diagonal", metavar="RULE", help="a document's score with itself: nearest (default), keep or zero")
     add("--min-keep", type=int, metavar="N", help="least values per profile under a shared threshold (default: 10)")
     add("--precomputed", action="store_true", help="the input is a square matrix of first-order scores")
@@ -313,10 +286,12 @@ def _add_vectors(parser: Parser) -> None:
     kinds = f"{', '.join(KINDS)} (default: tfidf)"
     rank = "dimensions (default: 100; 200 for glsa and multilevel); for lsa also elbow, variance, percentile or mean"
     add("--vectors", "--vectorizer", choices=KINDS, metavar="KIND", help=kinds)
-    add("--stop-words", type=_stop_words, metavar="FILE", help="english (default), none, or a file of words")
+    add("--stop-words", type=values.stop_words, metavar="FILE", help="english (default), none, or a file of words")
     add("--min-df", type=int, metavar="N", help="drop the terms of fewer documents (default: 1)")
-    add("--max-df", type=_share, metavar="SHARE", help="drop the terms of more documents, as in 50%% (default: 1)")
-    add("--rank", type=_number_or_name, metavar="R", help=rank)
+    add(
+        "--max-df", type=values.share, metavar="SHARE", help="drop the terms of more documents, as in 50%% (default: 1)"
+    )
+    add("--rank", type=values.number_or_name, metavar="R", help=rank)
     add("--background", action="append", type=Path, metavar="FILE", help="more texts to learn words from; may repeat")
     add("--window", type=int, metavar="N", help="for glsa: how far apart two words still meet (default: 8)")
     add("--max-terms", type=int, metavar="N", help="for glsa: the size of its vocabulary (default: 20000)")
@@ -330,7 +305,7 @@ def _add_machine(parser: Parser) -> None:
     add = _group(parser, "machine")
     memory = "for working tiles, such as 2GB; the documents and the model come on top (default: half of what is free)"
     add("--device", metavar="NAME", help="auto (default), cpu, cuda, cuda:N, or cuda:all for every GPU")
-    add("--memory", type=_memory, metavar="SIZE", help=memory)
+    add("--memory", type=values.memory, metavar="SIZE", help=memory)
     add("--threads", type=int, metavar="N", help="CPU threads (default: all cores)")
     add("--precision", metavar="LEVEL", help="high (default), or fast for a rougher last product")
 
@@ -351,40 +326,3 @@ def _add_messages(parser: Parser, *, plan: bool = True) -> None:
 def _group(parser: Parser, heading: str) -> Callable[..., object]:
     """Its options stay out of the namespace unless they are given, and the library's defaults hold."""
     return parser.add_argument_group(heading, argument_default=SUPPRESS).add_argument
-
-
-# How the values of options are read.
-
-
-def _share(text: str) -> float:
-    try:
-        return float(text[:-1]) / 100 if text.endswith("%") else float(text)
-    except ValueError:
-        raise ArgumentTypeError(f"{text!r} is not a share, such as 0.25 or 25%") from None
-
-
-def _keep(text: str) -> str | int | float:
-    if text == "auto" or text.isdecimal():
-        return _number_or_name(text)
-    try:
-        return _share(text)
-    except ArgumentTypeError:
-        raise ArgumentTypeError(f"{text!r} is not auto, a count (100) or a share (0.25 or 25%)") from None
-
-
-def _number_or_name(text: str) -> int | str:
-    return int(text) if text.isdecimal() else text
-
-
-def _memory(text: str) -> int | str:
-    if text.isdecimal() and int(text) < _LEAST_BYTES:
-        raise ArgumentTypeError(f"{text} bytes is too little; add a unit, as in 500MB or 2GB")
-    return _number_or_name(text)
-
-
-def _stop_words(text: str) -> str | Path | None:
-    if text in ("english", "none"):
-        return None if text == "none" else text
-    if not (file := Path(text).expanduser()).exists():
-        raise ArgumentTypeError(f"{text!r} is not english, none, or a file of words")
-    return file

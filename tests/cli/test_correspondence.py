@@ -34,7 +34,7 @@ NOT_FOR = {
     "dedupe": METHOD,
     "compare": {"order", "profile", "keep", "client", "checkpoint"},
 }
-COMMAND_LINE_ONLY = {"help", "output", "quiet", "json"}
+COMMAND_LINE_ONLY = {"help", "help_all", "output", "quiet", "json"}
 FOR_ANOTHER_CALL = {"dedupe", "by", "paper", "plan", "unit", "queries"}  # as docs/command-line.md says
 OWN_DEFAULTS = {"name", "rank", "max_sentences"}  # by the input; by --vectors; a limit that Python need not have
 
@@ -113,5 +113,5 @@ def test_the_manual_has_every_option_and_every_public_name():
         return set(re.findall(r"[\w-]+", (DOCS / page).read_text(encoding="utf-8")))
 
     actions = (action for command in FUNCTIONS for action in options_of(command))
-    assert {action.option_strings[0] for action in actions} - words_of("command-line.md") == {"-h"}
+    assert {action.option_strings[0] for action in actions} - words_of("command-line.md") <= {"-h", "--help-all"}
     assert set(gpusos.__all__) - words_of("python.md") == set()
