@@ -103,6 +103,10 @@ class NotFittedError(InputError, AttributeError):
     """
 
 
+class InputWarning(UserWarning):
+    """A note on the input. The command line prints its `Message` with the names of options."""
+
+
 def not_fitted(estimator: object) -> NotFittedError:
     return NotFittedError(f"this {type(estimator).__name__} is not fitted yet: call fit first")
 

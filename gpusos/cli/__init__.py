@@ -3,9 +3,12 @@
 import gc
 import signal
 import sys
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
 
-from gpusos.base.errors import Message, UserError
+from gpusos.base.errors import InputWarning, Message, UserError
 from gpusos.cli import commands
 from gpusos.cli.arguments import parse
 from gpusos.cli.messages import discard, note
@@ -31,7 +34,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         args = parse(argv)
         spellings = args.spellings
-        commands.run(args)
+        with _warnings_as_notes(spellings):
+            commands.run(args)
         sys.stdout.flush()
     except BrokenPipeError:
         discard(sys.stdout)  # the reader, such as `head`, has all that it wants
@@ -43,6 +47,21 @@ def main(argv: Sequence[str] | None = None) -> int:
     finally:
         signal.signal(signal.SIGTERM, before)
     return 0
+
+
+@contextmanager
+def _warnings_as_notes(spellings: dict[str, str]) -> Iterator[None]:
+    usual = warnings.showwarning
+
+    def show(message: Any, category: type[Warning], *place: Any, **more: Any) -> None:
+        if issubclass(category, InputWarning):
+            note(Message(message).in_options(spellings))
+        else:
+            usual(message, category, *place, **more)
+
+    with warnings.catch_warnings(action="default", category=InputWarning):
+        warnings.showwarning = show
+        yield
 
 
 def _describe(error: Exception) -> str:

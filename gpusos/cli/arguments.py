@@ -17,10 +17,13 @@ _TABLE_FILE = "a .csv, .tsv, .jsonl, .parquet or .xlsx file"
 _TABLE = f"{_TABLE_FILE} (default: a table on a terminal, CSV in a pipe)"
 _RECORDS = "records as .ris or .bib"
 _SEARCH_METHODS = "bullseye (default), cosine, translation or lpp"
+VECTORS = (*KINDS, "chars")
 VECTOR_OPTIONS = {  # and the kinds of --vectors that take each
-    "stop_words": ("tfidf", "lsa", "glsa", "lpp"),
-    "min_df": ("tfidf", "lsa", "lpp"),
-    "max_df": ("tfidf", "lsa", "lpp"),
+    "language": ("tfidf", "lsa", "lpp"),
+    "stem": ("tfidf", "lsa", "lpp"),
+    "stop_words": ("tfidf", "chars", "lsa", "glsa", "lpp"),
+    "min_df": ("tfidf", "chars", "lsa", "lpp"),
+    "max_df": ("tfidf", "chars", "lsa", "lpp"),
     "rank": ("lsa", "glsa", "lpp", "multilevel"),
     "background": ("glsa", "multilevel"),
     "window": ("glsa",),
@@ -283,10 +286,13 @@ def _add_method(parser: Parser, *, one_method: bool = True) -> None:
 
 def _add_vectors(parser: Parser) -> None:
     add = _group(parser, "from texts to vectors")
-    kinds = f"{', '.join(KINDS)} (default: tfidf)"
+    kinds = f"{', '.join(VECTORS)} (default: tfidf)"
     rank = "dimensions (default: 100; 200 for glsa and multilevel); for lsa also elbow, variance, percentile or mean"
-    add("--vectors", "--vectorizer", choices=KINDS, metavar="KIND", help=kinds)
-    add("--stop-words", type=values.stop_words, metavar="FILE", help="english (default), none, or a file of words")
+    add("--vectors", "--vectorizer", choices=VECTORS, metavar="KIND", help=kinds)
+    add("--language", metavar="NAME", help="of the stop words and stems, such as german or de (default: english)")
+    add("--stem", action="store_true", help="count the forms of a word as one")
+    stop_words = "a language, none, or a file of words (default: those of --language)"
+    add("--stop-words", type=values.stop_words, metavar="FILE", help=stop_words)
     add("--min-df", type=int, metavar="N", help="drop the terms of fewer documents (default: 1)")
     add(
         "--max-df", type=values.share, metavar="SHARE", help="drop the terms of more documents, as in 50%% (default: 1)"

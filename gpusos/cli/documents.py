@@ -14,6 +14,7 @@ from gpusos.io.paths import matching
 from gpusos.reading import read
 from gpusos.similarity import RUNTIME, Similarity, load
 from gpusos.vectorizers import kind_of
+from gpusos.vectorizers.languages import language_named
 from gpusos.vectorizers.tfidf import Tfidf
 
 if TYPE_CHECKING:
@@ -65,7 +66,7 @@ def _read(args: Namespace, paths: Sequence[Path]) -> Collection:
 
 
 def _option_for_texts(args: Namespace) -> str | None:
-    if getattr(args, "vectors", None) in ("tfidf", "glsa", "multilevel"):
+    if getattr(args, "vectors", None) in ("tfidf", "chars", "glsa", "multilevel"):
         return f"--vectors {args.vectors}"
     return next((args.spellings[name] for name in given(args, TERM_OPTIONS)), None)
 
@@ -104,7 +105,13 @@ def _settings_of(model: Similarity) -> dict[str, Any]:
     """Those of the model and of its vectorizers, under the names of their options."""
     kind = "tfidf" if model.vectorizer is None else kind_of(model.vectorizer)
     inner = {path.rpartition("__")[2]: value for path, value in model.get_params().items()}
-    return {"vectors": kind} | Tfidf().get_params() | inner | model.get_params(deep=False)
+    settings = Tfidf().get_params() | inner | model.get_params(deep=False)
+    settings["language"] = language_named(settings["language"])
+    if kind == "tfidf" and settings["analyzer"] == "char":
+        kind = "chars"
+    elif settings["stop_words"] == "auto":
+        settings["stop_words"] = settings["language"]
+    return {"vectors": kind} | settings
 
 
 def _described(option: str, value: Any) -> str:

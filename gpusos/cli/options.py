@@ -14,7 +14,7 @@ from gpusos.similarity import Similarity
 from gpusos.vectorizers import class_of
 from gpusos.vectorizers.tfidf import Tfidf
 
-TERM_OPTIONS = ("stop_words", "min_df", "max_df")  # those of `Tfidf`
+TERM_OPTIONS = ("language", "stem", "stop_words", "min_df", "max_df")  # those of `Tfidf`
 
 
 def given(args: Namespace, names: Iterable[str]) -> dict[str, Any]:
@@ -46,7 +46,9 @@ def _vectorizer(args: Namespace, weights: Any) -> Any:
         params["background"] = _background(args)
     if isinstance(params.get("stop_words"), Path):
         params["stop_words"] = _words_in(args.stop_words)
-    kind = None if getattr(args, "vectors", "tfidf") == "tfidf" else class_of(args.vectors)
+    kind = None if (name := getattr(args, "vectors", "tfidf")) in ("tfidf", "chars") else class_of(name)
+    if name == "chars":
+        weights = (weights or Tfidf()).set_params(analyzer="char")
     takes = kind().get_params(deep=False) if kind else {"vectorizer": None}
     if "vectorizer" in takes:  # these start from a `Tfidf`
         if terms := {name: params.pop(name) for name in TERM_OPTIONS if name in params}:

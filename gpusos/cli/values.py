@@ -33,8 +33,12 @@ def memory(text: str) -> int | str:
 
 
 def stop_words(text: str) -> str | Path | None:
+    from gpusos.vectorizers.languages import NAMES
+
     if text in ("english", "none"):
         return None if text == "none" else text
-    if not (file := Path(text).expanduser()).exists():
-        raise ArgumentTypeError(f"{text!r} is not english, none, or a file of words")
-    return file
+    if (file := Path(text).expanduser()).exists():
+        return file
+    if text.lower() not in NAMES:
+        raise ArgumentTypeError(f"{text!r} is not a language, none, or a file of words")
+    return NAMES[text.lower()]

@@ -121,7 +121,7 @@ class Bench:
         own = class_of(name)(device=self.space.backend.name, threads=self.space.threads, seed=self.settings.seed)
         terms: Any = getattr(self.vectorizer, "vectorizer", self.vectorizer)  # that within an `Lsa` or an `Lpp`
         if name == "glsa" and hasattr(terms, "stop_words"):
-            own.set_params(stop_words=terms.stop_words)
+            own.set_params(stop_words=terms.stop_list if isinstance(terms, Tfidf) else terms.stop_words)
         if name == "lpp" and isinstance(terms, Tfidf):
             own.set_params(vectorizer=terms)
         return own

@@ -104,9 +104,10 @@ def required_texts(model: Model, purpose: str) -> pa.ChunkedArray | pa.Array:
 
 
 def new_tfidf(model: Model) -> Tfidf:
-    """With the model's stop words."""
+    """For words, in the model's language."""
     words = model.vectorizer.weighting if model.vectorizer else None
-    return Tfidf(stop_words=words.stop_words if words else "english", threads=model.space.threads)
+    same = {name: getattr(words, name) for name in ("language", "stem", "stop_words")} if words else {}
+    return Tfidf(**same, threads=model.space.threads)
 
 
 def runtime_of(model: Model) -> dict[str, Any]:

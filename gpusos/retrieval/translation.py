@@ -74,7 +74,7 @@ def _learnt_terms(model: Model) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     glsa: Any = model.vectorizer
     if kind_of(glsa) != "glsa":
         try:
-            glsa = Glsa(stop_words=new_tfidf(model).stop_words, **runtime_of(model)).fit(required_texts(model, _NAME))
+            glsa = Glsa(stop_words=new_tfidf(model).stop_list, **runtime_of(model)).fit(required_texts(model, _NAME))
         except NothingToLearnError:
             return np.empty(0, object), np.empty((0, 0), np.float32), np.empty(0, np.int64)
     return glsa.terms_, glsa.term_vectors_, glsa.term_counts_

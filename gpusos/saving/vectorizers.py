@@ -11,6 +11,7 @@ from gpusos.vectorizers import KINDS, class_of, kind_of
 from gpusos.vectorizers.protocol import Foreign, Vectorizer
 
 _FOR_FITTING_ONLY = ("background", "graph")  # the model records just that there was one
+_SINCE_FORMAT_2 = ("language", "stem", "analyzer")  # a model without them has their defaults
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,8 @@ def described(entry: Entry | None, foreign: Any) -> Any:
         raise NewerFormatError(f"its vectorizer is of the unknown kind {entry['kind']!r}")
     require_shape("settings", entry["settings"], dict)
     kind = class_of(entry["kind"])
-    return kind(**{name: _restored(name, entry["settings"][name]) for name in kind.saved_settings})
+    names = (name for name in kind.saved_settings if name in entry["settings"] or name not in _SINCE_FORMAT_2)
+    return kind(**{name: _restored(name, entry["settings"][name]) for name in names})
 
 
 def write_vectorizer(archive: Archive, vectorizer: Vectorizer | None) -> Entry | None:

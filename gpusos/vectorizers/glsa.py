@@ -15,9 +15,10 @@ from gpusos.engine import dense, transfer
 from gpusos.engine.workspace import Workspace
 from gpusos.inputs import Texts, as_texts
 from gpusos.vectorizers.cooccurrence import IN_MEMORY, Corpus, Vocabulary, cooccurrences, positive_pmi, stream, tallied
+from gpusos.vectorizers.languages import stop_terms_of
 from gpusos.vectorizers.protocol import Background, DeviceVectorizer, NothingToLearnError
 from gpusos.vectorizers.svd import RESOLUTION, times, truncated_svd
-from gpusos.vectorizers.tfidf import Tfidf, hashes_of, stop_terms_of
+from gpusos.vectorizers.tfidf import Tfidf, hashes_of
 from gpusos.vectorizers.tokens import tokenize
 
 _COUNTS = ("rank", "window", "max_terms")
@@ -37,7 +38,7 @@ class Glsa(DeviceVectorizer):
         More texts to learn words from.
     max_terms : int
         The vocabulary is this many of the commonest terms that two documents hold.
-    stop_words
+    stop_words : language, list of str or None
         As for `Tfidf`.
     device, threads, seed
         As for `Lsa`.

@@ -1,11 +1,12 @@
 """Texts as weighted term counts."""
 
+import warnings
 from collections.abc import Callable, Collection, Iterable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral, Real
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -16,14 +17,15 @@ from scipy.sparse import csr_array, vstack
 from gpusos.base import checks, host
 from gpusos.base.archive import FLOAT64, UINT64, Archive, Range, require, strings_in
 from gpusos.base.buffers import pack, to_arrow, to_numpy
-from gpusos.base.errors import InputError, InputTypeError, Message, Parameter
+from gpusos.base.errors import InputError, InputTypeError, InputWarning, Message, Parameter
 from gpusos.base.host import Item, Result
 from gpusos.inputs import Data, Texts, as_texts
+from gpusos.vectorizers.languages import language_named, language_note, stems_of, stop_terms_of
 from gpusos.vectorizers.protocol import Vectorizer, adapted
-from gpusos.vectorizers.stop_words import ENGLISH
-from gpusos.vectorizers.tokens import Counts, batches, count_lines, count_terms, tokenize
+from gpusos.vectorizers.tokens import Counts, batches, count_lines, count_terms, count_trigrams
 
 _DROPPED = -1  # the column of a term that is not in the vocabulary
+_EMPTY = pack([""])
 _WEIGHTS: Range = (1e-15, 50)  # ln((N + 1) / df), for any N that can be counted
 
 
@@ -43,8 +45,14 @@ class Tfidf(Vectorizer):
 
     Parameters
     ----------
-    stop_words : "english", list of str or None
-        "english" drops English function words, None drops nothing, and a list drops its tokens.
+    language : str
+        Its English name or its code, such as "german" or "de". It chooses the stop words and the stems.
+    stem : bool
+        Whether the terms are Snowball stems, so that "house" and "houses" are one.
+    analyzer : {"word", "char"}
+        "char" counts the trigrams of letters in each word, without accents: for names and misspelt texts.
+    stop_words : "auto", language, list of str or None
+        "auto" drops the function words of `language`, and for "char" nothing. A list drops its tokens.
     sublinear_tf : bool
         False weighs by `tf` in place of `1 + ln tf`.
     smooth_idf : bool
@@ -67,23 +75,31 @@ class Tfidf(Vectorizer):
     ['apple', 'green', 'red']
     """
 
-    saved_settings = ("stop_words", "sublinear_tf", "smooth_idf", "min_df", "max_df", "threads")
+    saved_settings = (
+        *("language", "stem", "analyzer", "stop_words"),
+        *("sublinear_tf", "smooth_idf", "min_df", "max_df", "threads"),
+    )
 
     terms_: np.ndarray
     idf_: np.ndarray
     pruned_: ArrayLike | None  # sorted `hashes_of` the terms that were seen but not kept; None if they were not saved
-    _count = staticmethod(count_terms)
 
     def __init__(
         self,
         *,
-        stop_words: str | Collection[str] | None = "english",
+        language: str = "english",
+        stem: bool = False,
+        analyzer: Literal["word", "char"] = "word",
+        stop_words: str | Collection[str] | None = "auto",
         sublinear_tf: bool = True,
         smooth_idf: bool = True,
         min_df: int = 1,
         max_df: float = 1.0,
         threads: int | None = None,
     ) -> None:
+        self.language = language
+        self.stem = stem
+        self.analyzer = analyzer
         self.stop_words = stop_words
         self.sublinear_tf = sublinear_tf
         self.smooth_idf = smooth_idf
@@ -118,6 +134,12 @@ class Tfidf(Vectorizer):
     def fit_transform(self, texts: Texts, y: object = None) -> csr_array:
         return self._weigh_all(self._learn(texts))
 
+    def learn(self, data: Any) -> csr_array:
+        rows = super().learn(data)
+        if self._drops_function_words and (note := language_note(as_texts(data), language_named(self.language))):
+            warnings.warn(InputWarning(note), stacklevel=2)
+        return rows
+
     def fit_count(self, texts: Texts) -> csr_array:
         """`fit` and `count` in one pass."""
         return vstack(self._learn(texts), format="csr")
@@ -138,10 +160,42 @@ class Tfidf(Vectorizer):
         """How often each text holds each term of the vocabulary."""
         return vstack(self._count_known(self._tally(texts)), format="csr")
 
+    @property
+    def stop_list(self) -> str | Collection[str] | None:
+        """`stop_words`, with the language in place of "auto": for other vectorizers that are to drop the same."""
+        return language_named(self.language) if self._follows_language else self.stop_words
+
+    @property
+    def _follows_language(self) -> bool:
+        return isinstance(self.stop_words, str) and self.stop_words == "auto"
+
+    @property
+    def _drops_function_words(self) -> bool:
+        return self._follows_language and self.analyzer == "word"
+
+    def _count(self, texts: pa.ChunkedArray) -> Counts:
+        if self.analyzer == "char":
+            return count_trigrams(texts, stop_terms_of(None if self._follows_language else self.stop_words))
+        return count_terms(texts)
+
+    def _counted(self, texts: pa.ChunkedArray) -> tuple[list[Counts], pa.LargeStringArray, list[np.ndarray]]:
+        """The counts of each batch, the distinct terms of all, and the places of each batch's terms among them."""
+        counts = self._map(self._count, batches(texts))
+        terms, places = _merge_terms(counts)
+        if not self.stem:
+            return counts, terms, places
+        # Stop words become the empty term first, since the stem of "beings" is not the word "be".
+        is_stop = pc.is_in(terms, stop_terms_of(self.stop_list))
+        stems = pc.if_else(is_stop, _EMPTY[0], stems_of(terms, language_named(self.language))).dictionary_encode()
+        return counts, stems.dictionary, [to_numpy(stems.indices, np.int32)[place] for place in places]
+
+    def _stop_terms(self) -> pa.LargeStringArray:
+        """The terms of `_counted` that stand for stop words."""
+        return _EMPTY if self.stem or self.analyzer == "char" else stop_terms_of(self.stop_list)
+
     def _tally(self, texts: Any) -> _Tally:
         self._require_fitted()
-        counts = self._map(self._count, batches(as_texts(texts)))
-        terms, places = _merge_terms(counts)
+        counts, terms, places = self._counted(as_texts(texts))
         wanted = np.array(terms.to_pylist(), object)
         columns = np.searchsorted(self.terms_[:-1], wanted)
         columns[self.terms_[columns] != wanted] = _DROPPED
@@ -167,7 +221,7 @@ class Tfidf(Vectorizer):
         places = np.flatnonzero(tally.columns == _DROPPED)
         if not len(places) or self.pruned_ is None:
             return places[:0]
-        stop_terms = set(stop_terms_of(self.stop_words).to_pylist())
+        stop_terms = set(self._stop_terms().to_pylist())
         places = places[[term not in stop_terms for term in tally.terms[places]]]
         if not len(pruned := np.asarray(self.pruned_)):
             return places
@@ -214,7 +268,7 @@ class Tfidf(Vectorizer):
             archive.write_array(f"{name}.pruned.npy", np.asarray(self.pruned_), UINT64)
 
     def read(self, archive: Archive, width: int, name: str = "tfidf") -> None:
-        stop_terms_of(self.stop_words)
+        self._check_terms()
         file = f"{name}.terms.arrow"
         terms = strings_in(archive.read_table(file, width), file, "term")
         ascend = pc.all(pc.less(terms[:-1], terms[1:]), min_count=0).as_py()
@@ -237,12 +291,10 @@ class Tfidf(Vectorizer):
     def _learn(self, texts: Any) -> list[csr_array]:
         """Sets the vocabulary and its weights, and returns the counts of each batch."""
         self._check_params()
-        stop_terms = stop_terms_of(self.stop_words)
         texts = as_texts(texts)
-        counts = self._map(self._count, batches(texts))
-        terms, places = _merge_terms(counts)
+        counts, terms, places = self._counted(texts)
         order = to_numpy(pc.sort_indices(terms), np.int64)
-        order = order[to_numpy(pc.is_in(terms, stop_terms).cast(pa.uint8()), np.uint8)[order] == 0]
+        order = order[to_numpy(pc.is_in(terms, self._stop_terms()).cast(pa.uint8()), np.uint8)[order] == 0]
         columns = _columns_of(order, len(terms))
         matrices = self._recount(counts, [columns[place] for place in places], len(order))
 
@@ -275,7 +327,16 @@ class Tfidf(Vectorizer):
     def _map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         return list(host.map_on_threads(function, items, self.threads or host.usable_cores()))
 
+    def _check_terms(self) -> None:
+        language, analyzer = language_named(self.language), checks.choice("analyzer", self.analyzer, ("word", "char"))
+        stop_terms_of(self.stop_list)
+        if checks.choice("stem", self.stem, (False, True)):
+            if analyzer == "char":
+                raise InputError(Parameter("stem", True), " is for words, not for trigrams of letters")
+            stems_of(_EMPTY, language)
+
     def _check_params(self) -> None:
+        self._check_terms()
         if not isinstance(self.min_df, Integral) or self.min_df < 1:
             raise InputError(Parameter("min_df"), f" must be a number of documents, at least 1, not {self.min_df!r}")
         if not isinstance(self.max_df, Real) or not 0 < self.max_df <= 1:
@@ -285,6 +346,8 @@ class Tfidf(Vectorizer):
     def _why_empty(self, documents: int, terms: int, content_terms: int) -> str:
         if not documents:
             return "there are no texts"
+        if not terms and self.analyzer == "char":
+            return "no text holds a letter or a digit, outside stop words"
         if not terms:
             return "no text holds a word of two or more letters or digits"
         if not content_terms:
@@ -295,7 +358,8 @@ class Tfidf(Vectorizer):
 class LineTfidf(Tfidf):
     """`Tfidf` for texts in which each line is one term, exactly as it is written."""
 
-    _count = staticmethod(count_lines)
+    def _count(self, texts: pa.ChunkedArray) -> Counts:
+        return count_lines(texts)
 
 
 @dataclass(eq=False)
@@ -319,20 +383,6 @@ def unfitted(given: Any, device: str | None, threads: int | None) -> Vectorizer:
     if given is not None and not (hasattr(given, "fit_transform") and hasattr(given, "transform")):
         raise InputTypeError(Parameter("vectorizer"), f" must have fit_transform and transform; got {given!r}")
     return adapted(Tfidf() if given is None else deepcopy(given)).on(device, threads)
-
-
-def stop_terms_of(stop_words: str | Collection[str] | None) -> pa.LargeStringArray:
-    if isinstance(stop_words, str):
-        if stop_words != "english":
-            raise InputError(
-                Parameter("stop_words"), f' must be "english", a list of words or None, not {stop_words!r}'
-            )
-        stop_words = ENGLISH
-    elif stop_words is None:
-        stop_words = []
-    elif not isinstance(stop_words, Collection) or not all(isinstance(word, str) for word in stop_words):
-        raise InputTypeError(Parameter("stop_words"), ' must be "english", a list of words or None')
-    return tokenize(list(stop_words))[0]
 
 
 def hashes_of(terms: Iterable[str]) -> np.ndarray:

@@ -37,6 +37,8 @@ _UNSPACED_BLOCKS = (
 )
 _UNSEEN, _SEPARATOR, _SPACED, _UNSPACED = range(4)
 _WINDOW = 2**16  # characters; a token takes far more room on its way than in the end
+_ACCENTS = re.compile("[\u0300-\u036f]")
+_ELIDED = "[.'’]"  # so that "I.B.M." is spelt as "IBM" is, and "O'Neil" as "ONeil"
 _BREAK = re.compile(r"[\s,\u3001\u3002]")  # separators that even a text without spaces has
 
 # Filled as characters are met: classifying all of Unicode would add a pause to every start.
@@ -140,6 +142,28 @@ def list_tokens(texts: pa.ChunkedArray) -> Tokens:
     spelt, distinct = terms_of_words[words_of_texts.indices], terms.dictionary_encode()
     places = to_numpy(distinct.indices, np.int32)[spelt.indices]
     return Tokens(distinct.dictionary, places, spelt.indptr[words_of_texts.indptr])
+
+
+def count_trigrams(texts: pa.ChunkedArray, stop_terms: pa.LargeStringArray) -> Counts:
+    """`count_terms` for spelling: each letter or digit with its two neighbours, of which a space marks a word's end."""
+    words, words_of_texts = _split_words(pc.replace_substring_regex(texts, _ELIDED, ""))
+    stop_words = set(map(_unaccented, stop_terms.to_pylist()))
+    folded = (word if word.isascii() else _unaccented(word) for word in words.to_pylist())
+    spelt = ["" if word in stop_words else word for word in folded]
+    codes = np.frombuffer(" ".join(["", *spelt, ""]).encode("utf-32-le"), np.uint32)
+    is_letter = _kinds(codes) != _SEPARATOR
+    codes, middles = np.where(is_letter, codes, ord(" ")).astype(np.int64), np.flatnonzero(is_letter)
+    # A code point has 21 bits, so a trigram is one integer.
+    encoded = to_arrow(codes[middles - 1] << 42 | codes[middles] << 21 | codes[middles + 1]).dictionary_encode()
+    letters = to_numpy(encoded.dictionary, np.int64)[:, None] >> [42, 21, 0] & 2**21 - 1
+    starts = 3 * np.arange(len(letters))
+    terms = _substrings(letters.astype("<u4").tobytes().decode("utf-32-le") + " ", starts, starts + 3)
+    offsets = np.searchsorted(middles, offsets_of(np.fromiter(map(len, spelt), np.int64, len(spelt)) + 1))
+    return Counts(terms, words_of_texts @ _ones(to_numpy(encoded.indices, np.int32), offsets, len(terms)))
+
+
+def _unaccented(word: str) -> str:
+    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", word).casefold()))
 
 
 def count_lines(texts: pa.ChunkedArray) -> Counts:

@@ -27,7 +27,7 @@ FUNCTIONS = {
     "compare": (gpusos.compare, *FITTING),
 }
 AS_FILES = {"self", "model", "data", "documents", "collection", "path", "paths", "out", "options", "common"}
-PYTHON_ONLY = {"progress", "rows", "graph", "sublinear_tf", "smooth_idf"}
+PYTHON_ONLY = {"progress", "rows", "graph", "sublinear_tf", "smooth_idf", "analyzer"}
 METHOD = {"order", "profile", "keep", "diagonal", "min_keep", "precomputed", "vectorizer", "seed"}
 NOT_FOR = {
     "duplicates": METHOD,
@@ -36,7 +36,8 @@ NOT_FOR = {
 }
 COMMAND_LINE_ONLY = {"help", "help_all", "output", "quiet", "json"}
 FOR_ANOTHER_CALL = {"dedupe", "by", "paper", "plan", "unit", "queries"}  # as docs/command-line.md says
-OWN_DEFAULTS = {"name", "rank", "max_sentences"}  # by the input; by --vectors; a limit that Python need not have
+# By the input; by --vectors, twice; a limit that Python need not have.
+OWN_DEFAULTS = {"name", "rank", "stop_words", "max_sentences"}
 
 every_command = pytest.mark.parametrize("command", FUNCTIONS)
 
@@ -86,7 +87,7 @@ def test_each_kind_of_vectors_takes_the_options_of_its_class():
 
     classes = {kind: class_of(kind) for kind in KINDS}
     for option, kinds in VECTOR_OPTIONS.items():
-        assert set(kinds) == {name for name, kind in classes.items() if option in parameters(kind)}, option
+        assert set(kinds) - {"chars"} == {name for name, kind in classes.items() if option in parameters(kind)}, option
 
 
 @pytest.mark.parametrize(

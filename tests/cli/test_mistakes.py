@@ -14,7 +14,7 @@ import pytest
         ("neighbors documents.csv --min_keep=3", 2, "did you mean --min-keep? (see 'gpusos neighbors --help')"),
         ("search documents.csv --query black cat", 2, "put quotes"),
         ("neighbors documents.csv --memory 2", 2, "add a unit"),
-        ("neighbors documents.csv --stop-words german", 2, "a file of words"),
+        ("neighbors documents.csv --stop-words words.txt", 2, "a file of words"),
         ("neighbors documents.csv --window 3", 2, "needs --vectors glsa"),
         ("neighbors", 2, "INPUT"),
         ("neighbors documents.csv -k many", 2, "'many'"),

@@ -39,7 +39,7 @@ def test_every_parameter_is_saved(tmp_path):
     model.save(tmp_path)
     assert repr(gpusos.load(tmp_path, device="cpu")) == repr(model)
     assert set(model.get_params(deep=False)) - set(RUNTIME) == {"order", "precomputed", "vectorizer", *chosen}
-    assert len(vectorizer.get_params()) == 6
+    assert len(vectorizer.get_params()) == len(vectorizer.saved_settings) == 9
 
 
 def test_a_foreign_vectorizer_is_passed_again(foreign, tmp_path):

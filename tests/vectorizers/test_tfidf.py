@@ -126,7 +126,7 @@ def test_an_empty_vocabulary_says_why(model, texts, reason):
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("stop_words", "french"), ("stop_words", [1]), ("min_df", 0.5), ("max_df", 5), ("threads", 0)],
+    [("stop_words", "klingon"), ("stop_words", [1]), ("min_df", 0.5), ("max_df", 5), ("threads", 0)],
 )
 def test_a_bad_parameter_is_named(name, value):
     with pytest.raises((TypeError, ValueError), match=name):
