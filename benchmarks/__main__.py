@@ -1,4 +1,4 @@
-"""Time gpusos beside its peers and at every kind of job, and write the performance page."""
+"""Time gpusos beside its peers, and write the performance page."""
 
 import argparse
 import sys
@@ -16,11 +16,11 @@ from benchmarks.speed.cases import Bench, Result
 def parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     add = parser.add_argument
-    add("--data", type=Path, metavar="DIR", help="holds 20newsgroups.jsonl and reuters21578.jsonl (default: fetch)")
+    add("--data", type=Path, metavar="DIR", help="holds 20newsgroups.jsonl (default: fetch)")
     add("--device", choices=catalog.DEVICES, default="cpu")
-    add("--only", nargs="+", default=["*"], metavar="NAME", help="rows, patterns, or: peers, workloads, routes")
+    add("--only", nargs="+", default=["*"], metavar="NAME", help="rows, or patterns of them")
     add("--smoke", action="store_true", help="tiny inputs; records nothing unless --page is given")
-    add("--page", type=Path, metavar="FILE", help="the page to fill; its results and charts lie beside it")
+    add("--page", type=Path, metavar="FILE", help="the page to fill; its results lie beside it")
     return parser
 
 

@@ -1,4 +1,4 @@
-# A Dask scheduler with one worker per GPU; docs/docker.md shows how to use it.
+# A Dask scheduler with one worker per GPU; docs/scale.md shows how to use it.
 # Whoever reaches a scheduler can run code on its workers, so its port is published on loopback only.
 name: gpusos
 

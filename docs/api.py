@@ -18,7 +18,7 @@ OPENING = """\
 <!-- Written by `python docs/api.py`. Edit the docstrings, not this page. -->
 # API reference
 
-Every public name, as `help()` shows it. [Using gpusos from Python](python.md) is the place to start.
+Every public name; `help()` also has an example of each method. [Python](python.md) is the place to start.
 Where a parameter takes *texts*, they may be a list, a pandas or Polars series, an Arrow array or any other iterable of
 strings. A *matrix* is one of NumPy, SciPy, CuPy or torch, with a row for each document. Every example needs:
 
@@ -40,6 +40,7 @@ SHARED = {
     "Methods of every vectorizer": (Vectorizer, ("fit", "fit_transform", "transform", "transform_queries")),
     "Methods of every model, transformer and vectorizer": (Estimator, ("get_params", "set_params")),
 }
+LABELS = {"Parameters": "", "Attributes": "Has "}
 # With the rest of the vectorizers' protocol, these serve other parts of the package.
 INTERNAL = {
     "Collection.numbered",
@@ -91,20 +92,19 @@ def call_of(name: str, public: Any) -> str:
     return f"`{name}({arguments})`"
 
 
-def listed(section: str) -> str:
-    items = re.findall(r"(?m)^(\S.*)((?:\n .*)*)", section)
-    return "\n".join(
-        f"- `{head}`" + "".join(f"\n  {line}" for line in dedent(text).splitlines() if line) for head, text in items
-    )
+def listed(title: str, section: str) -> str:
+    """A line for each item. Only parameters go without the title of their section."""
+    lines = []
+    for head, text in re.findall(r"(?m)^(\S.*)((?:\n .*)*)", section):
+        name, _, kind = head.partition(" : ")
+        opening = f"{LABELS.get(title, title + ' ')}`{name}`{f' ({kind})' if kind else ''}"
+        lines.append(f"- {opening}" + (f": {' '.join(text.split())}" if text.strip() else ""))
+    return "\n".join(lines)
 
 
 def paragraphs() -> Iterator[str]:
     yield OPENING
-    rows = [
-        f"| {chapter} | {', '.join(f'[{name}](#{name.lower()})' for name in names.split())} |"
-        for chapter, names in CHAPTERS.items()
-    ]
-    yield "\n".join(["| For | Names |", "|---|---|", *rows])
+    yield ", ".join(f"[{chapter}](#{chapter.lower().replace(' ', '-')})" for chapter in CHAPTERS) + "."
     current = None
     for chapter, name, public in entries():
         if chapter != current:
@@ -113,10 +113,12 @@ def paragraphs() -> Iterator[str]:
         sections = sections_of(public)
         if not inspect.isclass(public) or "Parameters" in sections:
             yield call_of(name, public)
-        for title, text in sections.items():
-            yield (
-                f"```pycon\n{text}\n```" if title == "Examples" else f"**{title}**\n\n{listed(text)}" if title else text
-            )
+        yield sections.pop("")
+        example = sections.pop("Examples")
+        if sections:
+            yield "\n".join(listed(title, text) for title, text in sections.items())
+        if "." not in name and chapter in CHAPTERS:
+            yield f"```pycon\n{example}\n```"
 
 
 def page() -> str:

@@ -1,6 +1,5 @@
 import json
 import shutil
-from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -39,16 +38,13 @@ def smoke(corpora, page, *only):
 
 
 def test_a_smoke_run_agrees_with_the_peers_and_fills_the_page(corpora, page):
-    one_size_each = {(case.table, case.title): case.name for case in catalog.cases("cpu")}
-    names = set(one_size_each.values()) - {"compile-200"}  # compiling from nothing takes seconds
+    names = {case.name for case in catalog.cases("cpu")} - {"compile"}  # compiling from nothing takes seconds
     assert smoke(corpora, page, *names) == 0
 
     assert set(load(page.with_suffix(".json"))["cpu"]) == names
     text = page.read_text(encoding="utf-8")
     assert "| Default method | 150 |" in text
-    assert "| Raw texts to neighbours |  | not measured |" in text
-    chart = ElementTree.parse(page.with_name("performance-cpu.svg"))
-    assert "sparse_dot_topn, twice" in chart.getroot().itertext()
+    assert "Compiling" not in text
 
 
 def test_a_partial_run_keeps_the_other_rows(corpora, page):
@@ -63,7 +59,7 @@ def test_a_partial_run_keeps_the_other_rows(corpora, page):
 def test_an_unknown_row_is_refused_with_the_names(corpora, page, capsys):
     with pytest.raises(SystemExit):
         smoke(corpora, page, "defualt")
-    assert "no row matches 'defualt'; the rows are first-order, default" in capsys.readouterr().err
+    assert "no row matches 'defualt'; the rows are default, local" in capsys.readouterr().err
 
 
 @pytest.mark.filterwarnings("ignore:Sparse CSR tensor support is in beta")

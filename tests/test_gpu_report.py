@@ -109,7 +109,7 @@ def test_the_twin_fills_the_page_with_what_ran_and_what_failed(log, page):
     assert "ran on 2030-01-02, on one Invented Card" in text
     assert "| Check | failed | 1 of the 2 cases that ran agree with the CPU |" in text
     assert "| Tests | out of time | 1,200 passed, 3 lacked a library |" in text
-    assert "| Default method | 1,000 | 10 ms |  | PyTorch | 120 ms | **12.0×** |" in text
+    assert "| Default method | 1,000 | 10 ms | PyTorch | 120 ms | **12.0×** |" in text
     assert "| Default method | device | 49 | 4 ms | `products` 3 ms |" in text
     assert load(page.with_suffix(".json"))["cuda"]["default"].setup == "Invented Card, 80 GiB."
 

@@ -1,16 +1,12 @@
 """The recipes that need the `recipes` extra, and skip without it. tests/test_manual.py runs the others."""
 
-import subprocess
-import sys
-
 import numpy as np
 import pytest
-from sklearn.metrics import adjusted_rand_score
 
-from tests.manual import DOCS, blocks_of, run_examples, run_python
+from tests.manual import DOCS, run_examples
 from tests.manual_files import write_files
 
-OPENING, *SECTIONS = (DOCS / "recipes.md").read_text(encoding="utf-8").split("\n## ")
+OPENING, *SECTIONS = (DOCS / "python.md").read_text(encoding="utf-8").split("\n## ")
 
 
 def section(heading):
@@ -22,25 +18,16 @@ def run_recipe(heading):
     return run_examples(f"{OPENING}\n{section(heading)}")
 
 
-def test_sentence_embeddings():
-    pytest.importorskip("sentence_transformers")
-    names = run_recipe("Sentence embeddings")
-    tensor = names["encoder"].encode(names["texts"], convert_to_tensor=True)
-    np.testing.assert_allclose(names["model"].matrix(tensor), names["model"].matrix(), atol=1e-4)
-
-
-@pytest.mark.filterwarnings("ignore:Graph is not fully connected")
-def test_embeddings_are_clustered_and_saved_and_another_process_gets_titles(tmp_path, monkeypatch):
+def test_a_saved_model_of_embeddings_answers_with_titles(tmp_path, monkeypatch):
     pytest.importorskip("sentence_transformers")
     write_files(tmp_path)
     monkeypatch.chdir(tmp_path)
-    first, later = blocks_of(section("Embed, cluster"))
-    run_python(first, names := {})
-    columns = names["papers"].columns.to_pydict()
-    assert adjusted_rand_score(columns["topic"], names["labels"]) == 1
-    printed = subprocess.run([sys.executable, "-c", later.code], capture_output=True, text=True, check=True).stdout
-    topics = dict(zip(columns["title"], columns["topic"], strict=True))
-    assert [topics[title] for title in printed.splitlines()] == ["floods"] * 3
+    names = run_recipe("Your own embeddings")
+    papers, model = names["papers"], names["model"]
+    topics = dict(zip(papers.titles.to_pylist(), papers.columns["topic"].to_pylist(), strict=True))
+    assert [topics[title] for title in names["titles"].to_pylist()] == ["floods"] * 3
+    tensor = names["encoder"].encode(papers.texts.to_pylist(), convert_to_tensor=True)
+    np.testing.assert_allclose(model.matrix(tensor), model.matrix(papers.vectors), atol=1e-4)
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

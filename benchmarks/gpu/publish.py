@@ -29,7 +29,7 @@ def publish(log: Log, path: Path) -> None:
     fill(path, "cuda-report", f"`make gpu-report` ran on {run['date']}, on one {setup['card']}:\n\n{steps}")
     profiles = list(_profiles(log))
     header = ["Work", "Where", "Calls", "Time", "The largest parts"]
-    fill(path, "cuda-profile", table(header, profiles) if profiles else "This is not measured.")
+    fill(path, "cuda-profile", table(header, profiles) if profiles else "")
 
 
 def _steps(log: Log) -> Iterator[list[str]]:

@@ -26,7 +26,7 @@ ROWS = {  # of docs/performance.md, by the step that times them
     "sparse": ("default", "default-100000", "first-order"),
     "dense": ("full", "full-fast", "hybrid", "hybrid-fast", "embeddings", "embeddings-fast"),
     "million": ("million",),
-    "others": ("texts", "lsa", "query-20000", "pairs-20000", "compile-200"),
+    "others": ("texts", "lsa", "query", "pairs", "compile"),
 }
 LINES_OF_PROFILE = 12
 SMOKE_CASES = 2
@@ -111,7 +111,7 @@ def rows(run: Run) -> None:
 
     cases = {case.name: case for case in catalog.cases("cuda")}
     for name in ROWS[run.step]:
-        if run.smoke and name.startswith("compile"):  # which has no small size
+        if run.smoke and name == "compile":  # which has no small size
             continue
         if catalog.run([cases[name]], run.bench, lambda name, result: run.log.add("row", name=name, **asdict(result))):
             run.fault(name, "failed, or disagreed with its peer")

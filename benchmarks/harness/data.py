@@ -17,11 +17,10 @@ import gpusos
 SMOKE_SIZE = 300
 POSTS = 18_846  # in 20 Newsgroups
 EMBEDDING_WIDTH = 384
-ACCENTS = str.maketrans("aeouc", "àéôüç")
 
 
 class MissingCorpus(Exception):
-    """The row needs a corpus that is not at hand."""
+    """The corpus is not at hand."""
 
 
 class Data:
@@ -34,7 +33,7 @@ class Data:
         self.folder = folder
         self.made_up = folder is None and not fetch
         self.smoke = smoke
-        self._vectors: dict[tuple[int | None, bool], sp.csr_array] = {}
+        self._vectors: dict[int | None, sp.csr_array] = {}
 
     def __str__(self) -> str:
         return f"Input: {'made-up texts, not ' * self.made_up}20 Newsgroups; sparse rows unsorted."
@@ -42,18 +41,18 @@ class Data:
     def scaled(self, size: int) -> int:
         return min(size, SMOKE_SIZE) if self.smoke else size
 
-    def texts(self, size: int | None = None, *, titles: bool = False) -> list[str]:
-        real = self._newsgroups["titles" if titles else "texts"]
+    def texts(self, size: int | None = None) -> list[str]:
+        real = self._newsgroups
         if size is None:
             return real
         if (size := self.scaled(size)) > len(real):
             return from_halves(real, size)
         return [real[row] for row in np.random.default_rng(0).permutation(len(real))[:size]]
 
-    def vectors(self, size: int | None = None, *, titles: bool = False) -> sp.csr_array:
-        if (size, titles) not in self._vectors:
-            self._vectors[size, titles] = unsorted(tfidf(self.texts(size, titles=titles)))
-        return self._vectors[size, titles]
+    def vectors(self, size: int | None = None) -> sp.csr_array:
+        if size not in self._vectors:
+            self._vectors[size] = unsorted(tfidf(self.texts(size)))
+        return self._vectors[size]
 
     def embeddings(self, size: int | None = None) -> np.ndarray:
         """A random projection of the TF-IDF vectors: the shape of sentence embeddings, without a model to fetch."""
@@ -61,15 +60,8 @@ class Data:
         directions = np.random.default_rng(0).standard_normal((vectors.shape[1], EMBEDDING_WIDTH), dtype=np.float32)
         return normalize(vectors @ directions + 1e-4)  # like a real encoder, give an empty text a direction too
 
-    def cosines(self, size: int, *, titles: bool = False) -> np.ndarray:
-        vectors = self.vectors(size, titles=titles)
-        return (vectors @ vectors.T).toarray()
-
-    def reuters(self) -> sp.csr_array:
-        return unsorted(tfidf(self._thinned(_joined(*self._read("reuters21578")))))
-
     @cached_property
-    def _newsgroups(self) -> dict[str, list[str]]:
+    def _newsgroups(self) -> list[str]:
         if self.made_up:
             titles, bodies = made_up_posts(self.scaled(POSTS))
         elif self.folder is None:
@@ -78,7 +70,7 @@ class Data:
             bodies = [post.partition("\n\n")[2] for post in posts]
         else:
             titles, bodies = self._read("20newsgroups")
-        return {"texts": self._thinned(_joined(titles, bodies)), "titles": self._thinned(titles)}
+        return self._thinned(_joined(titles, bodies))
 
     def _read(self, name: str) -> tuple[list[str], list[str]]:
         """Titles and bodies. Not by `gpusos.read`, whose libraries the GPU report must do without."""
@@ -134,22 +126,6 @@ def halves_of(texts: int, size: int) -> tuple[np.ndarray, np.ndarray]:
     """For both halves of each new text in turn: its source, and how far into that it starts."""
     random = np.random.default_rng(0)
     return random.integers(texts, size=2 * size), random.random(2 * size)
-
-
-def accented(texts: list[str]) -> list[str]:
-    return [text.lower().translate(ACCENTS) for text in texts]
-
-
-def rising(vectors: Any) -> Any:
-    """Add a shared feature that grows down the rows, so that every row's scores rise from first column to last."""
-    shared = np.linspace(1, 3, vectors.shape[0], dtype=np.float32)[:, None]
-    if sp.issparse(vectors):
-        return sp.hstack([vectors, sp.csr_array(shared)], format="csr")
-    return np.hstack([vectors, shared])
-
-
-def shuffled(vectors: Any) -> Any:
-    return vectors[np.random.default_rng(0).permutation(vectors.shape[0])]
 
 
 def count(documents: Any) -> int:

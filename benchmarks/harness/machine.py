@@ -22,6 +22,10 @@ def describe(device: str, threads: int) -> str:
     return f"{gpu}{hardware}. Python {platform.python_version()}, {versions}. BLAS: {_blas()}."
 
 
+def brief(threads: int) -> str:
+    return f"gpusos {gpusos.__version__} on {processor()}, {threads} threads"
+
+
 def processor() -> str:
     cpuinfo = Path("/proc/cpuinfo")
     lines = cpuinfo.read_text().splitlines() if cpuinfo.exists() else []

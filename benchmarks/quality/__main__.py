@@ -16,8 +16,7 @@ PAGE = DOCS / "quality.md"
 
 
 def papers_claims(results: replication.Results) -> dict[str, str]:
-    runs = replication.on_samples(results), replication.on_corpora(results)
-    return {"claims": replication.claims(*runs), "gains": replication.gains_by_collection(*runs)}
+    return {"claims": replication.claims(replication.on_samples(results), replication.on_corpora(results))}
 
 
 PARTS = {
@@ -26,7 +25,6 @@ PARTS = {
     "people": lambda results: neighbors.people(results.data),
     "short-texts": lambda results: neighbors.short_texts(results.data),
     "claims": papers_claims,
-    "times": lambda results: {"times": replication.paper_times(results.data)},
 }
 
 

@@ -1,10 +1,9 @@
-"""The paper, done again: the runs, the tests of its claims, and its table of times.
+"""The paper, done again: the runs, and the tests of its claims.
 
 Each method's figures are cached, so an interrupted command goes on.
 """
 
 import json
-import subprocess
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -14,11 +13,8 @@ from pathlib import Path
 from statistics import mean
 from typing import Any, NamedTuple
 
-import numpy as np
-
 import gpusos
 from benchmarks.harness.pages import table
-from benchmarks.harness.timing import once, repeated
 from benchmarks.quality.corpora import TITLES, corpus, sample
 from gpusos.evaluation.candidates import SHARES
 from gpusos.vectorizers.lsa import RULES
@@ -149,51 +145,9 @@ def _cell(finding: Finding | None) -> str:
     return f"**{verdict}**, holds in {sum(finding.holds)} of {len(finding.holds)}: {finding.figure}"
 
 
-def gains_by_collection(samples: Runs, corpora: Runs) -> str:
-    methods = ["full", PAPERS_CUT, "local 25%", THIRD, "lsa elbow", "lsa variance"]
-    rows = []
-    for run, found in sorted((samples | corpora).items(), key=lambda item: list(CORPORA).index(item[0].corpus)):
-        cells = [_signed(found[name]["aspect"]["change"]) if name in found else "" for name in methods]
-        first = f"{found[FIRST]['aspect']['means']['f']:.3f}"
-        rows.append([CORPORA[run.corpus], f"{run.size:,}" if run.size else "all", first, *cells])
-    return table(["Corpus", "Documents", "F at first order", *methods], rows)
-
-
 def _signed(share: float) -> str:
     return f"{share:+.1%}".replace("-", "−")
 
 
 def _range(values: Sequence[float], form: str) -> str:
     return f"{min(values):{form}} to {max(values):{form}}".replace("-", "−")
-
-
-DOCUMENTS = 2_235
-PAPER = {1.0: "312.79 s", 0.25: "4.13 times faster", 0.05: "27 times faster"}
-PATIENCE = 1.0
-
-
-def paper_times(data: Path) -> str:
-    posts = corpus(data, "20newsgroups")
-    first = gpusos.Similarity.paper(order=1).fit(posts.take(sample(len(posts), DOCUMENTS, seed=DOCUMENTS)))
-    scores = first.matrix()
-    seconds = {}
-    for keep in (1.0, *(share / 100 for share in SHARES)):
-        work = partial(_second_order, scores, keep)
-        work()
-        seconds[keep] = repeated(work, PATIENCE).seconds
-    rows = [
-        [f"{keep:.0%}", PAPER.get(keep, ""), f"{taken:.3f} s", f"{seconds[1.0] / taken:.1f}"]
-        for keep, taken in seconds.items()
-    ]
-    command = [sys.executable, "-m", "gpusos", "compare", str(data / "bbc.jsonl.xz"), "--label", "topic"]
-    whole = once(lambda: subprocess.run(command, check=True, capture_output=True)).seconds
-    return (
-        f"{table(['Share kept', 'The paper', 'Here', 'Times faster than uncut'], rows)}\n\n"
-        f"The whole command `gpusos compare` takes {whole:.1f} s on BBC. "
-        f"All times are on {first.plan.device} ({first.plan.description})."
-    )
-
-
-def _second_order(scores: np.ndarray, keep: float) -> np.ndarray:
-    profile = "full" if keep == 1 else "global"
-    return gpusos.Similarity.paper(keep, profile=profile, precomputed=True).fit(scores).matrix()

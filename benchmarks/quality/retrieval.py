@@ -1,11 +1,9 @@
-"""How well `gpusos.search` finds what is relevant, and how quickly. Fills the marked regions of docs/quality.md.
+"""How well `gpusos.search` finds what is relevant, beside bm25s. Fills its tables in docs/quality.md.
 
-python -m benchmarks.quality.retrieval --data DIR            quality, beside bm25s
-python -m benchmarks.quality.retrieval --data DIR --timing   the time of one query, on a quiet machine
+python -m benchmarks.quality.retrieval --data DIR
 """
 
 import argparse
-import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -18,7 +16,6 @@ import numpy as np
 
 import gpusos
 from benchmarks.harness import pages
-from benchmarks.harness.data import Data
 from benchmarks.harness.pages import DOCS, filled
 from gpusos.io.writing import write_run
 from gpusos.retrieval.translation import Translation
@@ -36,7 +33,6 @@ METHODS: dict[str, dict[str, Any]] = {
 }
 JUDGED = 10  # hits that the user looks at
 RARE_WORDS = 1_000
-TIMED_DOCUMENTS, TIMED_QUERIES = 100_000, 200
 
 Ranking = Sequence[int]
 
@@ -157,27 +153,6 @@ def quality(folder: Path) -> dict[str, str]:
     }
 
 
-def timing(folder: Path, size: int = TIMED_DOCUMENTS) -> dict[str, str]:
-    """Subject lines of newsgroup posts as queries, one call each."""
-    data = Data(folder)
-    with TemporaryDirectory() as place:
-        gpusos.Similarity().fit(data.texts(size)).save(Path(place, "model"))
-        model = gpusos.load(Path(place, "model"))
-        titles = data.texts(TIMED_QUERIES, titles=True)
-        has_terms = np.diff(model.vectorizer_.transform(titles).indptr) > 0
-        times = []
-        for query in np.array(titles, object)[has_terms]:
-            start = time.perf_counter()
-            gpusos.search(model, query)
-            times.append(time.perf_counter() - start)
-    median, slow = 1000 * np.percentile(times[1:], [50, 95])
-    return {
-        "search-timing": f"On a loaded model of {size:,} documents, on {model.plan.device} ({model.plan.description}), "
-        f"a default query takes {median:.1f} ms\nat the median and {slow:.1f} ms at the 95th percentile. "
-        f"The first takes {times[0]:.2f} s, and the slowest, which makes all\nthe inverted lists, {max(times):.2f} s."
-    }
-
-
 def write(regions: dict[str, str], page: Path = PAGE) -> None:
     text = page.read_text(encoding="utf-8")
     for region, content in regions.items():
@@ -189,9 +164,7 @@ def write(regions: dict[str, str], page: Path = PAGE) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--data", type=Path, required=True, metavar="DIR")
-    parser.add_argument("--timing", action="store_true")
-    args = parser.parse_args()
-    write(timing(args.data) if args.timing else quality(args.data))
+    write(quality(parser.parse_args().data))
 
 
 if __name__ == "__main__":

@@ -1,13 +1,11 @@
-"""How much meaning the vectorizers hold: by classifying with few labels, against people's ratings, and in search.
+"""How much meaning the vectorizers hold: by classifying with few labels, and against people's ratings.
 
     python -m benchmarks.quality.vectorizers --data DIR [--only PART]
 
-It fills their tables in docs/quality.md, which says what DIR holds. The part "documents" needs spaCy's model, and
-"times" a quiet machine.
+It fills their tables in docs/quality.md, which says what DIR holds. The part "documents" needs spaCy's model.
 """
 
 import argparse
-import time
 from collections.abc import Iterable, Iterator
 from io import BytesIO
 from pathlib import Path
@@ -168,23 +166,7 @@ def documents(folder: Path) -> dict[str, str]:
     return {"vectorizers": figures(header, document_vectors(Corpora(folder)))}
 
 
-def glsa_time(folder: Path) -> dict[str, str]:
-    texts = Corpora(folder).texts()
-    plan = gpusos.Similarity(vectorizer=gpusos.Glsa()).fit(texts[:2000]).plan  # compiles the kernels
-    start = time.perf_counter()
-    tokens = gpusos.Glsa().fit(texts).term_counts_.sum()
-    return {
-        "glsa-timing": f"On {plan.device} ({plan.description}), `Glsa().fit_transform` takes "
-        f"{time.perf_counter() - start:.1f} s for the {len(texts):,} texts of the three corpora,\n"
-        f"which hold {tokens / 1e6:.1f} million tokens of its vocabulary."
-    }
-
-
-def times(folder: Path) -> dict[str, str]:
-    return glsa_time(folder) | retrieval.timing(folder)
-
-
-PARTS = {"labels": labels, "words": words, "documents": documents, "search": retrieval.quality, "times": times}
+PARTS = {"labels": labels, "words": words, "documents": documents}
 
 
 def main() -> None:

@@ -1,5 +1,5 @@
-"""How long gpusos takes.
+"""How long gpusos takes. All of it goes into docs/performance.md.
 
-The rows of docs/performance.md are `races`, `gpu_races`, `workloads` and `routes`, which `catalog` lists and `page`
-shows. `survey`, `scale`, `cluster` and `explorer` are commands of their own, each with its page.
+`python -m benchmarks` runs the rows of `races`, `gpu_races` and `workloads`, which `catalog` lists and `page` shows.
+The other modules are commands of their own.
 """

@@ -16,11 +16,11 @@ LEAST_AGREEMENT = 0.98
 
 @dataclass
 class Rival:
-    """What a time is compared with: a peer, another input or another route."""
+    """A peer's time, and the share of its answers that agree with ours."""
 
     name: str
     seconds: float
-    agreement: float | None = None
+    agreement: float
 
 
 @dataclass
@@ -29,12 +29,11 @@ class Result:
     seconds: float
     first_call: float | None = None
     rivals: list[Rival] = field(default_factory=list)
-    route: str = ""
     setup: str = ""
 
     @property
     def agrees(self) -> bool:
-        return all(rival.agreement is None or rival.agreement >= LEAST_AGREEMENT for rival in self.rivals)
+        return all(rival.agreement >= LEAST_AGREEMENT for rival in self.rivals)
 
 
 @dataclass
@@ -43,7 +42,6 @@ class Bench:
     device: str
     threads: int
     patience: float  # seconds to spend repeating a measurement
-    fitted: dict[int, Any] = field(default_factory=dict)  # default models by size, for the rows that leave out `fit`
 
     def model(self, **settings: Any) -> Any:
         return gpusos.Similarity(device=self.device, threads=self.threads, **settings)
@@ -56,11 +54,8 @@ class Bench:
 @dataclass(frozen=True)
 class Case:
     name: str
-    table: str
     title: str
     run: Callable[[Bench], Result]
-    target: str = ""
-    cost: float = 0  # only orders the run, cheap rows first
 
 
 Results = dict[str, dict[str, Result]]

@@ -4,9 +4,8 @@ import traceback
 from collections.abc import Callable
 from fnmatch import fnmatch
 
-from benchmarks.harness.data import MissingCorpus
 from benchmarks.harness.pages import duration
-from benchmarks.speed import gpu_races, races, routes, workloads
+from benchmarks.speed import gpu_races, races, workloads
 from benchmarks.speed.cases import Bench, Case, Result
 
 DEVICES = ("cpu", "cuda")
@@ -14,20 +13,16 @@ DEVICES = ("cpu", "cuda")
 
 def cases(device: str) -> list[Case]:
     peers = races if device == "cpu" else gpu_races
-    return peers.cases() + workloads.cases(device) + routes.cases(device)
+    return peers.cases() + workloads.cases()
 
 
 def chosen(device: str, patterns: list[str]) -> list[Case]:
-    """The rows whose name or table matches a pattern, in running order: the peers, then the rest from cheap to dear."""
+    """The rows whose name matches a pattern."""
     rows = cases(device)
-
-    def matches(case: Case, pattern: str) -> bool:
-        return pattern == case.table or fnmatch(case.name, pattern)
-
     for pattern in patterns:
-        if not any(matches(case, pattern) for case in rows):
+        if not any(fnmatch(case.name, pattern) for case in rows):
             raise ValueError(f"no row matches {pattern!r}; the rows are {', '.join(case.name for case in rows)}")
-    return sorted((case for case in rows if any(matches(case, p) for p in patterns)), key=lambda case: case.cost)
+    return [case for case in rows if any(fnmatch(case.name, pattern) for pattern in patterns)]
 
 
 def run(cases: list[Case], bench: Bench, keep: Callable[[str, Result], None]) -> list[str]:
@@ -36,8 +31,6 @@ def run(cases: list[Case], bench: Bench, keep: Callable[[str, Result], None]) ->
     for case in cases:
         try:
             result = case.run(bench)
-        except MissingCorpus as reason:
-            print(f"{case.name:32}not measured: {reason}", flush=True)
         except Exception:  # one broken row must not cost the rest of a long run
             traceback.print_exc()
             failed.append(case.name)
@@ -51,8 +44,8 @@ def run(cases: list[Case], bench: Bench, keep: Callable[[str, Result], None]) ->
 
 def summary(result: Result) -> str:
     """One line, for watching a run."""
-    parts = [f"{result.route or 'gpusos'}: {duration(result.seconds)}"]
+    parts = [f"gpusos: {duration(result.seconds)}"]
     for rival in result.rivals:
-        agreement = "" if rival.agreement is None else f", {rival.agreement:.2%} agree"
-        parts.append(f"{rival.name}: {duration(rival.seconds)} ({rival.seconds / result.seconds:.1f}×{agreement})")
+        beside = f"{rival.seconds / result.seconds:.1f}×, {rival.agreement:.2%} agree"
+        parts.append(f"{rival.name}: {duration(rival.seconds)} ({beside})")
     return " | ".join(parts)

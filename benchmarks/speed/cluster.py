@@ -1,4 +1,4 @@
-"""Times one Dask worker against two, and records it in docs/clusters.md: `python -m benchmarks.speed.cluster`."""
+"""Times one Dask worker against two, and records it in docs/performance.md: `python -m benchmarks.speed.cluster`."""
 
 import argparse
 from importlib.metadata import version
@@ -15,8 +15,7 @@ from gpusos import Similarity
 from gpusos.base.host import usable_cores
 from gpusos.runners.cluster import LOOPBACK, NO_LIMIT
 
-PAGE = DOCS / "clusters.md"
-TARGET = 1.7
+PAGE = DOCS / "performance.md"
 WARM_UP_DOCUMENTS = 5000  # enough chunks that every worker loads its kernels
 
 
@@ -39,25 +38,17 @@ def report(vectors: Any) -> str:
     alone, one, two = timed(vectors, None), timed_on(1, vectors), timed_on(2, vectors)
     if not all(all(map(np.array_equal, alone.answer, other.answer)) for other in (one, two)):
         raise SystemExit("the cluster's neighbours differ from those of one process")
-    rows = {"One worker": one, "Two workers": two, "One process, without Dask": alone}
-    count = vectors.shape[0]
-    return "\n".join(
-        [
-            f"Fitting {count:,} documents of {vectors.nnz / count:.0f} terms and finding ten neighbours of each, with "
-            "the default method and one thread a process. Each ran once, and all gave the same bits.\n",
-            "| | Seconds | Speed against one worker |",
-            "|---|--:|--:|",
-            *(f"| {name} | {row.seconds:.1f} | {one.seconds / row.seconds:.2f}× |" for name, row in rows.items()),
-            f"\nThe target for two workers is {TARGET}×. The client and the scheduler ran on the same machine: "
-            f"{machine.describe('cpu', usable_cores())} Dask {version('distributed')}.",
-        ]
+    return (
+        f"With Dask, the default's neighbours of {vectors.shape[0]:,} texts take {pages.duration(one.seconds)} on one "
+        f"worker and {pages.duration(two.seconds)} on two, beside\n{pages.duration(alone.seconds)} in one process "
+        f"without it, at one thread a process (Dask {version('distributed')}, {machine.brief(usable_cores())})."
     )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, metavar="DIR", help="holds 20newsgroups.jsonl (default: fetch)")
-    parser.add_argument("--size", type=int, default=160_000, help="documents (default: %(default)s)")
+    parser.add_argument("--size", type=int, default=80_000, help="documents (default: %(default)s)")
     parser.add_argument("--page", type=Path, default=PAGE, help="the page to fill")
     args = parser.parse_args()
     content = report(Data(args.data).vectors(args.size))

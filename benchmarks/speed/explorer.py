@@ -1,4 +1,4 @@
-"""Times opening and panning a large map in Chromium, and records it in docs/explorer.md.
+"""Times opening and panning a large map in Chromium, and records it in docs/performance.md.
 
 `python -m benchmarks.speed.explorer`. The places and links are random, because only the page is timed.
 """
@@ -21,7 +21,7 @@ from gpusos.base.host import usable_cores
 from gpusos.maps.atlas import ORDER_NAMES, Atlas, View
 from gpusos.maps.explorer import write_page
 
-PAGE = DOCS / "explorer.md"
+PAGE = DOCS / "performance.md"
 WINDOW = {"width": 1440, "height": 900}
 CLUSTERS, LINKS, REASONS, TERMS = 60, 5, 3, 30_000
 REPEATS, FRAMES = 3, 120
@@ -85,7 +85,7 @@ def visit(browser: Any, file: Path) -> list[float]:
 def report(texts: list[str]) -> str:
     atlas = random_atlas(texts)
     lines = [
-        "| Page | Size | Map drawn | All read | Frame, median | Frame, 95th percentile | First search |",
+        "| Explorer | Size | Map drawn | All read | Frame, median | Frame, 95th percentile | First search |",
         "|---|--:|--:|--:|--:|--:|--:|",
     ]
     with TemporaryDirectory() as folder, chromium() as browser:
@@ -114,7 +114,7 @@ def main() -> None:
     args = parser.parse_args()
     content = report(Data(args.data).texts(args.size))
     print(content)
-    pages.fill(args.page, "speed", content)
+    pages.fill(args.page, "explorer", content)
 
 
 if __name__ == "__main__":

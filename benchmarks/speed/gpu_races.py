@@ -1,6 +1,5 @@
 """gpusos beside PyTorch on a GPU. PyTorch is imported when a row runs, so the rows can be listed without it."""
 
-from collections.abc import Callable
 from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
@@ -69,18 +68,17 @@ def million(bench: Bench) -> Result:
 
 
 def cases() -> list[Case]:
-    rows: list[tuple[str, str, Callable[[Bench], Result], str]] = [
-        ("default", "Default method", partial(default, size=None), "10×"),
-        ("default-100000", "Default method, 100,000 documents", partial(default, size=100_000), "25×"),
-        ("first-order", "First order, top 100, 100,000 documents", partial(first_order, k=100), "15×"),
-        ("full", "Full profiles", partial(dense_profiles, profile="full", fast=False), "6×"),
-        ("full-fast", "Full profiles, fast", partial(dense_profiles, profile="full", fast=True), "6×"),
-        ("hybrid", "Hybrid 25% cut", partial(dense_profiles, profile="hybrid", fast=False), "5×"),
-        ("hybrid-fast", "Hybrid 25% cut, fast", partial(dense_profiles, profile="hybrid", fast=True), "6×"),
-        ("embeddings", "200,000 embeddings, first order", partial(embeddings, fast=False), "4×"),
-        ("embeddings-fast", "200,000 embeddings, first order, fast", partial(embeddings, fast=True), "2.5×"),
-        ("texts", "Raw texts to neighbours", raw_texts, "10×"),
-        ("lsa", "LSA, rank 100", lsa_race, "20×"),
-        ("million", "Default method, a million documents", million, "8 s"),
+    return [
+        Case("default", "Default method", partial(default, size=None)),
+        Case("default-100000", "Default method, 100,000 documents", partial(default, size=100_000)),
+        Case("first-order", "First order, top 100, 100,000 documents", partial(first_order, k=100)),
+        Case("full", "Full profiles", partial(dense_profiles, profile="full", fast=False)),
+        Case("full-fast", "Full profiles, fast", partial(dense_profiles, profile="full", fast=True)),
+        Case("hybrid", "Hybrid 25% cut", partial(dense_profiles, profile="hybrid", fast=False)),
+        Case("hybrid-fast", "Hybrid 25% cut, fast", partial(dense_profiles, profile="hybrid", fast=True)),
+        Case("embeddings", "200,000 embeddings, first order", partial(embeddings, fast=False)),
+        Case("embeddings-fast", "200,000 embeddings, first order, fast", partial(embeddings, fast=True)),
+        Case("texts", "Raw texts to neighbours", raw_texts),
+        Case("lsa", "LSA, rank 100", lsa_race),
+        Case("million", "Default method, a million documents", million),
     ]
-    return [Case(name, "peers", title, run, target) for name, title, run, target in rows]

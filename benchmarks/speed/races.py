@@ -10,7 +10,7 @@ from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 import gpusos
-from benchmarks.harness.data import Data, accented, count
+from benchmarks.harness.data import Data, count
 from benchmarks.harness.timing import once, repeated, warmed
 from benchmarks.speed.cases import NEIGHBORS, Bench, Case, Result, Rival
 from benchmarks.speed.peers import cpu
@@ -84,20 +84,15 @@ def cpu_race(
     return run
 
 
-def numpy_race(load: Callable[[Data], Any], profile: str) -> Callable[[Bench], Result]:
+def numpy_race(profile: str) -> Callable[[Bench], Result]:
     peers: dict[str, Callable[..., Any]] = {"dense NumPy": partial(cpu.numpy_second_order, profile=profile)}
-    return cpu_race(load, peers, slow=profile == "global", profile=profile)
+    return cpu_race(Data.vectors, peers, slow=profile == "global", profile=profile)
 
 
-def tfidf_race(bench: Bench, *, rewrite: Callable[[list[str]], list[str]] = list) -> Result:
-    stop_words = rewrite(STOP_WORDS)
-    return race(
-        bench,
-        rewrite(bench.data.texts()),
-        gpusos.Tfidf(stop_words=stop_words).fit_transform,
-        {"scikit-learn": partial(cpu.sklearn_tfidf, stop_words=stop_words)},
-        agree=same_vectors,
-    )
+def tfidf_race(bench: Bench) -> Result:
+    ours = gpusos.Tfidf(stop_words=STOP_WORDS).fit_transform
+    peers: dict[str, Work] = {"scikit-learn": partial(cpu.sklearn_tfidf, stop_words=STOP_WORDS)}
+    return race(bench, bench.data.texts(), ours, peers, agree=same_vectors)
 
 
 def lsa_race(bench: Bench) -> Result:
@@ -113,18 +108,13 @@ def cases() -> list[Case]:
     )
     twice = partial(cpu_race, Data.vectors, {"sparse_dot_topn, twice": cpu.topn_second_order})
     embeddings = cpu_race(Data.embeddings, {"faiss flat": cpu.faiss_flat, "scikit-learn": cpu.sklearn_dense}, order=1)
-    rows: list[tuple[str, str, Callable[[Bench], Result], str]] = [
-        ("first-order", "First order", first_order, "4×"),
-        ("default", "Default method", twice(), "6×"),
-        ("local", "Local profiles", twice(profile="local"), "4×"),
-        ("tfidf", "Texts to TF-IDF", tfidf_race, "4×"),
-        ("tfidf-accents", "Accented texts to TF-IDF", partial(tfidf_race, rewrite=accented), "2.5×"),
-        ("embeddings", "Embeddings, first order", embeddings, "ahead of both"),
-        ("full-reuters", "Full profiles, Reuters", numpy_race(Data.reuters, "full"), "5×"),
-        ("pearson-reuters", "Pearson profiles, Reuters", numpy_race(Data.reuters, "pearson"), "5×"),
-        ("full", "Full profiles", numpy_race(Data.vectors, "full"), "8×"),
-        ("pearson", "Pearson profiles", numpy_race(Data.vectors, "pearson"), "8×"),
-        ("global", "Global 25% cut", numpy_race(Data.vectors, "global"), "1.2×"),
-        ("lsa", "LSA, rank 100", lsa_race, "1.5×"),
+    return [
+        Case("default", "Default method", twice()),
+        Case("local", "Local profiles", twice(profile="local")),
+        Case("first-order", "First order", first_order),
+        Case("embeddings", "Embeddings, first order", embeddings),
+        Case("full", "Full profiles", numpy_race("full")),
+        Case("global", "The paper's global cut", numpy_race("global")),
+        Case("tfidf", "Texts to TF-IDF", tfidf_race),
+        Case("lsa", "LSA, rank 100", lsa_race),
     ]
-    return [Case(name, "peers", title, run, target) for name, title, run, target in rows]

@@ -1,14 +1,12 @@
-"""Times every command and public call, at three sizes, on four kinds of input that nothing was tuned to.
+"""Times every command and public call, at three sizes, on input that nothing was tuned to.
 
-The inputs come first, then the uses, then the run that fills docs/timings.md.
+The inputs come first, then the uses, then the run that fills docs/performance.md.
 """
 
 import argparse
-import json
-import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
-from fnmatch import fnmatch
 from functools import cached_property, partial
 from operator import attrgetter
 from pathlib import Path
@@ -17,42 +15,37 @@ from typing import Any, NamedTuple
 
 import joblib
 import numpy as np
+import psutil
 import pyarrow as pa
-import pyarrow.csv
 import pyarrow.parquet
 
 import gpusos
 from benchmarks.harness import machine, pages
-from benchmarks.harness.data import EMBEDDING_WIDTH, accented, from_halves, halves_of, tfidf
+from benchmarks.harness.data import EMBEDDING_WIDTH, from_halves, halves_of, tfidf
 from benchmarks.harness.pages import DOCS, duration
-from benchmarks.harness.timing import once, repeated
+from benchmarks.harness.timing import once
+from gpusos.base.host import format_size
 
-KINDS = ("titles", "accented", "citations", "embeddings")
+KINDS = ("papers", "embeddings")
 CORPORA = ("reuters21578", "cranfield", "med", "bbc")
 REFERENCES = 30  # per paper
 FIELD = 200  # papers that cite much the same works
 
 
 def write_input(kind: str, size: int, corpora: Path, folder: Path) -> Path:
-    """A file of `size` documents. Each has a label, in the column `topic`."""
+    """A file of `size` documents. Each has a label, in the column `SC`, as Web of Science calls it."""
     real = gpusos.read([corpora / f"{name}.jsonl.xz" for name in CORPORA])
     topics = [topic or source for topic, source in zip(real.columns["topic"].to_pylist(), real.sources, strict=True)]
+    labels = [topics[row] for row in halves_of(len(real), size)[0][::2]]
     titles = from_halves([title or "" for title in real.titles.to_pylist()], size)
-    table = {"id": [f"d{row}" for row in range(size)], "title": titles}
-    table["topic"] = [topics[row] for row in halves_of(len(real), size)[0][::2]]
-    path = folder / f"{kind}-{size}.{'parquet' if kind == 'embeddings' else 'csv'}"
-    if kind == "citations":
-        path = path.with_suffix(".txt")
-        with path.open("w", encoding="utf-8") as file:
-            file.writelines(_export(titles, table["topic"]))
-    elif kind == "embeddings":
-        vectors = _embedded(from_halves(real.texts.to_pylist(), size))
-        table["embedding"] = pa.FixedSizeListArray.from_arrays(vectors.ravel(), EMBEDDING_WIDTH)
-        pyarrow.parquet.write_table(pa.table(table), path)
+    texts = from_halves(real.texts.to_pylist(), size)
+    if kind == "papers":
+        with (path := folder / "savedrecs.txt").open("w", encoding="utf-8") as file:
+            file.writelines(_export(titles, texts, labels))
     else:
-        if kind == "accented":
-            table |= {"title": accented(titles), "text": accented(from_halves(real.texts.to_pylist(), size))}
-        pyarrow.csv.write_csv(pa.table(table), path)
+        vectors = pa.FixedSizeListArray.from_arrays(_embedded(texts).ravel(), EMBEDDING_WIDTH)
+        table = {"id": list(map(_accession, range(size))), "title": titles, "SC": labels, "embedding": vectors}
+        pyarrow.parquet.write_table(pa.table(table), path := folder / "embeddings.parquet")
     return path
 
 
@@ -63,52 +56,52 @@ def _embedded(texts: list[str]) -> np.ndarray:
     return vectors @ directions + random.standard_normal(EMBEDDING_WIDTH, dtype=np.float32) / 2
 
 
-def _export(titles: list[str], topics: list[str]) -> Iterator[str]:
+def _export(titles: list[str], texts: list[str], topics: list[str]) -> Iterator[str]:
     """Web of Science's plain text. A paper cites works of its own field and some classics, by Zipf's law."""
     random, works = np.random.default_rng(0), 20 * FIELD
     yield "FN Clarivate Analytics Web of Science\nVR 1.0\n"
-    for paper, (title, topic) in enumerate(zip(titles, topics, strict=True)):
+    for paper, (title, text, topic) in enumerate(zip(titles, texts, topics, strict=True)):
         fields = np.where(random.random(REFERENCES) < 0.2, 0, 1 + paper % (len(titles) // FIELD + 1))
         cited = np.unique(fields * works + (works ** random.random(REFERENCES)).astype(int))
         references = "\n   ".join(map(_reference, cited.tolist()))
-        yield f"PT J\nAU Author, A\nTI {title}\nSC {topic}\nCR {references}\nPY 2020\nUT WOS:{paper:015}\nER\n\n"
+        yield f"PT J\nAU {_surname(paper)}, A\nTI {title}\nAB {text}\nSC {topic}\nCR {references}\n"
+        yield f"PY {1995 + paper % 30}\nUT {_accession(paper)}\nER\n\n"
     yield "EF\n"
 
 
+def _accession(paper: int) -> str:
+    return f"WOS:{paper:015}"
+
+
+def _surname(number: int) -> str:
+    return "".join("bdfgklmnprstvz"[int(digit)] + "aeiou"[int(digit) % 5] for digit in str(number)).title()
+
+
 def _reference(work: int) -> str:
-    surname = "".join("bdfgklmnprstvz"[int(digit)] + "aeiou"[int(digit) % 5] for digit in str(work // 3)).title()
-    cited = f"{surname} J, {1970 + work % 50}, J STUD {'ABCDEFG'[work % 7]}, V{1 + work % 89}, P{1 + work % 997}"
+    source = f"J STUD {'ABCDEFG'[work % 7]}, V{1 + work % 89}, P{1 + work % 997}"
+    cited = f"{_surname(work // 3)} J, {1970 + work % 50}, {source}"
     return f"{cited}, DOI 10.1000/w{work}" if work % 3 else cited
 
 
-WORDS = ("titles", "accented")
-MOST_FOR_SQUARE = 20_000  # documents, for work that ranks or returns all N² scores
-MOST_FOR_PARSING = 200
+PAPERS = ("papers",)
+LABEL, QUERY = "SC", "wheat exports fell"
+MOST_FOR_SQUARE = 10_000  # documents, for work that ranks or returns all N² scores
 
 
 class Subject:
     """An input file, and what is made from it. A use that makes one of these parts is timed as it does so."""
 
-    def __init__(self, kind: str, path: Path, device: str) -> None:
-        self.kind, self.path, self.device = kind, path, device
-        self.label = "SC" if kind == "citations" else "topic"
-        self.query = accented(["wheat exports fell"])[0] if kind == "accented" else "wheat exports fell"
-
-    @cached_property
-    def records(self) -> gpusos.Collection:
-        return gpusos.read(self.path)
+    def __init__(self, path: Path, device: str) -> None:
+        self.path, self.device = path, device
+        self.peak_bytes: dict[str, int] = {}  # by command
 
     @cached_property
     def documents(self) -> gpusos.Collection:
-        return gpusos.coupling(self.records) if self.kind == "citations" else self.records
+        return gpusos.read(self.path)
 
     @cached_property
     def model(self) -> gpusos.Similarity:
         return gpusos.Similarity(device=self.device).fit(self.documents)
-
-    @cached_property
-    def clusters(self) -> np.ndarray:
-        return gpusos.cluster(self.model)
 
     @cached_property
     def saved(self) -> Path:
@@ -120,17 +113,15 @@ class Subject:
         self.command("index", self.path, "-o", path := self.path.with_suffix(".model"))
         return path
 
-    def vectorized(self, name: str) -> Any:
-        vectorizer = gpusos.Tfidf() if name == "Tfidf" else getattr(gpusos, name)(device=self.device)
-        return vectorizer.fit_transform(self.documents.texts if self.kind in WORDS else self.documents.vectors)
-
-    def command(self, name: str, source: Path, *options: Any) -> None:
-        by = ["--by", "coupling"] if self.kind == "citations" and name in ("index", "compare") else []
-        line = [sys.executable, "-m", "gpusos", name, source, *by, "--device", self.device, *options]
-        if (
-            run := subprocess.run(list(map(str, line)), capture_output=True, text=True, cwd=self.path.parent)
-        ).returncode:
-            raise RuntimeError(run.stderr)
+    def command(self, name: str, *arguments: Any) -> None:
+        line = [sys.executable, "-m", "gpusos", name, *map(str, arguments), "--device", self.device]
+        with (log := self.path.with_name("log")).open("w") as messages:
+            child = psutil.Popen(line, stdout=messages, stderr=messages, cwd=self.path.parent)
+            while child.poll() is None:
+                self.peak_bytes[name] = max(self.peak_bytes.get(name, 0), child.memory_info().rss)
+                time.sleep(0.01)
+        if child.returncode:
+            raise RuntimeError(log.read_text())
 
 
 class Use(NamedTuple):
@@ -141,131 +132,84 @@ class Use(NamedTuple):
     most: int = sys.maxsize  # documents
 
 
+def _command(name: str, source: str, *options: Any, **limits: Any) -> Use:
+    part = {"FILE": "path", "MODEL": "index"}[source]
+    return Use(f"`gpusos {name} {source}`", lambda s: s.command(name, getattr(s, part), *options), part, **limits)
+
+
 def _vectorizer(name: str, **limits: Any) -> Use:
-    return Use(f"`{name}`", lambda s: s.vectorized(name), "documents", **limits)
+    return Use(f"`{name}`", lambda s: getattr(gpusos, name)(device=s.device).fit(s.documents), "documents", **limits)
 
 
-def _search(method: str) -> Use:
-    return Use(f"`search`, {method}", lambda s: gpusos.search(s.model, s.query, method=method), kinds=WORDS)
-
-
-def _on_index(name: str, *options: Any, **limits: Any) -> Use:
-    return Use(f"`gpusos {name} MODEL`", lambda s: s.command(name, s.index, *options), "index", **limits)
-
-
-CALLS = [
-    Use("`read`", attrgetter("records"), "path"),
-    Use("`duplicates`", lambda s: gpusos.duplicates(s.records, device=s.device), "records"),
-    Use("`find`, by id", lambda s: gpusos.find(s.records, s.records.ids[-1]), "records"),
-    Use("`coupling`", attrgetter("documents"), "records", ("citations",)),
-    Use("`cocitation`", lambda s: gpusos.cocitation(s.records), "records", ("citations",)),
-    Use("`sentences`", lambda s: gpusos.sentences(s.records), "records", WORDS),
-    _vectorizer("Tfidf", kinds=WORDS),
-    _vectorizer("Lsa"),
-    _vectorizer("Lpp"),
-    _vectorizer("Glsa", kinds=WORDS),
-    _vectorizer("Multilevel", kinds=("titles",), most=MOST_FOR_PARSING),
-    Use("`fit`", attrgetter("model"), "documents"),
-    Use("`neighbors`, `to_table`", lambda s: s.model.neighbors().to_table()),
-    Use("`neighbors` of 100 queries", lambda s: s.model.neighbors(queries=s.documents.take(np.arange(100)))),
-    Use("`pairs(0.9)`", lambda s: s.model.pairs(0.9)),
-    Use("`matrix`", lambda s: s.model.matrix(), most=MOST_FOR_SQUARE),
-    Use("`explain`", lambda s: s.model.explain(0, 1)),
-    Use("`profiles`", lambda s: s.model.profiles()),
-    Use("`save`", attrgetter("saved")),
-    Use("`load`, one row", lambda s: gpusos.load(s.saved, device=s.device).neighbors(rows=[0]), "saved"),
-    Use("`search`, three seeds", lambda s: gpusos.search(s.model, like=[0, 1, 2])),
-    *map(_search, ("bullseye", "cosine", "translation", "lpp")),
-    Use("`select`", lambda s: gpusos.select(s.model, 5)),
-    Use("`evaluate`", lambda s: gpusos.evaluate(s.model, s.label), most=MOST_FOR_SQUARE),
-    Use("`cluster`", attrgetter("clusters")),
-    Use("`cluster_names`", lambda s: gpusos.cluster_names(s.model, s.clusters), "clusters"),
-    Use("`layout`", lambda s: gpusos.layout(s.model)),
-    Use("`NeighborsTransformer`", lambda s: gpusos.NeighborsTransformer(device=s.device).fit_transform(s.documents)),
-]
 COMMANDS = [
-    Use("`gpusos dedupe FILE`", lambda s: s.command("dedupe", s.path, "-o", "out.parquet"), "path"),
-    Use("`gpusos duplicates FILE`", lambda s: s.command("duplicates", s.path, "-o", "out.csv"), "path"),
-    Use(
-        "`gpusos compare FILE`",
-        lambda s: s.command("compare", s.path, "--label", s.label),
-        "path",
-        most=MOST_FOR_SQUARE,
-    ),
+    _command("dedupe", "FILE", "-o", "out.parquet"),
+    _command("compare", "FILE", "--label", LABEL, most=MOST_FOR_SQUARE),
     Use("`gpusos index FILE`", attrgetter("index"), "path"),
-    _on_index("neighbors", "-o", "out.csv"),
-    _on_index("pairs", "--min-score", 0.9, "-o", "out.csv"),
-    _on_index("matrix", "-o", "out.npy", most=MOST_FOR_SQUARE),
-    Use("`gpusos search MODEL`", lambda s: s.command("search", s.index, "--query", s.query), "index", WORDS),
-    _on_index("search", "--like", "d0", kinds=("embeddings",)),
-    _on_index("search", "--like", f"WOS:{0:015}", kinds=("citations",)),
-    _on_index("summarize", kinds=WORDS),
-    _on_index("summarize", "--unit", "document", kinds=("citations", "embeddings")),
-    _on_index("map", "-o", "out.html"),
+    _command("neighbors", "MODEL", "-o", "out.csv"),
+    _command("pairs", "MODEL", "--min-score", 0.9, "-o", "out.csv"),
+    _command("matrix", "MODEL", "-o", "out.npy", most=MOST_FOR_SQUARE),
+    _command("search", "MODEL", "--query", QUERY, kinds=PAPERS),
+    _command("search", "MODEL", "--like", _accession(0), kinds=("embeddings",)),
+    _command("summarize", "MODEL", kinds=PAPERS),
+    _command("map", "MODEL", "-o", "out.html"),
+]
+CALLS = [  # but for those that are nearly all of a command
+    Use("`read`", attrgetter("documents"), "path"),
+    Use("`coupling`", lambda s: gpusos.coupling(s.documents), "documents", PAPERS),
+    _vectorizer("Lsa"),
+    _vectorizer("Glsa", kinds=PAPERS),
+    _vectorizer("Lpp", kinds=PAPERS),
+    Use("`fit`", attrgetter("model"), "documents"),
+    Use("`neighbors` of 100 queries", lambda s: s.model.neighbors(queries=s.documents.take(np.arange(100)))),
+    Use("`explain`", lambda s: s.model.explain(0, 1)),
+    Use("`search`", lambda s: gpusos.search(s.model, QUERY), kinds=PAPERS),
+    Use("`save`", attrgetter("saved")),
+    Use("`load`", lambda s: gpusos.load(s.saved, device=s.device), "saved"),
 ]
 
 
-PAGE = DOCS / "timings.md"
-SIZES = (200, 20_000, 200_000)
-STARTS = {
-    **{f"`import {name}`": ["-c", f"import {name}"] for name in ("scipy.sparse", "gpusos")},
-    **{f"`gpusos {word}`": ["-m", "gpusos", word] for word in ("--help", "info", "demo")},
-}
-Times = dict[str, dict[str, float]]  # by the use's name, then by kind and size
+PAGE = DOCS / "performance.md"
+INPUTS = (("papers", 1000), ("papers", 10_000), ("papers", 100_000), ("embeddings", 100_000))
+WARM_UP_DOCUMENTS = 200
+MEMORY = "Peak memory of `gpusos index`"
 
 
-def timed(uses: Sequence[Use], kind: str, size: int, data: Path, device: str) -> Iterator[tuple[str, float]]:
+def measured(uses: Sequence[Use], kind: str, size: int, data: Path, device: str) -> dict[str, str]:
+    """A column of the table, by the names of its rows."""
+    cells = {}
     with TemporaryDirectory() as folder:
-        subject = Subject(kind, write_input(kind, size, data, Path(folder)), device)
+        subject = Subject(write_input(kind, size, data, Path(folder)), device)
         for use in uses:
             if kind in use.kinds and size <= use.most:
                 getattr(subject, use.needs)
-                yield use.name, once(lambda use=use: use.run(subject)).seconds
+                cells[use.name] = duration(once(partial(use.run, subject)).seconds)
+                print(f"{size:,} {kind}", use.name, cells[use.name], sep="\t", flush=True)
+    if "index" in subject.peak_bytes:
+        cells[MEMORY] = format_size(subject.peak_bytes["index"])
+    return cells
 
 
-def tables(times: Times) -> str:
-    names = dict.fromkeys(use.name for use in [*COMMANDS, *CALLS])
-
-    def table(size: int) -> str:
-        rows = ([name, *(times.get(name, {}).get(f"{kind}-{size}") for kind in KINDS)] for name in names)
-        cells = [[name, *(duration(time) if time else "" for time in row)] for name, *row in rows if any(row)]
-        return f"### {size:,} documents\n\n" + pages.table(["Work", *map(str.title, KINDS)], cells)
-
-    return "\n\n".join(map(table, SIZES))
+def table(columns: dict[str, dict[str, str]]) -> str:
+    names = dict.fromkeys([*(use.name for use in [*COMMANDS, *CALLS]), MEMORY])
+    rows = ([name, *(cells.get(name, "") for cells in columns.values())] for name in names)
+    return pages.table(["Work", *columns], (row for row in rows if any(row[1:])))
 
 
-def starts() -> str:
-    def seconds(arguments: list[str]) -> float:
-        with TemporaryDirectory() as folder:  # for the demo's map
-            run = partial(subprocess.run, [sys.executable, *arguments], capture_output=True, check=True, cwd=folder)
-            return repeated(run, patience=1).seconds
-
-    return pages.table(["A new process", "Time"], ([name, duration(seconds(line))] for name, line in STARTS.items()))
-
-
-def main() -> None:
+def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed.survey", description=__doc__)
     parser.add_argument("--data", type=Path, required=True, metavar="DIR", help="holds the corpora")
     parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
-    parser.add_argument("--kinds", nargs="+", choices=KINDS, default=KINDS)
-    parser.add_argument("--sizes", nargs="+", type=int, choices=SIZES, default=SIZES)
-    parser.add_argument("--only", nargs="+", default=["*"], metavar="PATTERN", help="rows, such as 'gpusos map*'")
-    options = parser.parse_args()
-    uses = [use for use in [*CALLS, *COMMANDS] if any(fnmatch(use.name.replace("`", ""), p) for p in options.only)]
-    store = PAGE.with_name(f"timings-{options.device}.json")
-    times: Times = json.loads(store.read_text(encoding="utf-8")) if store.exists() else {}
+    parser.add_argument("--most", type=int, default=sys.maxsize, metavar="N", help="take at most so many documents")
+    parser.add_argument("--page", type=Path, default=PAGE, metavar="FILE", help="the page to fill")
+    options = parser.parse_args(arguments)
 
-    for kind in options.kinds:  # loads the libraries and kernels
-        list(timed([use for use in uses if use in CALLS], kind, SIZES[0], options.data, options.device))
-    setup = f"{starts()}\n\n{machine.describe(options.device, joblib.cpu_count())}"
-    for size in options.sizes:
-        for kind in options.kinds:
-            for name, seconds in timed(uses, kind, size, options.data, options.device):
-                print(f"{size:,}", kind, name, duration(seconds), sep="\t", flush=True)
-                times.setdefault(name, {})[f"{kind}-{size}"] = float(f"{seconds:.4g}")
-            lines = (f"{json.dumps(name)}: {json.dumps(row)}" for name, row in times.items())
-            store.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
-            pages.fill(PAGE, options.device, f"{setup}\n\n{tables(times)}")
+    for kind in KINDS:  # loads the libraries, and compiles the kernels
+        measured(CALLS, kind, WARM_UP_DOCUMENTS, options.data, options.device)
+    columns = {}
+    for kind, size in dict.fromkeys((kind, min(size, options.most)) for kind, size in INPUTS):
+        columns[f"{size:,} {kind}"] = measured([*COMMANDS, *CALLS], kind, size, options.data, options.device)
+        setup = f"With {machine.brief(joblib.cpu_count())}."
+        pages.fill(options.page, f"{options.device}-sizes", f"{table(columns)}\n\n{setup}")
 
 
 if __name__ == "__main__":
