@@ -19,6 +19,7 @@ from gpusos.maps.clusters import cluster as cluster
 from gpusos.maps.clusters import cluster_names as cluster_names
 from gpusos.maps.layouts import layout as layout
 from gpusos.maps.writing import write_map as write_map
+from gpusos.neighbor_graph import NeighborGraph as NeighborGraph
 from gpusos.reading import read as read
 from gpusos.results import Explanation as Explanation
 from gpusos.results import Neighbors as Neighbors

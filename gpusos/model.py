@@ -3,6 +3,7 @@
 `Similarity` is its public face. Search, maps and evaluation use it, and nothing of the engine behind it.
 """
 
+import logging
 import sys
 from collections.abc import Callable, Iterator
 from copy import copy
@@ -19,9 +20,9 @@ from gpusos.base import checks, host
 from gpusos.base.errors import InputError, InputTypeError, Message, Parameter
 from gpusos.base.host import require_room
 from gpusos.collection import Collection
-from gpusos.engine import dense, transfer
+from gpusos.engine import dense, given_graph, transfer
 from gpusos.engine.chunks import ChunkedScores, Runner
-from gpusos.engine.graph import NeighborGraph
+from gpusos.engine.graph import Graph
 from gpusos.engine.scores.cosines import Cosines, Sums, held_once
 from gpusos.engine.scores.matrix import (
     Matrix,
@@ -37,6 +38,7 @@ from gpusos.engine.state import ORDERS, Documents, Settings, State
 from gpusos.engine.steps import Step, fit_step
 from gpusos.engine.term_weights import WeightedCosines, learn_term_weights
 from gpusos.engine.workspace import Plan, Workspace
+from gpusos.neighbor_graph import NeighborGraph
 from gpusos.results import Explanation, Neighbors
 from gpusos.vectorizers.protocol import Vectorizer
 
@@ -44,6 +46,9 @@ __all__ = ["Model", "ScoreMatrix"]
 
 Built = TypeVar("Built")
 BATCH_PLACES = 2**18  # neighbours in a batch: enough to write efficiently
+LONG_RUN = 180  # seconds
+
+_log = logging.getLogger(__name__)
 
 
 class Model:
@@ -60,8 +65,10 @@ class Model:
         self.vectorizer: Vectorizer | None = documents.vectorizer
         self.collection, self.texts = documents.collection, documents.texts
         self._vectors, self._sums, self._runner = vectors, sums, runner
-        self._first = None if settings.precomputed else Cosines(vectors, sums, settings.is_fast(1))
-        self._graph: NeighborGraph | None = None
+        self._first = (
+            None if settings.precomputed else Cosines(vectors, sums, settings.is_fast(1), settings.approximate)
+        )
+        self._graph: Graph | None = None
         self._steps: list[Step] = []
         self._orders: list[ScoreMatrix] = []
         self._built: dict[Callable[[Model], Any], Any] = {}
@@ -87,8 +94,17 @@ class Model:
         vectorizer: Vectorizer | None = None,
         runner: Runner | None = None,
         steps: bool = True,
+        graph: NeighborGraph | None = None,
     ) -> "Model":
         """`vectorizer` is fitted here, if the data needs it. Without `steps`, `with_settings` is to add them."""
+        if isinstance(data, NeighborGraph):
+            if graph is not None:
+                raise InputError("give the graph either as the data or beside it, not both")
+            settings, graph = replace(settings, precomputed=True), data
+        if graph is not None:
+            settings = given_graph.settings_for(settings, graph)
+            if settings.precomputed:
+                return cls._of_graph(space, settings, data, graph, runner)._stepped_up()
         array, collection = inputs.array_of(data), data if isinstance(data, Collection) else None
         texts = inputs.as_texts(data) if array is None else None  # an iterator could not be read twice
         if array is not None and not (vectorizer and vectorizer.takes_matrices):
@@ -117,7 +133,25 @@ class Model:
             return cls(settings, replace(documents, width=width, features=features), vectors, sums, runner)
 
         model = space.retrying(first_order)
+        if graph is not None:
+            return model._stepped_up_from(graph)
+        if model.order > 1:
+            model._announce_long_run()
         return model._stepped_up() if steps else model
+
+    @classmethod
+    def _of_graph(
+        cls, space: Workspace, settings: Settings, data: Any, graph: NeighborGraph, runner: Runner | None
+    ) -> "Model":
+        """A graph without vectors is a sparse matrix of precomputed scores. A collection beside it gives the names."""
+        collection = replace(data, vectors=None) if isinstance(data, Collection) else None
+        if collection is None and data is not graph:
+            raise InputError("with ", Parameter("precomputed", True), ", only a Collection can stand beside a graph")
+        count = len(data)
+        documents = Documents(count, collection=collection, texts=None if collection is None else collection.texts)
+        scores = space.retrying(lambda: given_graph.as_scores(space, graph, count, whole=True))
+        sums = settings.sums(settings.rule(count).is_small_cut)
+        return space.retrying(lambda: cls(settings, documents, StoredScores(space, scores, whole=True), sums, runner))
 
     @classmethod
     def restore(cls, space: Workspace, state: State, runner: Runner | None = None) -> "Model":
@@ -165,6 +199,27 @@ class Model:
             self._add_step(self.space.retrying(self._next_step))
         return self
 
+    def _stepped_up_from(self, given: NeighborGraph) -> "Model":
+        space, rule, first = self.space, self.settings.rule(len(self)), self._first
+        assert first is not None
+        graph = space.retrying(lambda: given_graph.as_graph(space, given, len(self), rule.places))
+        recall, fast = space.retrying(lambda: given_graph.recall_of(given, first)), self.settings.is_fast(2)
+        step = space.retrying(lambda: fit_step(first.scores, first, graph, rule, 0, fast, ORDERS[0]))
+        self._add_step(replace(step, recall=recall))
+        return self._stepped_up()
+
+    def _announce_long_run(self) -> None:
+        """Before all exact first-order neighbours are found."""
+        settings, first = self.settings, self._first
+        if first is None or settings.approximate or (self.order > 1 and not settings.rule(len(self)).keeps_graph):
+            return
+        if (seconds := first.seconds()) > LONG_RUN:
+            duration = f"{seconds / 60:.0f} minutes" if seconds < 7200 else f"{seconds / 3600:.0f} hours"
+            estimate = (
+                f"the exact neighbours of {len(self):,} documents take roughly {duration} on {self.backend.name}; "
+            )
+            _log.warning(Message(estimate, Parameter("approximate", True), " finds nearly all of them much sooner"))
+
     def _next_step(self) -> Step:
         settings, order = self.settings, len(self._orders) + 1
         first, graph = (self._first, self._graph) if order == 2 else (None, None)
@@ -173,7 +228,8 @@ class Model:
             weighted = WeightedCosines(first, weights)
             below, graph = self._shared_out(weighted.scores, 1, weighted), None
         rule, fast = settings.rule(len(self)), settings.is_fast(order)
-        return replace(fit_step(below, first, graph, rule, settings.seed, fast, ORDERS[order - 2]), weighted=weighted)
+        step = fit_step(below, first, graph, rule, settings.seed, fast, ORDERS[order - 2])
+        return replace(step, weighted=weighted, recall=(weighted or first).recall() if first else None)
 
     def _add_step(self, step: Step) -> None:
         if not self._steps and step.graph and not step.weighted:
@@ -214,7 +270,7 @@ class Model:
 
     @property
     def plan(self) -> Plan:
-        thresholds = [step.rule.threshold for step in self._steps]
+        first, thresholds = self._first, [step.rule.threshold for step in self._steps]
         if thresholds and thresholds[0] is not None:
             thresholds[0] /= self.documents.scale
         return Plan(
@@ -228,6 +284,7 @@ class Model:
             tile_rows=self._orders[-1].tiles()[0].stop,
             kept=tuple(step.kept for step in self._steps),
             thresholds=tuple(thresholds),
+            recall=self._steps[0].recall if self._steps else self.space.retrying(first.recall) if first else None,
         )
 
     def filled(self) -> np.ndarray:
@@ -241,12 +298,19 @@ class Model:
         columns = found.indices if features is None else features[found.indices]
         return sp.csr_array((found.data, columns, found.indptr), shape=(len(held), self.documents.width))
 
-    def graph(self, places: int, stage: str = ORDERS[0]) -> NeighborGraph:
+    def graph(self, places: int, stage: str = ORDERS[0]) -> Graph:
         """The first-order graph, with at least this many places. It is computed only if the profiles needed less."""
         if self._graph is None or not self._graph.has(places):
             first = self.with_settings(order=1).scores()
-            self._graph = self.space.retrying(lambda: NeighborGraph.of(first, places, stage))
+            self._graph = self.space.retrying(lambda: Graph.of(first, places, stage))
         return self._graph
+
+    def public_graph(self) -> NeighborGraph:
+        """The graph that the profiles were made from; or else one from which the default's could be."""
+        held = self._steps[0].graph if self._steps else None
+        graph = held or self.graph(replace(self.settings, profile="smooth", keep="auto").rule(len(self)).places)
+        indices, scores = self.space.retrying(lambda: list(map(self.backend.get, (graph.indices, graph.scores))))
+        return NeighborGraph.unchecked(indices.copy(), scores / np.float32(self.documents.scale))
 
     def profiles(self, step: int) -> sp.csr_array:
         if step >= len(self._steps):
@@ -265,6 +329,13 @@ class Model:
 
     def query_vectors(self, queries: Any) -> Matrix:
         """New documents, as the fitted ones are held."""
+        if isinstance(queries, NeighborGraph):
+            if self._first is not None:
+                raise InputTypeError(Parameter("queries"), " can be a graph only if the model has no vectors")
+            scores = self.space.retrying(lambda: given_graph.as_scores(self.space, queries, len(self), whole=False))
+            return self.space.retrying(
+                lambda: transfer.scaled_scores(self.space, "queries", scores, self.documents.scale)
+            )
         vectorizer, array = self.vectorizer, inputs.array_of(queries)
         if array is None:
             if vectorizer is None:
@@ -320,6 +391,8 @@ class Model:
         """At least one batch. The queries are read now, and the batches found as they are taken."""
         vectors, positions, scores = self._asked(queries, rows)
         k, count = min(k, len(self) - (vectors is None)), len(positions)
+        if self.order == 1 and queries is None and rows is None:
+            self._announce_long_run()
         named = self.collection if queries is None else queries
         ids = [documents.ids if isinstance(documents, Collection) else None for documents in (named, self.collection)]
         cosines = partial(self._cosines, vectors) if self._steps else None
@@ -387,11 +460,20 @@ class Model:
         return ((positions[at], found) for at, found in chunks)
 
     def cosines(self, rows: Any, columns: Any, queries: Any = None) -> np.ndarray:
+        return self._cosines(*self._asked_pairs(rows, columns, queries))
+
+    def pair_scores(self, rows: Any, columns: Any, queries: Any = None) -> np.ndarray:
+        vectors, rows, columns = self._asked_pairs(rows, columns, queries)
+        if self.order == 1 or not len(rows):
+            return self._cosines(vectors, rows, columns)
+        return self.space.retrying(lambda: self.backend.get(self.scores(None, vectors).at(rows, columns)))
+
+    def _asked_pairs(self, rows: Any, columns: Any, queries: Any) -> tuple[Matrix | None, np.ndarray, np.ndarray]:
         vectors, positions, _ = self._asked(queries, None)
         rows, columns = checks.positions("rows", rows, len(positions)), checks.positions("columns", columns, len(self))
         if len(rows) != len(columns):
             raise InputError(f"rows and columns must be equally long; got {len(rows):,} and {len(columns):,}")
-        return self._cosines(vectors, rows, columns)
+        return vectors, rows, columns
 
     def explain(self, i: int, j: int) -> Explanation:
         def terms(*two: int) -> list[tuple[int, float]]:
@@ -441,7 +523,8 @@ def _scale_of_precomputed(space: Workspace, settings: Settings, scores: Any) -> 
 
 
 def _state_of(cosines: Cosines, fast: bool) -> State:
-    settings, vectors = Settings(precision="fast" if fast else "high"), cosines.vectors
+    settings = Settings(precision="fast" if fast else "high", approximate=cosines.approximate is not None)
+    vectors = cosines.vectors
     is_fixed = cosines.sums == "any" and cosines.scores.route == "sparse"  # or a worker might choose another route
     return State(settings, Documents(vectors.shape[1]), vectors.state(), "fixed" if is_fixed else cosines.sums)
 

@@ -22,6 +22,7 @@ from gpusos.engine.state import Settings, State
 from gpusos.engine.workspace import Plan, Route, Workspace
 from gpusos.inputs import Data, Positions, Shaped, array_of
 from gpusos.model import Model
+from gpusos.neighbor_graph import NeighborGraph
 from gpusos.results import Explanation, Neighbors
 from gpusos.runners import open_runner
 from gpusos.vectorizers.protocol import VectorizerLike
@@ -55,6 +56,7 @@ class Options(Runtime, total=False):
     diagonal: Diagonal
     min_keep: int
     precomputed: bool
+    approximate: bool
     vectorizer: VectorizerLike | None
     precision: Precision
     seed: int
@@ -81,6 +83,8 @@ class Similarity(Estimator):
         What each row keeps in any case under the global, hybrid and mean cuts.
     precomputed : bool
         Whether the input is already a square matrix of similarities.
+    approximate : bool
+        Whether a large collection's first-order neighbours are searched for among a few candidates.
     vectorizer : object, optional
         Turns texts into vectors: `Tfidf()` by default, `Lsa()`, or anything with `fit_transform` and `transform`.
     device : str
@@ -127,6 +131,7 @@ class Similarity(Estimator):
         diagonal: Diagonal = "nearest",
         min_keep: int = 10,
         precomputed: bool = False,
+        approximate: bool = False,
         vectorizer: VectorizerLike | None = None,
         device: str = "auto",
         memory: int | str | None = None,
@@ -143,6 +148,7 @@ class Similarity(Estimator):
         self.diagonal = diagonal
         self.min_keep = min_keep
         self.precomputed = precomputed
+        self.approximate = approximate
         self.vectorizer = vectorizer
         self.device = device
         self.memory = memory
@@ -176,14 +182,16 @@ class Similarity(Estimator):
         chosen: dict[str, Any] = {"vectorizer": Tfidf.paper(), "profile": "global", "diagonal": "keep", "min_keep": 0}
         return cls(keep=keep, **{**chosen, **others})
 
-    def fit(self, data: Data, y: object = None) -> Self:
+    def fit(self, data: Data | NeighborGraph, y: object = None, *, graph: NeighborGraph | None = None) -> Self:
         """Learns a collection, which is never changed.
 
         Parameters
         ----------
-        data : texts, Collection or matrix
+        data : texts, Collection, matrix or NeighborGraph
             Texts in any container, or a NumPy, SciPy, CuPy or torch matrix with one row per document.
         y : ignored
+        graph : NeighborGraph, optional
+            The first-order neighbours of `data`, if you have them already.
 
         Returns
         -------
@@ -195,13 +203,18 @@ class Similarity(Estimator):
         >>> gpusos.Similarity().fit([[1.0, 0.0], [0.8, 0.6], [0.0, 1.0]]).plan.documents
         3
         """
-        self._adopt(self._fit(data), copy(self.vectorizer))
+        self._adopt(self._fit(data, graph=graph), copy(self.vectorizer))
         return self
 
     @property
     def plan(self) -> Plan:
         """The device, routes and tile size, the share kept, and the number of empty documents."""
         return fitted(self).plan
+
+    @property
+    def graph_(self) -> NeighborGraph:
+        """The first-order neighbours that the profiles are made from, each row's own score among them."""
+        return fitted(self).public_graph()
 
     def neighbors(self, k: int = 10, *, queries: Data | None = None, rows: Positions | None = None) -> Neighbors:
         """The k nearest documents of every document, of some of them, or of new ones.
@@ -344,6 +357,25 @@ class Similarity(Estimator):
         """
         return fitted(self).cosines(rows, columns, queries)
 
+    def scores(self, rows: Positions, columns: Positions, *, queries: Data | None = None) -> np.ndarray:
+        """The scores of chosen pairs at the model's order, to re-rank candidates of your own.
+
+        Parameters
+        ----------
+        rows, columns, queries
+            As for `cosines`.
+
+        Returns
+        -------
+        float32 array of shape (pairs,)
+
+        Examples
+        --------
+        >>> gpusos.Similarity().fit([[1, 0], [1, 0], [0, 1]]).scores([0, 0], [1, 2]).round(2).tolist()
+        [1.0, 0.0]
+        """
+        return fitted(self).pair_scores(rows, columns, queries)
+
     def profiles(self, step: int = 0) -> sp.csr_array:
         """The unit profiles, whose cosines are the scores of the next order.
 
@@ -411,11 +443,11 @@ class Similarity(Estimator):
         state = vars(self) | {"client": None, "_opened_with": None}
         return state if self._model is None else state | {"_model": None, "_state": self._state or self._model.state()}
 
-    def _fit(self, data: Data, steps: bool = True) -> Model:
+    def _fit(self, data: Data | NeighborGraph, steps: bool = True, graph: NeighborGraph | None = None) -> Model:
         settings = Settings.checked(self.get_params(deep=False))
         space, runner = self._open(array_of(data))
         vectorizer = unfitted(self.vectorizer, self._own_device(array_of(data)), space.threads)
-        return Model.fit(space, settings, data, vectorizer, runner, steps)
+        return Model.fit(space, settings, data, vectorizer, runner, steps, graph)
 
     def _adopt(self, fitted: Model | State, given_vectorizer: Any) -> None:
         self._model, self._state = (fitted, None) if isinstance(fitted, Model) else (None, fitted)

@@ -13,7 +13,19 @@ import gpusos
 PACKAGE = Path(gpusos.__file__).parent
 # A part of the package may import only from itself and from the parts before it.
 LAYERS = [
-    *("base", "collection", "inputs", "backends", "io", "engine", "results", "vectorizers", "model", "saving"),
+    *(
+        "base",
+        "collection",
+        "inputs",
+        "neighbor_graph",
+        "backends",
+        "io",
+        "engine",
+        "results",
+        "vectorizers",
+        "model",
+        "saving",
+    ),
     *("reading", "runners", "similarity", "transformer"),
     *(APPLICATIONS := ("bibliography", "evaluation", "retrieval", "maps", "cli")),
     "__main__",

@@ -106,6 +106,9 @@ class Selection(Protocol):
         With `clip`, values count as at most 1 and at least -1, and the block itself may be clipped.
         """
 
+    def offer_to(self, rows: Array, block: Array, first_column: int) -> None:
+        """`offer` of a C-contiguous block to these distinct int64 rows."""
+
     def offer_product(self, left: Csr, right: Postings, first_row: int, mirror: bool) -> None:
         """Offers the positive scores of `left @ right.T`, which is never stored.
 
@@ -155,7 +158,8 @@ class Backend(Protocol):
     def unit_rows(self, matrix: Csr) -> Csr:
         """`float32(float64(x) / sqrt(s))`, where `s` adds the row's squares in float64, in order; 0 if s is."""
 
-    def postings(self, right: Csr, wide: bool) -> Postings: ...
+    def postings(self, right: Csr, wide: bool, linear: bool = False) -> Postings:
+        """With `linear`, the best scores and the pairs of a row cost time only for the columns that it touches."""
 
     def sparse_tile(self, left: Csr, right: Postings) -> Array:
         """`left @ right.T` in fixed point, as a dense tile."""

@@ -17,6 +17,7 @@ Read in this order; each file imports only those above it.
     term_weights    what the smooth profiles of short texts weigh their terms by
     smooth          the default profile, made from the graph
     state           the settings, and a fitted model as plain values
+    given_graph     a user's graph, in the form of the engine's own
     factored        full and Pearson similarity without storing the profiles
     steps           one step up, fitted
     chunks          hands rows to other machines, or to a checkpoint

@@ -14,7 +14,7 @@ import scipy.sparse as sp
 from gpusos.backends.protocol import Array, Top
 from gpusos.base.host import Result, slices
 from gpusos.engine import dense
-from gpusos.engine.scores.matrix import NO_LIMIT, PairLimit, ScoreMatrix, collect_pairs
+from gpusos.engine.scores.matrix import NO_LIMIT, PairLimit, ScoreMatrix, WrappedScores, collect_pairs
 from gpusos.engine.state import State
 
 Arrays = tuple[np.ndarray, ...]
@@ -72,22 +72,12 @@ class Runner(Protocol):
         """The result for each chunk, in order and lazily."""
 
 
-class ChunkedScores(ScoreMatrix):
+class ChunkedScores(WrappedScores):
     """The whole collection's scores, with their consumers' work handed to a runner."""
 
     def __init__(self, inner: ScoreMatrix, runner: Runner, order: int, state: Callable[[], State]) -> None:
-        super().__init__(inner.space, inner.shape, whole=True)
-        self.inner, self.runner, self.order, self.state = inner, runner, order, cache(state)
-        self.route, self.time_per_score = inner.route, inner.time_per_score
-
-    def tile(self, rows: slice) -> Array:
-        return self.inner.tile(rows)
-
-    def tiles(self) -> list[slice]:
-        return self.inner.tiles()
-
-    def take(self, positions: Array) -> ScoreMatrix:
-        return self.inner.take(positions)
+        super().__init__(inner)
+        self.runner, self.order, self.state = runner, order, cache(state)
 
     def top(self, k: int, then: Callable[[slice, Top], Result], stage: str) -> Iterator[Result]:
         for rows, arrays in self._run(Request("top", k), k, stage):

@@ -10,7 +10,7 @@ from gpusos.engine.scores.matrix import ScoreMatrix
 
 
 @dataclass(frozen=True, eq=False)
-class NeighborGraph:
+class Graph:
     """Each document's best scores as they are, before any diagonal rule: so, as a rule, its own comes first.
 
     Both arrays have a row for each document, best first, with ties in the order of their columns.
@@ -20,7 +20,7 @@ class NeighborGraph:
     scores: Array  # float32
 
     @classmethod
-    def of(cls, scores: ScoreMatrix, places: int, stage: str) -> "NeighborGraph":
+    def of(cls, scores: ScoreMatrix, places: int, stage: str) -> "Graph":
         """The graph of a score matrix, on its device."""
         shape = len(scores), min(places, scores.shape[1])
         graph = cls(scores.backend.xp.empty(shape, np.int32), scores.backend.xp.empty(shape, np.float32))
@@ -31,9 +31,9 @@ class NeighborGraph:
         list(scores.top(shape[1], store, stage))
         return graph
 
-    def moved(self, move: Callable[[Array], Array]) -> "NeighborGraph":
+    def moved(self, move: Callable[[Array], Array]) -> "Graph":
         """On the host or the device, by a backend's `get` or `put`."""
-        return NeighborGraph(move(self.indices), move(self.scores))
+        return Graph(move(self.indices), move(self.scores))
 
     def has(self, places: int) -> bool:
         return self.indices.shape[1] >= min(places, len(self.indices))

@@ -12,7 +12,7 @@ import numpy as np
 from gpusos.backends.protocol import Array, Backend, Csr, Top
 from gpusos.base.host import slices
 from gpusos.engine import sparse
-from gpusos.engine.graph import NeighborGraph
+from gpusos.engine.graph import Graph
 from gpusos.engine.profiles import Rule
 from gpusos.engine.workspace import Workspace
 
@@ -30,9 +30,7 @@ class Excess(NamedTuple):
     sharp: Array
 
 
-def smooth_profiles(
-    space: Workspace, rule: Rule, fitted: NeighborGraph, stage: str, new: NeighborGraph | None = None
-) -> Csr:
+def smooth_profiles(space: Workspace, rule: Rule, fitted: Graph, stage: str, new: Graph | None = None) -> Csr:
     """The unit profiles of the fitted documents; or of new ones, from their best scores with those."""
     backend, xp, count = space.backend, space.backend.xp, len(fitted.indices)
     averaged, longest = min(rule.k, math.ceil(rule.k / 8) + 1), min(count, rule.k + SHARP_ENTRIES)
@@ -48,7 +46,7 @@ def smooth_profiles(
         nearest, among = columns[:, :averaged], theirs
         if among is None:
             needed = nearest.astype(np.int64).ravel()
-            among = _excess(space, rule, NeighborGraph(*fitted.top(needed, rule.places)), needed)
+            among = _excess(space, rule, Graph(*fitted.top(needed, rule.places)), needed)
             nearest = backend.put(np.arange(nearest.size, dtype=np.int32).reshape(nearest.shape))
         # 3. The average, weighted by excess: the squares of the roots.
         others = Top(nearest, xp.square(_unit(backend, roots[:, :averaged]))), Top(among.columns, among.roots)
@@ -65,7 +63,7 @@ def smooth_profiles(
     return sparse.stack(xp, space.map(profiles, tiles, stage and f"{stage}: smoothing"), rows_in_all * longest)
 
 
-def _excess(space: Workspace, rule: Rule, graph: NeighborGraph, own: Array | None) -> Excess:
+def _excess(space: Workspace, rule: Rule, graph: Graph, own: Array | None) -> Excess:
     backend, xp, count = space.backend, space.backend.xp, len(graph.indices)
     k, sharp, places = rule.k, min(rule.k, SHARP_ENTRIES), min(rule.k + 1, graph.indices.shape[1])
     out = Excess(xp.empty((count, k), np.int32), xp.empty((count, k), np.float32), xp.empty((count, sharp), np.float32))

@@ -8,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 
 from gpusos.base import checks
+from gpusos.base.errors import InputError, Parameter
 from gpusos.collection import Collection
-from gpusos.engine.graph import NeighborGraph
-from gpusos.engine.profiles import DIAGONALS, PROFILES, Rule, kept_per_row
+from gpusos.engine.graph import Graph
+from gpusos.engine.profiles import DIAGONALS, NEAREST, PROFILES, Rule, kept_per_row
 from gpusos.engine.scores.cosines import Sums
 from gpusos.engine.scores.matrix import DistinctRows
 
@@ -29,10 +30,11 @@ class Settings:
     precomputed: bool = False
     precision: str = "high"
     seed: int = 0
+    approximate: bool = False
 
     @classmethod
     def checked(cls, given: Mapping[str, Any]) -> "Settings":
-        return cls(
+        settings = cls(
             order=checks.choice("order", checks.whole_number("order", given["order"], least=1), (1, 2, 3)),
             profile=checks.choice("profile", given["profile"], PROFILES),
             keep=checks.keep(given["keep"]),
@@ -41,7 +43,15 @@ class Settings:
             precomputed=bool(checks.choice("precomputed", given["precomputed"], (False, True))),
             precision=checks.choice("precision", given["precision"], ("high", "fast")),
             seed=checks.whole_number("seed", given["seed"], least=0),
+            approximate=bool(checks.choice("approximate", given.get("approximate", False), (False, True))),
         )
+        if settings.approximate and (settings.precomputed or (settings.order > 1 and settings.profile not in NEAREST)):
+            raise InputError(
+                Parameter("approximate", True),
+                " finds each vector's nearest neighbours, so it goes only with the smooth"
+                " and local profiles, and not with precomputed scores",
+            )
+        return settings
 
     def rule(self, documents: int) -> Rule:
         """Without a threshold: each step fits its own."""
@@ -73,8 +83,9 @@ class StepState:
     threshold: float | None
     kept: float
     profiles: DistinctRows | None  # None on the factored route, which holds none
-    graph: NeighborGraph | None = None  # that the profiles were made from, if they were
+    graph: Graph | None = None  # that the profiles were made from, if they were
     term_weights: np.ndarray | None = None  # under which that graph's scores are the cosines
+    recall: float | None = None  # of that graph, if it was given or is approximate
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from gpusos.base.errors import Message, Parameter
 from gpusos.base.host import require_room
 from gpusos.engine import dense, sparse, workspace
 from gpusos.engine.factored import DenseFactored, SparseFactored, factors_of_scores, factors_of_vectors
-from gpusos.engine.graph import NeighborGraph
+from gpusos.engine.graph import Graph
 from gpusos.engine.profiles import NEAREST, THRESHOLDED, LazyProfiles, Rule, hybrid_sample, shared_threshold
 from gpusos.engine.scores.cosines import Cosines, held_once
 from gpusos.engine.scores.matrix import Matrix, ScoreMatrix, StoredScores
@@ -29,8 +29,9 @@ class Step:
     profiles: ScoreMatrix
     kept: float  # the share of the N² values that the profiles keep
     above: Cosines | SparseFactored | DenseFactored  # the cosines of the profiles
-    graph: NeighborGraph | None = None  # that the profiles were made from, if they were
+    graph: Graph | None = None  # that the profiles were made from, if they were
     weighted: WeightedCosines | None = None  # what that is the graph of, if not of the scores below
+    recall: float | None = None  # of that graph, if it was given or is approximate
 
     @classmethod
     def restore(cls, space: Workspace, rule: Rule, state: StepState, first: Cosines | None, fast: bool) -> "Step":
@@ -38,13 +39,13 @@ class Step:
         rule, profiles = replace(rule, threshold=state.threshold), state.profiles.on(space)
         graph = state.graph and state.graph.moved(space.backend.put)
         weighted = None if first is None or state.term_weights is None else WeightedCosines(first, state.term_weights)
-        return cls(rule, profiles, state.kept, _cosines(rule, profiles, fast), graph, weighted)
+        return cls(rule, profiles, state.kept, _cosines(rule, profiles, fast), graph, weighted, state.recall)
 
     def state(self) -> StepState:
         get = self.profiles.backend.get
         profiles = self.profiles.state() if isinstance(self.profiles, StoredScores) else None
         graph, weights = self.graph and self.graph.moved(get), get(self.weighted.weights) if self.weighted else None
-        return StepState(self.rule.threshold, self.kept, profiles, graph, weights)
+        return StepState(self.rule.threshold, self.kept, profiles, graph, weights, self.recall)
 
     def of_new(self, below: ScoreMatrix, vectors: Matrix) -> ScoreMatrix:
         """The scores of new documents, from their scores one order below and their unit vectors."""
@@ -57,7 +58,7 @@ class Step:
 def fit_step(
     below: ScoreMatrix,
     first: Cosines | None,
-    graph: NeighborGraph | None,
+    graph: Graph | None,
     rule: Rule,
     seed: int,
     fast: bool,
@@ -75,10 +76,10 @@ def fit_step(
             below = below.stored(stage)
         source = hybrid_sample(below, seed) if rule.profile == "hybrid" else below
         rule = replace(rule, threshold=shared_threshold(source, rule, f"{stage}: threshold"))
-    if not rule.keeps_graph:
+    if rule.profile not in NEAREST or (graph and not graph.has(rule.places)):
         graph = None
-    elif graph is None or not graph.has(rule.places):
-        graph = NeighborGraph.of(below, rule.places, stage)
+    if graph is None and rule.keeps_graph:
+        graph = Graph.of(below, rule.places, stage)
     matrix, entries = unit_profiles(below, rule, graph, as_dense, stage)
     profiles, kept = held_once(below.space, matrix), 1.0 if whole else entries / len(below) ** 2
     return Step(rule, profiles, kept, _cosines(rule, profiles, fast), graph)
@@ -89,14 +90,14 @@ def _cosines(rule: Rule, profiles: StoredScores, fast: bool) -> Cosines:
 
 
 def unit_profiles(
-    below: ScoreMatrix, rule: Rule, graph: NeighborGraph | None, as_dense: bool, stage: str
+    below: ScoreMatrix, rule: Rule, graph: Graph | None, as_dense: bool, stage: str
 ) -> tuple[Matrix, int]:
     """The profiles of these rows, and how many of their values are not zero. `graph` is the collection's."""
     backend, width = below.backend, below.shape[1]
     xp = backend.xp
     if rule.profile == "smooth":
         assert graph is not None
-        new = None if below.whole else NeighborGraph.of(below, rule.places, stage)
+        new = None if below.whole else Graph.of(below, rule.places, stage)
         profiles = smooth_profiles(below.space, rule, graph, stage, new)
     elif rule.profile == "local":
 

@@ -24,7 +24,7 @@ def learn_term_weights(first: Cosines) -> np.ndarray | None:
     if np.diff(vectors.matrix.offsets)[vectors.held_at(np.arange(count))].mean() > MOST_TERMS:
         return None
     sample, width = np.arange(SAMPLED) * count // SAMPLED, vectors.shape[1]
-    found = neighbor_tiles(first.scores.take(vectors.backend.put(sample)), NEIGHBORS, "")
+    found = neighbor_tiles(first.exact.take(vectors.backend.put(sample)), NEIGHBORS, "")
     nearest = dense.join(np, (top for _, top in found))
     rows, places = np.nonzero(nearest.scores > 0)
     if not len(rows):
@@ -45,9 +45,8 @@ class WeightedCosines(Cosines):
     def __init__(self, first: Cosines, weights: np.ndarray) -> None:
         held = first.vectors
         self.weights = held.backend.put(weights)
-        super().__init__(
-            StoredScores(held.space, self._weighted(held.backend, held.matrix), held.index), first.sums, False
-        )
+        vectors = StoredScores(held.space, self._weighted(held.backend, held.matrix), held.index)
+        super().__init__(vectors, first.sums, False, first.approximate is not None)
 
     def of(self, vectors: Matrix) -> ScoreMatrix:
         return super().of(self._weighted(self.vectors.backend, vectors))

@@ -39,6 +39,8 @@ class Plan:
         The budget for working tiles in bytes, and the rows of a tile.
     kept, thresholds : tuple
         For each step up, the share of the values that its cut keeps, and its threshold if it has one.
+    recall : float or None
+        Of an approximate or given graph: the share of the true ten nearest that it has, on a sample of rows.
 
     Examples
     --------
@@ -56,6 +58,7 @@ class Plan:
     tile_rows: int
     kept: tuple[float, ...]
     thresholds: tuple[float | None, ...]
+    recall: float | None
 
     def __repr__(self) -> str:
         lines = {
@@ -64,6 +67,7 @@ class Plan:
             "routes": ", then ".join(self.routes),
             "tiles": f"{self.tile_rows:,} rows, within {format_size(self.memory)}",
             "kept": ", then ".join(f"{share:.2%}" for share in self.kept),
+            "recall": "" if self.recall is None else f"{self.recall:.1%} of the ten nearest, on a sample",
         }
         return "\n".join(f"{name:<10} {value}" for name, value in lines.items() if value)
 

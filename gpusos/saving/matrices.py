@@ -8,7 +8,7 @@ import numpy as np
 
 from gpusos.backends.protocol import Csr
 from gpusos.base.archive import FLOAT32, INT32, INT64, UNIT, Archive, Entry, Range, require
-from gpusos.engine.graph import NeighborGraph
+from gpusos.engine.graph import Graph
 from gpusos.engine.scores.matrix import DistinctRows
 from gpusos.inputs import MOST_INDICES
 
@@ -56,18 +56,18 @@ def read_rows(archive: Archive, name: str, entry: Entry, documents: int, width: 
     return DistinctRows(matrix, index)
 
 
-def write_graph(archive: Archive, name: str, graph: NeighborGraph) -> None:
+def write_graph(archive: Archive, name: str, graph: Graph) -> None:
     archive.write_array(f"{name}.columns.npy", graph.indices, INT32)
     archive.write_array(f"{name}.values.npy", graph.scores, FLOAT32)
 
 
-def read_graph(archive: Archive, name: str, documents: int, places: int) -> NeighborGraph:
+def read_graph(archive: Archive, name: str, documents: int, places: int) -> Graph:
     shape = documents, min(places, documents)
     indices = archive.read_array(f"{name}.columns.npy", INT32, *shape)
     require(
         _all_below(indices, documents), f"{name}.columns.npy has documents outside the {documents:,} that there are"
     )
-    return NeighborGraph(indices, archive.read_array(f"{name}.values.npy", FLOAT32, *shape, within=UNIT))
+    return Graph(indices, archive.read_array(f"{name}.values.npy", FLOAT32, *shape, within=UNIT))
 
 
 def read_features(archive: Archive, name: str, width: int) -> np.ndarray:

@@ -1,7 +1,7 @@
 """A fitted model to a folder, and back."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,6 @@ from gpusos.saving import documents, manifest, matrices, vectorizers
 from gpusos.saving.replacing import between_saves, replacing_folder
 from gpusos.saving.sharing import named_columns, without_texts
 
-_SETTINGS = ("order", "profile", "keep", "diagonal", "min_keep", "precomputed", "precision", "seed")
 _FIRST_ORDER, _FEATURES, _TERM_WEIGHTS = "order1", "features.npy", "term-weights.npy"
 
 
@@ -35,8 +34,7 @@ def write_model(
         if fitted.features is not None:
             archive.write_array(_FEATURES, fitted.features, INT32)
         entries = {
-            "settings": {name: getattr(settings, name) for name in _SETTINGS}
-            | {"vectorizer": vectorizers.describe(given_vectorizer)},
+            "settings": asdict(settings) | {"vectorizer": vectorizers.describe(given_vectorizer)},
             "documents": len(state.vectors),
             "width": fitted.width,
             "scale": fitted.scale if settings.precomputed else None,
@@ -127,7 +125,8 @@ def _write_step(archive: Archive, order: int, step: StepState) -> Entry:
         matrices.write_graph(archive, f"graph{order - 1}", step.graph)
     profiles = None if step.profiles is None else matrices.write_rows(archive, f"order{order}", step.profiles)
     places = step.graph and step.graph.indices.shape[1]
-    return {"threshold": step.threshold, "kept": float(step.kept), "profiles": profiles, "graph": places}
+    numbers = {"threshold": step.threshold, "kept": float(step.kept), "recall": step.recall}
+    return numbers | {"profiles": profiles, "graph": places}
 
 
 def _read_step(archive: Archive, order: int, entry: Entry, rule: Rule, count: int) -> StepState:
@@ -145,4 +144,7 @@ def _read_step(archive: Archive, order: int, entry: Entry, rule: Rule, count: in
     )
     require(is_enough, f"the graph of {name} cannot have {places!r} places")
     graph = places and matrices.read_graph(archive, f"graph{order - 1}", count, places)
-    return StepState(threshold, kept, matrices.read_rows(archive, name, entry["profiles"], count, count, UNIT), graph)
+    recall = entry.get("recall")
+    require(recall is None or 0 <= recall <= 1, f"the graph of {name} cannot have a recall of {recall}")
+    profiles = matrices.read_rows(archive, name, entry["profiles"], count, count, UNIT)
+    return StepState(threshold, kept, profiles, graph, recall=recall)

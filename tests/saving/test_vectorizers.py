@@ -38,7 +38,13 @@ def test_every_parameter_is_saved(tmp_path):
     model = Similarity(3, vectorizer=vectorizer, device="cpu", **chosen).fit(TEXTS)
     model.save(tmp_path)
     assert repr(gpusos.load(tmp_path, device="cpu")) == repr(model)
-    assert set(model.get_params(deep=False)) - set(RUNTIME) == {"order", "precomputed", "vectorizer", *chosen}
+    assert set(model.get_params(deep=False)) - set(RUNTIME) == {
+        "order",
+        "precomputed",
+        "approximate",
+        "vectorizer",
+        *chosen,
+    }
     assert len(vectorizer.get_params()) == len(vectorizer.saved_settings) == 9
 
 

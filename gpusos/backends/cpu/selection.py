@@ -249,7 +249,7 @@ class CpuSelection:
     def offer(self, block: np.ndarray, first_row: int, first_column: int, clip: bool = False) -> None:
         if block.flags.c_contiguous:
             block = np.clip(block, -1, 1, out=block) if clip else block
-            _offer_block(self._kept, frozen(block), first_row, first_column, new_scratch(self._kept.k))
+            self.offer_to(np.arange(first_row, first_row + len(block)), block, first_column)
             return
         height, width = block.shape
         step = max(_PIECE // width // LANES, 1) * LANES
@@ -258,6 +258,9 @@ class CpuSelection:
             piece = turned[: height - start]
             transpose_columns(block.T, start, piece)
             self.offer(piece, first_row + start, first_column, clip)
+
+    def offer_to(self, rows: np.ndarray, block: np.ndarray, first_column: int) -> None:
+        _offer_block(self._kept, frozen(block), frozen(rows), first_column, new_scratch(self._kept.k))
 
     def offer_product(self, left: Csr, right: Postings, first_row: int, mirror: bool) -> None:
         k = self._kept.k
@@ -300,9 +303,9 @@ def _scores_rise(left: Csr, right: Postings, k: int) -> bool:
 
 
 @kernel
-def _offer_block(kept: Candidates, block: np.ndarray, first_row: int, first_column: int, scratch: Scratch) -> None:
+def _offer_block(kept: Candidates, block: np.ndarray, rows: np.ndarray, first_column: int, scratch: Scratch) -> None:
     for row in range(len(block)):
-        offer_row(kept, first_row + row, block[row], first_column, np.float32(-np.inf), scratch)
+        offer_row(kept, rows[row], block[row], first_column, np.float32(-np.inf), scratch)
 
 
 @helper

@@ -67,7 +67,7 @@ def new_sweep(left: Csr, right: Postings) -> Sweep:
     return Sweep(right.starts[left.indices], sums, aligned_empty((right.band,)))
 
 
-def postings(right: Csr, wide: bool) -> Postings:
+def postings(right: Csr, wide: bool, linear: bool = False) -> Postings:
     rows, width = raw_csr(right), len(right)
     counts = np.zeros(right.width, np.int32)
     count_features(rows.indices, counts)

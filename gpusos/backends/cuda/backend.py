@@ -83,7 +83,7 @@ class CudaBackend:
             yield result
             del result  # or two tiles would be held while the next is made
 
-    def postings(self, right: Csr, wide: bool) -> sparse.Postings:
+    def postings(self, right: Csr, wide: bool, linear: bool = False) -> sparse.Postings:
         return sparse.Postings(right, bool(wide), self._card)
 
     def product(self, left: Array, right: Array, fast: bool) -> Array:

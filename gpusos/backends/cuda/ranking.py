@@ -1,6 +1,8 @@
 """The running best k of each row, held as 64-bit keys that sort by score and then by lower column; and the primitives
 on the ranked lists that come of them."""
 
+from copy import copy
+
 import cupy as cp
 import numpy as np
 
@@ -29,6 +31,12 @@ class KeySelection:
             return
         for rows in slabs(len(block), 4 * block.shape[1]):
             self._offer_tile(transpose(block.T, rows), first_row + rows.start, first_column, clip)
+
+    def offer_to(self, rows: Array, block: Array, first_column: int) -> None:
+        some = copy(self)
+        some._keys = self._keys[rows]
+        some.offer(block, 0, first_column)
+        self._keys[rows] = some._keys
 
     def offer_product(self, left: Csr, right: Postings, first_row: int, mirror: bool) -> None:
         """Computes whole rows even with `mirror`, because each row's keys belong to one block."""

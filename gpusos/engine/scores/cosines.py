@@ -15,6 +15,7 @@ from gpusos.base import host
 from gpusos.base.buffers import offsets_of
 from gpusos.base.host import Result, slices
 from gpusos.engine import sparse, workspace
+from gpusos.engine.scores.approximate import ApproximateScores
 from gpusos.engine.scores.dense import DenseScores, PanelScores
 from gpusos.engine.scores.matrix import (
     NO_LIMIT,
@@ -142,6 +143,10 @@ class RepeatedScores(ScoreMatrix):
                         part[put(earlier)] = store[put(slots[group[earlier]])]
                 yield rows, tile
 
+    def at(self, rows: np.ndarray, columns: np.ndarray) -> Array:
+        of_row = self.groups.on_host.of_row
+        return self.inner.at(of_row[rows] if self.whole else rows, of_row[columns])
+
     def fill(self, out: Array, stage: str) -> None:
         if self.route == "sparse":  # no triangle to gain, and tiles are spread out while they are in the cache
             super().fill(out, stage)
@@ -174,14 +179,14 @@ def repeated(inner: ScoreMatrix, groups: IdenticalRows | None) -> ScoreMatrix:
 class Cosines:
     """The scores of a collection of unit vectors, and of other vectors against it."""
 
-    def __init__(self, held: StoredScores, sums: Sums, fast: bool) -> None:
+    def __init__(self, held: StoredScores, sums: Sums, fast: bool, approximate: bool = False) -> None:
         space, vectors = held.space, held.matrix
         self.groups = None if held.index is None else IdenticalRows.of(held.backend, held.index)
         route: workspace.Route = "dense"
         if isinstance(vectors, Csr):
             counts = space.backend.statistics(vectors, count=True)
             options = workspace.product_options(space.backend.rates, *vectors.shape, len(vectors.data), counts.products)
-            route = space.choose(options) if sums == "any" else "sparse"
+            route = space.choose(options) if sums == "any" and not approximate else "sparse"
 
         self.product: SparseScores | DenseScores | PanelScores
         if route == "sparse":
@@ -196,7 +201,20 @@ class Cosines:
             dense = as_dense(space, vectors)
             self.product = DenseScores(space, dense, dense, StoredScores(space, vectors).filled(), fast)
         self.vectors, self.sums = held, sums
-        self.scores = repeated(self.product, self.groups)
+        self.scores = self.exact = repeated(self.product, self.groups)
+        self.approximate: ApproximateScores | None = None
+        if approximate and not isinstance(self.product, PanelScores):
+            self.approximate = ApproximateScores(self.product)
+            self.scores = repeated(self.approximate, self.groups)
+
+    def seconds(self) -> float:
+        """Roughly what the exact best scores of all rows take."""
+        product = self.product
+        return len(product) ** 2 * (product.time_per_score + product.backend.rates.scan) / 2e9 / product.backend.workers
+
+    def recall(self) -> float | None:
+        """Of `scores.top`, if that is approximate."""
+        return None if self.approximate is None else self.approximate.tuned()[1]
 
     def of(self, vectors: Matrix) -> ScoreMatrix:
         """The cosines of other unit vectors with these."""

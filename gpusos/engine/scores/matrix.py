@@ -168,6 +168,32 @@ class ScoreMatrix(ABC):
         return self.space.map(lambda rows: then(rows, Top(top.columns[rows], top.scores[rows])), tiles)
 
 
+class WrappedScores(ScoreMatrix):
+    """Another matrix's scores, for subclasses that get some of them in another way."""
+
+    def __init__(self, inner: ScoreMatrix) -> None:
+        super().__init__(inner.space, inner.shape, whole=True)
+        self.inner, self.route, self.time_per_score = inner, inner.route, inner.time_per_score
+
+    def tile(self, rows: slice) -> Array:
+        return self.inner.tile(rows)
+
+    def tiles(self) -> list[slice]:
+        return self.inner.tiles()
+
+    def take(self, positions: Array) -> ScoreMatrix:
+        return self.inner.take(positions)
+
+    def fill(self, out: Array, stage: str) -> None:
+        self.inner.fill(out, stage)
+
+    def pairs(self, least: float, stage: str, limit: PairLimit = NO_LIMIT) -> sp.csr_array:
+        return self.inner.pairs(least, stage, limit)
+
+    def at(self, rows: np.ndarray, columns: np.ndarray) -> Array:
+        return self.inner.at(rows, columns)
+
+
 def collect_pairs(parts: Iterator[sp.csr_array], copies: int = 2) -> sp.csr_array:
     """Joins tiles of pairs, and stops as soon as that many `copies` of them will not fit."""
     free, entries, kept = host.free_bytes(), 0, []

@@ -113,6 +113,19 @@ class SparseScores(ScoreMatrix):
     def tile(self, rows: slice) -> Array:
         return self.backend.sparse_tile(self.left.part(rows), self.postings())
 
+    def at(self, rows: np.ndarray, columns: np.ndarray) -> Array:
+        backend, right, held = self.backend, self.right, self.left.held_at(rows).astype(np.int32)
+
+        def work(at: slice) -> Array:
+            vectors, those = right.vectors, columns[at]
+            if not right.counts.ascending:  # as profiles are not
+                distinct, those = np.unique(those, return_inverse=True)
+                vectors = backend.sort_rows(sparse.take(backend, vectors, distinct))
+            pairs = backend.put(held[at]), backend.put(those.astype(np.int32))
+            return backend.sparse_scores(self.left.matrix, vectors, *pairs, right.wide)
+
+        return backend.xp.concatenate(list(self.space.map(work, sparse_tiles(self.space, right.vectors, len(rows)))))
+
     def top(self, k: int, then: Callable[[slice, Top], Result], stage: str) -> Iterator[Result]:
         if self.signed:  # the fused product offers positive scores only
             return super().top(k, then, stage)
