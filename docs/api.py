@@ -26,7 +26,7 @@ strings. A *matrix* is one of NumPy, SciPy, CuPy or torch, with a row for each d
 >>> import gpusos
 ```"""
 CHAPTERS = {
-    "The model": "Similarity load Neighbors Explanation Plan NeighborsTransformer",
+    "The model": "Similarity load Neighbors Explanation Plan NeighborGraph NeighborsTransformer",
     "Documents and files": "read write Collection",
     "Vectorizers": "Tfidf Lsa Glsa Lpp Multilevel",
     "Bibliography": "duplicates dedupe find coupling cocitation",
@@ -45,6 +45,7 @@ LABELS = {"Parameters": "", "Attributes": "Has "}
 INTERNAL = {
     "Collection.numbered",
     "Lpp.reduced",
+    "NeighborGraph.unchecked",
     "Tfidf.count",
     "Tfidf.find_pruned_in",
     "Tfidf.fit_count",
