@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -36,6 +36,8 @@ class Collection:
         Sentences for the user: what was chosen, and what was left out.
     sources : list of str
         The file or folder that each document came from, as it was named; "" if there is none.
+    text_columns, id_column : tuple of str, and str or None
+        What `read` was given as `text` and `id`. A model reads later tables by the same columns.
 
     Examples
     --------
@@ -51,6 +53,8 @@ class Collection:
     columns: pa.Table = field(default_factory=lambda: pa.table({}))
     notes: list[str] = field(default_factory=list)
     sources: list[str] = field(default_factory=list)
+    text_columns: tuple[str, ...] = ()
+    id_column: str | None = None
 
     def __post_init__(self) -> None:
         if not self.sources:
@@ -79,14 +83,15 @@ class Collection:
                 Parameter("positions"), f" must be a list of integers, not {rows.dtype} of shape {rows.shape}"
             )
         rows = np.arange(len(self))[rows.astype(np.intp)]  # checks the range, and counts negatives from the end
-        return Collection(
-            ids=[self.ids[row] for row in rows],
+        return replace(
+            self,
+            ids=[self.ids[row] for row in rows.tolist()],
             texts=None if self.texts is None else self.texts.take(to_arrow(rows)),
             titles=None if self.titles is None else self.titles.take(to_arrow(rows)),
             vectors=None if self.vectors is None else self.vectors[rows],
             columns=self.columns.take(to_arrow(rows)) if self.columns.num_columns else self.columns,
             notes=list(self.notes),
-            sources=[self.sources[row] for row in rows],
+            sources=[self.sources[row] for row in rows.tolist()],
         )
 
     @classmethod

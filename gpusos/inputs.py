@@ -32,7 +32,9 @@ class ArrowColumn(Protocol):
 Texts: TypeAlias = Iterable[str | None] | ArrowColumn | Collection
 Vectors: TypeAlias = Shaped | Iterable[Sequence[float] | Shaped] | ArrowColumn | Collection
 Data: TypeAlias = Texts | Vectors
-Positions: TypeAlias = int | Sequence[int] | slice | Shaped  # or a mask
+Positions: TypeAlias = int | str | Sequence[int] | Sequence[str] | slice | Shaped  # or a mask; strings are ids
+Ids: TypeAlias = int | str | Iterable[int | str] | ArrowColumn
+Column: TypeAlias = str | Iterable[Any] | ArrowColumn  # by name, or a value for each document
 
 
 def as_texts(data: Any) -> pa.ChunkedArray:
@@ -80,9 +82,14 @@ def _from_objects(values: Iterable[Any]) -> pa.ChunkedArray:
     return pa.chunked_array([pack(texts)])
 
 
+def is_missing(value: Any) -> bool:
+    if any(value is getattr(sys.modules.get("pandas"), name, None) for name in ("NA", "NaT")):
+        return True
+    return value is None or (isinstance(value, float | np.floating) and bool(np.isnan(value)))
+
+
 def _missing_text(value: Any, row: int) -> str:
-    pandas_missing = getattr(sys.modules.get("pandas"), "NA", None)
-    if value is None or value is pandas_missing or (isinstance(value, float | np.floating) and np.isnan(value)):
+    if is_missing(value):
         return ""
     raise InputTypeError(f"expected texts, but row {row} is of type {type(value).__name__}")
 

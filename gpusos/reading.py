@@ -5,17 +5,20 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 from gpusos import saving
 from gpusos.base.errors import InputError, Parameter
 from gpusos.collection import Collection
+from gpusos.inputs import Shaped
+from gpusos.io.frames import is_frame, read_frame
 from gpusos.io.joining import join
 from gpusos.io.paths import matching
 from gpusos.io.reading import note_repeats, read_files
 
 
 def read(
-    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    paths: str | os.PathLike[str] | Iterable[str | os.PathLike[str]] | Shaped,
     *,
     text: str | Sequence[str] | None = None,
     id: str | None = None,
@@ -25,10 +28,10 @@ def read(
 
     Parameters
     ----------
-    paths : path or iterable of paths
+    paths : path, iterable of paths, or table
         Files, folders, patterns such as `*.ris`, or `-` for standard input. They hold tables (CSV, TSV, xlsx, JSON,
         JSON lines, Parquet), database exports or plain texts; or else `.npy` and `.npz` arrays. A saved model stands
-        for the documents that it holds.
+        for the documents that it holds. A table of pandas, Polars or Arrow is read as a file of its columns.
     text : str or sequence of str, optional
         The column or columns to compare, or one column of embeddings. By default a column named `embedding`, or else
         the title with the text or abstract.
@@ -55,13 +58,15 @@ def read(
     >>> gpusos.read("owls.csv").ids
     ['007']
     """
+    if is_frame(paths):
+        return read_frame(paths, text, id)
     try:
         b"a".decode("utf-8" if encoding is None else encoding, "ignore")
     except (LookupError, ValueError):
         raise InputError(
             Parameter("encoding"), f" must be a name such as 'cp1251', 'shift_jis' or 'gbk'; got {encoding!r}"
         ) from None
-    given = [paths] if isinstance(paths, str | os.PathLike) else paths
+    given: Any = [paths] if isinstance(paths, str | os.PathLike) else paths
     inputs = [path for pattern in given for path in matching(pattern)]
     if not inputs:
         raise InputError(Parameter("paths"), " is empty: give at least one file or folder")

@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, NoReturn
 
-from gpusos.cli.messages import inert
+from gpusos.base.printing import inert
 
 _COMMAND_OF_FUNCTION = {"select": "summarize", "layout": "map", "cluster": "map", "evaluate": "compare"}
 

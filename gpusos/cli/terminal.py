@@ -10,7 +10,7 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from rich.table import Table
 from rich.text import Text
 
-from gpusos.cli.messages import inert
+from gpusos.base.printing import inert
 
 _LONGEST_PASSAGE = 1000
 _WIDEST_CELL = 200  # characters; a title can be a whole document

@@ -50,6 +50,23 @@ def list_columns(names: Sequence[str]) -> str:
     return f"its columns are {listed}" if names else "it has no columns"
 
 
+def find_column(names: Sequence[str], wanted: str) -> int | None:
+    """The position of the column of that very name, or else of the first that differs in case or spacing alone."""
+    if wanted in names:
+        return names.index(wanted)
+    return next((at for at, name in enumerate(names) if plain_name(name) == plain_name(wanted)), None)
+
+
+def as_cells(column: pa.ChunkedArray, name: str) -> pa.Array:
+    """Single values as people compare them: spelt out, without space around them, and "" where one is missing."""
+    if pa.types.is_nested(column.type):
+        raise InputError(f"column {name!r} holds several values in a cell ({column.type}); choose one that holds one")
+    cells = as_strings(pa.Table.from_arrays([column], [name]), name)
+    if pa.types.is_timestamp(column.type):  # a day is the same in any unit of time
+        cells = pc.replace_substring_regex(cells, r"( 00:00:00)?(\.0+)?Z?$", "", max_replacements=1)
+    return pc.utf8_trim_whitespace(cells)
+
+
 def is_list(kind: pa.DataType) -> bool:
     return isinstance(kind, pa.ListType | pa.LargeListType | pa.FixedSizeListType)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -28,12 +29,12 @@ def join(parts: Sequence[Collection]) -> Collection:
         if _kind(part) != _kind(parts[0]):
             first = f"{parts[0].sources[0]} holds {_kind(parts[0])}"
             raise InputError(f"{first} and {part.sources[0]} {_kind(part)}: they cannot be joined")
-    are_texts = parts[0].vectors is None
-    return Collection(
+    return replace(
+        parts[0],
         ids=[name for part in parts for name in part.ids],
-        texts=pa.concat_arrays([part.texts for part in parts]) if are_texts else None,
+        texts=None if parts[0].texts is None else _join_strings([part.texts for part in parts]),
         titles=_join_titles(parts),
-        vectors=None if are_texts else _stack([part.vectors for part in parts]),
+        vectors=None if parts[0].vectors is None else _stack([part.vectors for part in parts]),
         columns=_join_columns(parts),
         notes=[note for part in parts for note in part.notes],
         sources=[name for part in parts for name in part.sources],
@@ -47,7 +48,13 @@ def _kind(part: Collection) -> str:
 def _join_titles(parts: Sequence[Collection]) -> pa.Array | None:
     if all(part.titles is None for part in parts):
         return None
-    return pa.concat_arrays([pa.repeat(EMPTY, len(part)) if part.titles is None else part.titles for part in parts])
+    return _join_strings([pa.repeat(EMPTY, len(part)) if part.titles is None else part.titles for part in parts])
+
+
+def _join_strings(parts: Sequence[pa.Array]) -> pa.Array:
+    """A collection that was made by hand may have any type of string."""
+    columns = (pa.chunked_array(part if isinstance(part, pa.ChunkedArray) else [part]) for part in parts)
+    return pa.concat_arrays([chunk.cast(pa.large_string()) for column in columns for chunk in column.chunks])
 
 
 def _stack(matrices: list[Any]) -> Any:

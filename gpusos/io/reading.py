@@ -44,7 +44,9 @@ def read_files(
     for path in inputs:
         with opened(path, sought_names(text_names, id), encoding) as source:
             try:
-                parts.append(_read_one(source, text_names, id, labels[path], alone=len(inputs) == 1))
+                parts.append(
+                    collection_of(read_records(source), source, text_names, id, labels[path], len(inputs) == 1)
+                )
             except ValueError as error:
                 raise InputError(f"{source.name}: ", error) from error
             except MemoryError as error:
@@ -64,8 +66,10 @@ def _labels(paths: Sequence[Path]) -> dict[Path, str]:
     return {path: "stdin" if path == STANDARD_INPUT else label(path) for path in paths}
 
 
-def _read_one(source: Source, text: Sequence[str], id: str | None, label: str, alone: bool) -> Collection:
-    records = read_records(source)
+def collection_of(
+    records: Parsed, source: Source, text: Sequence[str], id: str | None, label: str, alone: bool
+) -> Collection:
+    """The documents of one input."""
     if not len(records):
         raise InputError("; ".join(["holds no records", *source.notes]))
     if text and records.vectors is not None:
@@ -79,8 +83,8 @@ def _read_one(source: Source, text: Sequence[str], id: str | None, label: str, a
     ids = _ids(records, roles, source, label, alone)
     account = "; ".join(source.remarks if records.whole_files else [_describe(records, roles), *source.remarks])
     notes: list[str] = [Message(f"{source.name}: ", note) for note in (account, *source.notes) if note]
-    sources = [source.name] * len(ids)
-    return Collection(ids, texts, _titles(records.table, roles), records.vectors, records.table, notes, sources)
+    sources, titles = [source.name] * len(ids), _titles(records.table, roles)
+    return Collection(ids, texts, titles, records.vectors, records.table, notes, sources, tuple(text), id)
 
 
 def _texts(table: pa.Table, roles: Roles, source: Source) -> pa.Array:

@@ -6,6 +6,6 @@ those of classes, fields or parameters: renaming one of those must not change wh
 
 from gpusos.saving.manifest import is_model
 from gpusos.saving.model import read_model, write_model
-from gpusos.saving.replacing import check_model_output
+from gpusos.saving.replacing import check_model_output, sole_update
 
-__all__ = ["check_model_output", "is_model", "read_model", "write_model"]
+__all__ = ["check_model_output", "is_model", "read_model", "sole_update", "write_model"]

@@ -35,11 +35,15 @@ def write_collection(archive: Archive, collection: Collection) -> Entry:
     if collection.vectors is not None:
         vectors = write_matrix(archive, _INPUT, _as_matrix(collection.vectors), None)
         vectors["width"] = collection.vectors.shape[1]  # not the model's, if a vectorizer reduced them
-    return {"notes": collection.notes, "input": vectors}
+    chosen = {"text_columns": list(collection.text_columns), "id_column": collection.id_column}
+    return {"notes": collection.notes, "input": vectors, **chosen}
 
 
 def read_collection(archive: Archive, entry: Entry, documents: int, width: int) -> Collection:
     table = archive.read_table(_DOCUMENTS, documents)
+    text_columns, id_column = entry.get("text_columns", []), entry.get("id_column")  # format 1 has neither
+    require_shape("text_columns", text_columns, [str])
+    require_shape("id_column", id_column, (None, str))
     return Collection(
         ids=strings_in(table, _DOCUMENTS, "id").to_pylist(),
         texts=_texts_in(table, "text"),
@@ -48,6 +52,8 @@ def read_collection(archive: Archive, entry: Entry, documents: int, width: int) 
         columns=archive.read_table(_COLUMNS, documents, utf8=False) if _COLUMNS in archive else pa.table({}),
         notes=list(entry["notes"]),
         sources=strings_in(table, _DOCUMENTS, "source").to_pylist(),
+        text_columns=tuple(text_columns),
+        id_column=id_column,
     )
 
 

@@ -15,7 +15,7 @@ import shutil
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, TypeVar
 
@@ -58,6 +58,21 @@ def replacing_folder(path: str | os.PathLike[str]) -> Iterator[Path]:
             (work / "old").mkdir()
             target.rename(work / "old" / target.name)
             new.rename(target)
+
+
+@contextmanager
+def sole_update(path: str | os.PathLike[str]) -> Iterator[None]:
+    """Two updates of one model take turns, or the later would save over what the earlier added."""
+    folder = Path(path).expanduser()
+    while True:
+        with ExitStack() as held:
+            with suppress(OSError):  # there is no model, as opening it will say; or there are no locks
+                lock = held.enter_context((folder / manifest.NAME).open("rb"))
+                _lock(lock, wait=True)
+                if not os.path.samestat(os.fstat(lock.fileno()), (folder / manifest.NAME).stat()):
+                    continue  # that model has been replaced meanwhile
+            yield
+            return
 
 
 def between_saves(folder: Path, look: Callable[[Path], Seen]) -> Seen:

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Collection, Iterable, Sequence
-from copy import deepcopy
+from copy import copy, deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral, Real
@@ -160,6 +160,24 @@ class Tfidf(Vectorizer):
         """How often each text holds each term of the vocabulary."""
         return vstack(self._count_known(self._tally(texts)), format="csr")
 
+    def extended(self, texts: pa.ChunkedArray, documents: int) -> tuple[Self, np.ndarray | None]:
+        """A term that was pruned stays out, since the documents that hold it have no column for it."""
+        if type(self).transform is not Tfidf.transform:  # a subclass may read other words than we would
+            return self, None
+        tally = self._tally(texts)
+        if not len(unknown := self._unknown_terms(tally)):
+            return self, None
+        unknown = unknown[np.argsort(tally.terms[unknown])]
+        columns = _columns_of(unknown, len(tally.terms))
+        counts = self._recount(tally.counts, [columns[place] for place in tally.places], len(unknown))
+        kept, idf = self._kept_weights(counts, documents)
+        terms, other = tally.terms[unknown], copy(self)
+        places = np.searchsorted(self.terms_, terms[kept])
+        other.terms_, other.idf_ = np.insert(self.terms_, places, terms[kept]), np.insert(self.idf_, places, idf)
+        other.pruned_ = np.sort(np.concatenate([np.asarray(self.pruned_), hashes_of(np.delete(terms, kept))]))
+        known = np.arange(len(self.terms_))
+        return other, known + np.searchsorted(places, known, side="right")
+
     @property
     def stop_list(self) -> str | Collection[str] | None:
         """`stop_words`, with the language in place of "auto": for other vectorizers that are to drop the same."""
@@ -298,15 +316,20 @@ class Tfidf(Vectorizer):
         columns = _columns_of(order, len(terms))
         matrices = self._recount(counts, [columns[place] for place in places], len(order))
 
-        df = np.bincount(np.concatenate([matrix.indices for matrix in matrices]), minlength=len(order))
-        total = len(texts) + bool(self.smooth_idf)
-        kept = np.flatnonzero((df >= self.min_df) & (df / len(texts) <= self.max_df) & (df < total))
+        kept, idf = self._kept_weights(matrices, len(texts))
         if not len(kept):
             raise InputError("empty vocabulary: ", self._why_empty(len(texts), len(terms), len(order)))
         self.terms_ = np.array(terms.take(to_arrow(order[kept])).to_pylist(), object)
-        self.idf_ = np.log(total / df[kept])
+        self.idf_ = idf
         self.pruned_ = np.sort(hashes_of(terms.take(to_arrow(np.delete(order, kept))).to_pylist()))
         return matrices if len(kept) == len(order) else self._map(lambda matrix: matrix[:, kept], matrices)
+
+    def _kept_weights(self, counts: list[csr_array], documents: int) -> tuple[np.ndarray, np.ndarray]:
+        """The columns that are not pruned, and their weights."""
+        df = np.bincount(np.concatenate([matrix.indices for matrix in counts]), minlength=counts[0].shape[1])
+        total = documents + bool(self.smooth_idf)
+        kept = np.flatnonzero((df >= self.min_df) & (df / documents <= self.max_df) & (df < total))
+        return kept, np.log(total / df[kept])
 
     def _recount(self, counts: list[Counts], columns: list[np.ndarray], width: int) -> list[csr_array]:
         return self._map(lambda batch: _move_columns(counts[batch].matrix, columns[batch], width), range(len(counts)))
