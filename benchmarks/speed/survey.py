@@ -7,6 +7,7 @@ import argparse
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from operator import attrgetter
 from pathlib import Path
@@ -118,7 +119,8 @@ class Subject:
         with (log := self.path.with_name("log")).open("w") as messages:
             child = psutil.Popen(line, stdout=messages, stderr=messages, cwd=self.path.parent)
             while child.poll() is None:
-                self.peak_bytes[name] = max(self.peak_bytes.get(name, 0), child.memory_info().rss)
+                with suppress(psutil.NoSuchProcess):
+                    self.peak_bytes[name] = max(self.peak_bytes.get(name, 0), child.memory_info().rss)
                 time.sleep(0.01)
         if child.returncode:
             raise RuntimeError(log.read_text())
@@ -166,6 +168,7 @@ CALLS = [  # but for those that are nearly all of a command
     Use("`save`", attrgetter("saved")),
     Use("`load`", lambda s: gpusos.load(s.saved, device=s.device), "saved"),
 ]
+USES = [*COMMANDS, *CALLS]
 
 
 PAGE = DOCS / "performance.md"
@@ -190,7 +193,7 @@ def measured(uses: Sequence[Use], kind: str, size: int, data: Path, device: str)
 
 
 def table(columns: dict[str, dict[str, str]]) -> str:
-    names = dict.fromkeys([*(use.name for use in [*COMMANDS, *CALLS]), MEMORY])
+    names = dict.fromkeys([*(use.name for use in USES), MEMORY])
     rows = ([name, *(cells.get(name, "") for cells in columns.values())] for name in names)
     return pages.table(["Work", *columns], (row for row in rows if any(row[1:])))
 
@@ -204,10 +207,10 @@ def main(arguments: list[str] | None = None) -> None:
     options = parser.parse_args(arguments)
 
     for kind in KINDS:  # loads the libraries, and compiles the kernels
-        measured(CALLS, kind, WARM_UP_DOCUMENTS, options.data, options.device)
+        measured(USES, kind, WARM_UP_DOCUMENTS, options.data, options.device)
     columns = {}
     for kind, size in dict.fromkeys((kind, min(size, options.most)) for kind, size in INPUTS):
-        columns[f"{size:,} {kind}"] = measured([*COMMANDS, *CALLS], kind, size, options.data, options.device)
+        columns[f"{size:,} {kind}"] = measured(USES, kind, size, options.data, options.device)
         setup = f"With {machine.brief(joblib.cpu_count())}."
         pages.fill(options.page, f"{options.device}-sizes", f"{table(columns)}\n\n{setup}")
 
