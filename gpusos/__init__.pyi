@@ -16,8 +16,8 @@ from gpusos.evaluation.measures import Evaluation as Evaluation
 from gpusos.evaluation.measures import evaluate as evaluate
 from gpusos.maps.atlas import Atlas as Atlas
 from gpusos.maps.clusters import cluster as cluster
-from gpusos.maps.clusters import cluster_names as cluster_names
 from gpusos.maps.layouts import layout as layout
+from gpusos.maps.names import cluster_names as cluster_names
 from gpusos.maps.writing import write_map as write_map
 from gpusos.neighbor_graph import NeighborGraph as NeighborGraph
 from gpusos.reading import read as read

@@ -118,7 +118,7 @@ def _matrix(parser: Parser) -> None:
 
 def _map(parser: Parser) -> None:
     add = parser.add_argument
-    files = "a .html, .png, .svg, .csv, .json (VOSviewer) or .gexf (Gephi) file; may repeat"
+    files = "a .html page, a .png, .svg or .pdf picture, a table, .json (VOSviewer) or .gexf (Gephi); may repeat"
     _add_output(parser, files, dest="outputs", action="append", required=True)
     add(
         "--layout", "--method", default="auto", metavar="NAME", help="auto (default), umap, mds, isomap, or tsne (cuML)"
@@ -126,7 +126,11 @@ def _map(parser: Parser) -> None:
     add("--resolution", type=float, default=1.0, metavar="R", help="higher gives more clusters (default: 1)")
     add("--titles-only", action="store_true", help="leave out the texts, and all but the bibliographic columns")
     _add_columns(parser)
-    add("--name", metavar="TEXT", help="the heading (default: the names of the inputs)")
+    add("--name", metavar="TEXT", help="the heading; '' for none (default: the names of the inputs)")
+    add("--cluster-table", type=Path, metavar="FILE", help="also write a table of the clusters")
+    add("--cluster-names", type=Path, metavar="FILE", help="your own names: a table with the columns cluster and name")
+    add("--size", metavar="SIZE", help="of pictures, such as 85mm, 17x12cm or 7x5in (default: 135x102mm)")
+    add("--dpi", type=int, default=300, metavar="N", help="the pixels per inch of pictures (default: 300)")
     _add_fitting(parser)
 
 

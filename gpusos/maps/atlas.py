@@ -5,7 +5,10 @@ from dataclasses import dataclass, field
 import numpy as np
 import pyarrow as pa
 
+from gpusos.provenance import Provenance
+
 UNCLUSTERED = -1
+SHOWN = 3  # of a cluster's most typical documents, and of its most cited
 ORDER_NAMES = {1: "first order", 2: "second order", 3: "third order"}
 
 
@@ -20,6 +23,8 @@ class View:
     scores: np.ndarray  # (N, k) float32; 0 for filler
     shared_terms: np.ndarray  # (N, k, t) int32 positions in `Atlas.terms`, weightiest first; t may be 0
     shared_neighbors: np.ndarray  # (N, k, s) int32 documents that both resemble; s is 0 at first order
+    cluster_terms: dict[int, list[str]] = field(default_factory=dict)  # words and phrases, the most telling first
+    typical: dict[int, list[int]] = field(default_factory=dict)  # by cluster: positions, the most typical first
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +57,10 @@ class Atlas:
     name: str = "Map"  # a heading
     added: pa.Table = field(default_factory=lambda: pa.table({}))  # the `columns` that the user named, for all files
     has_openings: bool = False  # whether any of the titles is the opening of a text
+    texts_repeat_titles: bool = True  # whether a text was made of the title and what follows it
+    unit: str = "document"  # what a dot stands for
+    naming: str = ""  # a sentence on how the clusters got their names
+    provenance: Provenance = field(default_factory=Provenance)
 
     @property
     def view(self) -> View:
@@ -60,3 +69,16 @@ class Atlas:
 
     def __len__(self) -> int:
         return len(self.ids)
+
+
+def by_size(groups: np.ndarray) -> np.ndarray:
+    """Labels from 0 for the largest group. A group of one is none."""
+    _, first, inverse, sizes = np.unique(groups, return_index=True, return_inverse=True, return_counts=True)
+    ranks = np.argsort(np.lexsort((first, -sizes)))
+    return np.where(sizes > 1, ranks, UNCLUSTERED)[inverse]
+
+
+def members_of(labels: np.ndarray) -> list[np.ndarray]:
+    """The positions that have each label from 0 to the highest."""
+    order = np.argsort(labels, kind="stable")
+    return np.split(order, np.searchsorted(labels[order], np.arange(int(labels.max()) + 1)))[1:]

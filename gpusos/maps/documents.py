@@ -33,6 +33,16 @@ def has_openings(collection: Collection, titles: list[str]) -> bool:
     return titles != titles_of(collection, None)
 
 
+def texts_repeat_titles(collection: Collection, texts: list[str]) -> bool:
+    """Whether reading put each title before its text. A text of its own may well begin with the same word."""
+    if collection.titles is None or not texts:
+        return False
+    if any(column[0].as_py() == texts[0] for column in collection.columns.columns):
+        return False
+    titled = zip(collection.titles.to_pylist(), texts, strict=True)
+    return 2 * sum(not title or f"{text} ".startswith(f"{title} ") for title, text in titled) > len(texts)
+
+
 def page_columns(collection: Collection, titles_only: bool, added: Sequence[int]) -> pa.Table:
     """The `added` columns, and those that are listed for a page, unless they are empty or cannot be shown."""
     listed = public_columns(collection) if titles_only else _beside_the_texts(collection)

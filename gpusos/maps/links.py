@@ -3,13 +3,15 @@
 import math
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from warnings import catch_warnings
 
 import numpy as np
 import pyarrow as pa
 import scipy.sparse as sp
 
 from gpusos.base.buffers import offsets_of
+from gpusos.base.errors import InputWarning
 from gpusos.bibliography.fields import CITING_TITLES, field, has_field
 from gpusos.collection import Collection
 from gpusos.model import Model
@@ -55,6 +57,8 @@ class Links:
 class Terms(NamedTuple):
     weights: sp.csr_array  # (N, terms), with rows of unit length
     terms: np.ndarray
+    texts: pa.Array | pa.ChunkedArray | None = None  # in which they stand, if those are at hand
+    stop_words: Any = None  # as `Tfidf` takes them
 
 
 def reach(model: Model) -> int:
@@ -86,14 +90,18 @@ def resemblances(model: Model, order: int, first_order: Links) -> sp.csr_array:
 
 
 def terms_of(model: Model) -> Terms:
-    """The model's own terms; where it compares something else, those of the texts or titles; or none."""
-    if model.is_sparse and model.vectorizer and (names := model.vectorizer.feature_names()) is not None:
-        return Terms(model.vectors(), names)
+    """The model's own terms if they are words; or else those of the texts or titles; or none."""
     texts = _captions(model.collection) if model.texts is None and model.collection is not None else model.texts
+    own = model.vectorizer.weighting if model.vectorizer else None
+    stop_words = own.stop_list if own and own.analyzer == "word" else "english"
+    names = model.vectorizer.feature_names() if model.is_sparse and model.vectorizer else None
+    are_words = own is None or (own.analyzer == "word" and not (own.stem and texts is not None))
+    if names is not None and are_words:
+        return Terms(model.vectors(), names, texts, stop_words)
     if texts is not None:
-        tfidf = Tfidf(threads=model.space.threads)
-        with suppress(ValueError):  # the texts hold no usable term
-            return Terms(tfidf.fit_transform(texts).sorted_indices(), tfidf.get_feature_names_out())
+        tfidf = Tfidf(stop_words=stop_words, threads=model.space.threads)
+        with suppress(ValueError), catch_warnings(action="ignore", category=InputWarning):  # there may be no term
+            return Terms(tfidf.fit_transform(texts).sorted_indices(), tfidf.get_feature_names_out(), texts, stop_words)
     return Terms(sp.csr_array((len(model), 0), dtype=np.float32), np.array([], object))
 
 

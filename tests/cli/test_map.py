@@ -23,7 +23,7 @@ def papers(tmp_path, monkeypatch):
 def test_csv_holds_the_librarys_layout_and_clusters(cli, papers, tmp_path):
     assert "2 clusters; 1 document in none" in cli("map", papers, "-o", "map.csv", "--seed", 4).err
     rows = list(csv.DictReader((tmp_path / "map.csv").read_text().splitlines()))
-    assert list(rows[0]) == ["id", "x", "y", "cluster"]
+    assert list(rows[0]) == ["id", "x", "y", "cluster", "cluster_name", "title"]
     assert [row["id"] for row in rows] == ["007", "1e5", "NA", "ship", "storm", "ship"]
     assert [int(row["cluster"]) for row in rows] == [0, 0, 0, 1, 1, -1]
     points = gpusos.layout(gpusos.Similarity().fit(gpusos.read(papers)), seed=4)
@@ -70,7 +70,7 @@ def test_a_saved_model_is_mapped_with_any_seed(cli, papers, tmp_path):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ("-o map.pdf", ".gexf"),
+        ("-o map.bmp", ".gexf"),
         ("-o papers.csv", "one of the inputs"),
         ("-o map.csv --layout pca", "'isomap'"),
         ("-o map.csv --resolution 0", "resolution"),

@@ -16,7 +16,7 @@ def test_bbc_sections_stay_together_on_the_map(shared_data):
     assert purity(labels, gpusos.layout(model)) >= 0.93
 
 
-@pytest.mark.parametrize(("corpus", "least"), [("20newsgroups", 0.67), ("bbc", 0.72), ("reuters21578", 0.55)])
+@pytest.mark.parametrize(("corpus", "least"), [("20newsgroups", 0.67), ("bbc", 0.739), ("reuters21578", 0.55)])
 def test_clusters_agree_with_the_classes(shared_data, corpus, least):
     model, labels = fitted(shared_data / f"{corpus}.jsonl.xz")
     assert agreement(labels, gpusos.cluster(model)) >= least

@@ -77,13 +77,13 @@ def test_a_whole_page_has_the_users_own_columns_but_not_an_exports(run):
 def test_other_files_have_only_named_columns_and_say_what_they_hold(run, file):
     content, notes = run(f"map hush/table.csv --column phone -o {file}")
     assert ("5550100" in content, "rude" in content, "'phone'" in notes) == (True, False, True)
-    assert ("orchard frost" in content) == ("opening of each text" in notes) == (file != "map.csv")
+    assert ("orchard frost" in content, "opening of each text" in notes) == (True, True)
     content, notes = run(f"map hush/table.csv --titles-only -o {file}")
     assert ("orchard frost" in content, "5550100" in content, "opening" in notes) == (False, False, False)
 
 
 def test_a_named_column_does_not_displace_the_maps_own(run):
-    assert run("map hush/table.csv --column id -o map.csv")[0].splitlines()[0].endswith("cluster,input_id")
+    assert run("map hush/table.csv --column id -o map.csv")[0].splitlines()[0].endswith("title,input_id")
     run("map hush/table.csv --column id -o map.gexf")
     assert networkx.read_gexf("map.gexf").nodes["1"]["input_id"] == "b"
 

@@ -3,35 +3,40 @@
 from argparse import Namespace
 
 from gpusos.base.errors import counted
+from gpusos.cli.command_line import command_line
 from gpusos.cli.job import started
 from gpusos.cli.messages import note
 from gpusos.cli.options import files_read
 from gpusos.io.writing import check_output
-from gpusos.maps import writing
 from gpusos.maps.atlas import UNCLUSTERED
+from gpusos.maps.writing import MapWriter
+from gpusos.provenance import CITED_WORK
 from gpusos.saving import is_model
 from gpusos.saving.sharing import named_columns
 
 
 def run_map(args: Namespace) -> None:
-    options = {"method": args.layout, "resolution": args.resolution, "seed": getattr(args, "seed", 0)}
-    for file in args.outputs:
+    for file in filter(None, [*args.outputs, args.cluster_table]):
         check_output(file, files_read(args))
-    writing.check(args.outputs, **options)
+    seed, command = getattr(args, "seed", 0), command_line(args)
+    writer = MapWriter(
+        args.outputs, args.layout, args.resolution, seed, args.cluster_names, args.cluster_table, args.size, args.dpi
+    )
     if "seed" in args and len(args.inputs) == 1 and is_model(args.inputs[0]):
         del args.seed  # it is the map's alone: a saved model keeps the seed that it was fitted with
+    inputs = ", ".join(path.name for path in args.inputs if path.name not in ("", "-")) or "Map"
     with started(args) as job:
-        name = args.name or ", ".join(path.name for path in args.inputs if path.name not in ("", "-")) or "Map"
         named_columns(job.documents, args.columns)  # a mistake must not wait for the fit
-        atlas = writing.write_map(
-            job.model, *args.outputs, titles_only=args.titles_only, columns=args.columns, name=name, **options
-        )
+        name = inputs if args.name is None else args.name
+        atlas = writer.write(job.model, args.titles_only, args.columns, name, command)
     if not args.quiet:
         alone = int((atlas.view.clusters == UNCLUSTERED).sum())
-        note(
-            counted(len(atlas.view.cluster_names), "cluster") + f"; {counted(alone, 'document')} in none" * (alone > 0)
-        )
-    for file in args.outputs:
-        if held := writing.contents(atlas, file):
-            advice = "; --titles-only keeps to titles and bibliographic columns" * (not args.titles_only)
+        clusters = counted(len(atlas.view.cluster_names), "cluster")
+        note(clusters + f"; {counted(alone, atlas.unit)} in none" * (alone > 0))
+        if atlas.unit == CITED_WORK:
+            note(f"each dot is a cited work, not a record of the input. {atlas.naming}")
+    for file in writer.outputs:
+        if held := writer.contents(atlas, file):
+            is_private = atlas.has_openings or file.suffix.lower() == ".html"
+            advice = "; --titles-only keeps to titles and bibliographic columns" * (is_private and not args.titles_only)
             note(f"{file} holds {held}{advice}")

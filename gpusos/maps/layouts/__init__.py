@@ -14,6 +14,7 @@ from gpusos.inputs import Data as Data
 from gpusos.inputs import Positions as Positions
 from gpusos.inputs import Shaped as Shaped
 from gpusos.inputs import Texts as Texts
+from gpusos.maps.atlas import by_size, members_of
 from gpusos.maps.jobs import Crew
 from gpusos.maps.layouts import packing, rapids
 from gpusos.maps.layouts.scaling import MOST_FOR_MDS, isomap, ordinal_mds
@@ -27,6 +28,7 @@ METHODS = get_args(LayoutMethod)
 _BY_CUML = {"tsne": rapids.tsne, "cuml-umap": rapids.umap}
 _FEWEST_FOR_UMAP = 50
 _NEIGHBORS = 15
+_SAME = 1 - 1e-4  # the least cosine of copies, after rounding
 _HANDFUL = 8  # a part of this size has no inner structure that a graph of neighbours could show
 
 
@@ -65,17 +67,21 @@ def check(method: str, seed: int) -> None:
         raise MissingPackageError(f'{method} needs a GPU and cuML: pip install cuml-cu13, or ".[cuml]" in the clone')
 
 
+def chosen(method: str, count: int) -> str:
+    return method if method != "auto" else "mds" if count < _FEWEST_FOR_UMAP else "umap"
+
+
 class Layout:
     """Asks the model for what the method needs, so that `drafts`, the long part, can be a job."""
 
     def __init__(self, model: Model, order: int, graph: Links, method: str, seed: int) -> None:
-        if method == "auto":
-            method = "mds" if len(model) < _FEWEST_FOR_UMAP else "umap"
+        method = chosen(method, len(model))
         if method == "mds" and len(model) > MOST_FOR_MDS:
             raise InputError(f"mds takes at most {MOST_FOR_MDS:,} documents, and there are {len(model):,}; use umap")
         neighbors = min(_NEIGHBORS, max(reach(model), _HANDFUL))
         graph = graph if method == "tsne" else graph.nearest(neighbors)
         self._parts = _parts(graph, joined=method == "mds")
+        self._copies = _copies(model)
         self._most_for_a_disc = 2 if method == "mds" else _HANDFUL
         if method == "mds":
             scores = (model if order == model.order else model.with_settings(order=order)).matrix()
@@ -101,7 +107,7 @@ class Layout:
         order = np.concatenate(self._parts)
         points = np.empty(len(order), np.complex64)
         points[order] = packing.packed(posed + discs, isolated=len(self._parts) - len(posed + discs))
-        return points.view(np.float32).reshape(-1, 2)
+        return packing.gathered(points, self._copies).view(np.float32).reshape(-1, 2)
 
 
 def _parts(graph: Links, joined: bool) -> list[np.ndarray]:
@@ -111,3 +117,13 @@ def _parts(graph: Links, joined: bool) -> list[np.ndarray]:
         labels[np.bincount(labels)[labels] > 1] = -1
     order = np.argsort(labels, kind="stable")
     return sorted(np.split(order, np.flatnonzero(np.diff(labels[order])) + 1), key=len, reverse=True)
+
+
+def _copies(model: Model) -> list[np.ndarray]:
+    """The members of each group with the same vector. Precomputed scores have no value that says so."""
+    if model.settings.precomputed:
+        return []
+    nearest = links(model, 1)
+    same = Links.of(nearest.indices, nearest.scores * (nearest.scores >= _SAME))
+    _, labels = connected_components(same.matrix(), directed=False)
+    return members_of(by_size(labels))

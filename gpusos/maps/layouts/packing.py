@@ -4,6 +4,7 @@ import numpy as np
 
 _GOLDEN_ANGLE = np.pi * (3 - np.sqrt(5))
 _GAP = 1.2  # between parts; isolated documents keep half of it at most
+_AMONG_COPIES = 0.25  # of the usual spacing
 _BAND = 0.06  # of the other parts' area, for all isolated documents
 
 
@@ -39,7 +40,9 @@ def packed(parts: list[np.ndarray], isolated: int) -> np.ndarray:
 
 def _shelved(parts: list[np.ndarray]) -> np.ndarray:
     """The points of all parts, which run from left to right in rows that go downwards from the origin."""
-    boxes = [np.ptp([part.real, part.imag], axis=1) + _GAP for part in parts]
+    # A large part is sparse at its rim, whose points must still be nearer to each other than to the next part.
+    gaps = [_GAP * len(part) ** 0.25 for part in parts]
+    boxes = [np.ptp([part.real, part.imag], axis=1) + gap for part, gap in zip(parts, gaps, strict=True)]
     areas = [width * height for width, height in boxes]
     are_crumbs = len(parts) > 1 and len(parts[1]) < len(parts[0]) / 10  # they go below the main part, not beside it
     limit = max(boxes[0][0], 1.5 * np.sqrt(sum(areas[1:] if are_crumbs else areas)))
@@ -50,3 +53,11 @@ def _shelved(parts: list[np.ndarray]) -> np.ndarray:
         placed.append(part + complex(x - part.real.min(), top - part.imag.max()))
         x, bottom = x + width, min(bottom, top - height)
     return np.concatenate(placed)
+
+
+def gathered(points: np.ndarray, copies: list[np.ndarray]) -> np.ndarray:
+    """Each group of copies as a tight disc, around the one that lies nearest to their middle."""
+    for members in copies:
+        own = points[members]
+        points[members] = own[np.abs(own - own.mean()).argmin()] + _AMONG_COPIES * disc(len(members))
+    return points
