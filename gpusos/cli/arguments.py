@@ -93,6 +93,7 @@ def build_parser() -> tuple[Parser, dict[str, Parser]]:
 
 def _demo(parser: Parser) -> None:
     _add_output(parser, "for its map (default: gpusos-demo.html)")
+    parser.add_argument("--sample", type=Path, metavar="DIR", help="only copy two invented exports into a new folder")
     _add_machine(parser)
 
 

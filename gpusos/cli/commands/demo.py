@@ -2,8 +2,12 @@
 
 import inspect
 import re
+import shlex
+import shutil
+import sys
 import time
 from argparse import Namespace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 
@@ -16,18 +20,18 @@ from gpusos.cli.job import device_of
 from gpusos.cli.options import similarity
 from gpusos.cli.terminal import console, draw_table
 from gpusos.collection import Collection
-from gpusos.evaluation.measures import evaluate
+from gpusos.evaluation.measures import Evaluation, evaluate
 from gpusos.maps import writing
 
 _SUBPACKAGES = (
     *("cluster.hierarchy", "fft", "integrate", "interpolate", "io", "linalg", "ndimage"),
     *("optimize", "signal", "sparse", "spatial", "special", "stats"),
 )
-_EXAMPLES = ("optimize.curve_fit", "interpolate.CubicSpline", "linalg.svd")
 # SciPy writes these lines anew at each import, with random numbers or in the order of a set.
 _UNSTEADY = re.compile(r"(?m)^.*(# may vary|Use of argument\(s\)).*$")
 _MAP = Path("gpusos-demo.html")
-_NEIGHBORS_SHOWN = 5
+_SAMPLE = Path(__file__).parents[2] / "sample"
+_NEIGHBORS_SHOWN = 5  # as many as precision at 5 counts
 _ORDERS = {"first order": 1, "second order": 2}
 _MEASURES = {
     "trustworthiness": "precision at 5",
@@ -37,7 +41,21 @@ _MEASURES = {
 
 
 def run_demo(args: Namespace) -> None:
-    say = console().print
+    if args.sample:
+        _copy_sample(args.sample)
+    else:
+        _compare_orders(args)
+
+
+def _copy_sample(folder: Path) -> None:
+    folder.mkdir()
+    for file in _SAMPLE.iterdir():
+        shutil.copyfile(file, folder / file.name)
+    console().print(f"{folder} has two exports of invented papers, for the first walkthrough of the manual.")
+
+
+def _compare_orders(args: Namespace) -> None:
+    say = partial(console().print, soft_wrap=True)  # so that a command can be copied whole
     docstrings = scipy_docstrings()
     names, texts = list(docstrings), list(docstrings.values())
     labels = np.array([name.rpartition(".")[0] for name in names])
@@ -47,13 +65,14 @@ def run_demo(args: Namespace) -> None:
 
     say(f"{len(texts):,} docstrings from {len(_SUBPACKAGES)} of SciPy's subpackages.\n", style="bold")
     say("First order compares their words; second order, which others they resemble.")
-    for example in filter(docstrings.__contains__, _EXAMPLES):
-        row = names.index(example)
-        say(f"\nNearest to {example}", style="bold")
+    say("A neighbour counts as right if it is from the same subpackage.")
+    evaluations = [evaluate(model, labels) for model in models.values()]
+    for row, why in _examples(*evaluations):
+        say(f"\nNearest to {names[row]}, where second order {why}", style="bold")
         draw_table(pa.table({title: np.take(names, ranks[row]) for title, ranks in rankings.items()}))
 
     say("\nHow well the neighbours of all documents stay within their subpackage", style="bold")
-    first, second = (evaluate(model, labels).means for model in models.values())
+    first, second = (evaluation.means for evaluation in evaluations)
     draw_table(
         pa.table(
             {
@@ -73,7 +92,16 @@ def run_demo(args: Namespace) -> None:
     if model.plan.fallback:
         say("No GPU is in use; 'gpusos info' says why.")
     say(_write_map(args, names, texts, labels.tolist()), markup=False)
-    say("Try your own documents: gpusos neighbors FILE.csv")
+    program = ["gpusos"] if shutil.which("gpusos") else [sys.executable, "-m", "gpusos"]  # as after `make demo`
+    say("\nNext, try a file of invented papers, and then put your own in its place:")
+    say(shlex.join([*program, "neighbors", str(_SAMPLE / "savedrecs.txt"), "-k", "2"]), style="bold")
+
+
+def _examples(first: Evaluation, second: Evaluation) -> list[tuple[int, str]]:
+    """By the change in precision at 5, and among equals by that in average precision."""
+    nearest = (second.trustworthiness - first.trustworthiness).round(3)
+    by_gain = np.lexsort((second.average_precision - first.average_precision, nearest))
+    return [(by_gain[-1], "gains most"), (by_gain[-2], "gains next most"), (by_gain[0], "loses most")]
 
 
 def _write_map(args: Namespace, names: list[str], texts: list[str], subpackages: list[str]) -> str:
