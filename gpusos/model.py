@@ -40,7 +40,7 @@ from gpusos.engine.term_weights import WeightedCosines, learn_term_weights
 from gpusos.engine.workspace import Plan, Workspace
 from gpusos.neighbor_graph import NeighborGraph
 from gpusos.results import Explanation, Neighbors
-from gpusos.vectorizers.protocol import Vectorizer
+from gpusos.vectorizers.protocol import Vectorizer, reporting_to
 
 __all__ = ["Model", "ScoreMatrix"]
 
@@ -118,11 +118,14 @@ class Model:
         documents = Documents(0, None, 1.0, vectorizer, collection, texts if collection is None else collection.texts)
 
         def first_order() -> Model:
-            matrix = vectorizer.learn(array if texts is None else texts) if vectorizer else array
+            with reporting_to(space.progress):
+                read = collection if collection is not None and vectorizer and vectorizer.reads_records else texts
+                matrix = vectorizer.learn(array if texts is None else read) if vectorizer else array
             count, width = inputs.checked_shape("data", matrix)
             if count == 0:
                 raise InputError("data has no documents")
-            sums = settings.sums(inputs.is_sparse(matrix) and settings.rule(count).is_small_cut)
+            is_sparse = inputs.is_sparse(matrix) and not (vectorizer and vectorizer.has_embeddings)
+            sums = settings.sums(is_sparse and settings.rule(count).is_small_cut)
             if settings.precomputed:
                 scale = _scale_of_precomputed(space, settings, matrix)
                 scores = StoredScores(space, transfer.scaled_scores(space, "data", matrix, scale), whole=True)
@@ -341,9 +344,9 @@ class Model:
             if vectorizer is None:
                 wanted = f"a matrix of {self.documents.width:,} columns, as the fitted data was"
                 raise InputTypeError(Parameter("queries"), f" must be {wanted}; put a single vector in a list")
-            texts = inputs.as_texts(queries)
-            if len(texts):
-                return self.placed(*vectorizer.transform_queries(texts))
+            if len(read := vectorizer.input_of(queries)):
+                with reporting_to(self.space.progress):
+                    return self.placed(*vectorizer.transform_queries(read))
             return self.placed(sp.csr_array((0, self.documents.width), dtype=np.float32))
         return self.placed(vectorizer.transform(array) if vectorizer and not vectorizer.reads_texts else array)
 

@@ -6,7 +6,7 @@ import reprlib
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -34,6 +34,7 @@ class Archive:
     listing: Entry = field(default_factory=dict)
     summed: bool = False  # whether the listing has the plain sums of format 1 in place of hashes
     contents: dict[str, np.ndarray] = field(default_factory=dict)
+    prefix: str = ""  # of the names of the files
 
     @classmethod
     def opened(cls, folder: Path, listing: Entry, summed: bool) -> "Archive":
@@ -41,14 +42,19 @@ class Archive:
         present = (path for path in folder.iterdir() if path.name in listing and path.is_file())
         return cls(folder, listing, summed, {path.name: _mapped(path) for path in present})
 
+    def within(self, prefix: str) -> "Archive":
+        """The same archive, for a part whose files might have the names of another's."""
+        return replace(self, prefix=self.prefix + prefix)
+
     def write_array(self, name: str, array: np.ndarray, dtype: str | None = None) -> None:
+        name = self.prefix + name
         stored = np.ascontiguousarray(array, dtype or array.dtype.newbyteorder("<"))
         np.save(self.folder / name, stored, allow_pickle=False)
         self._list(name)
 
     def read_array(self, name: str, dtype: str | None, *shape: int | None, within: Range | None = None) -> np.ndarray:
         """None stands for any type of number, for any length, and for any values."""
-        content = self._intact(name)
+        content = self._intact(name := self.prefix + name)
         with _parsing(name), io.BytesIO(content[:_LONGEST_HEADER].data) as file:
             is_short = npy.read_magic(file) == (1, 0)
             found, by_columns, stored = (npy.read_array_header_1_0 if is_short else npy.read_array_header_2_0)(file)
@@ -66,14 +72,14 @@ class Archive:
         return array
 
     def write_table(self, name: str, table: pa.Table) -> None:
-        options = pa.ipc.IpcWriteOptions(unify_dictionaries=True)
+        name, options = self.prefix + name, pa.ipc.IpcWriteOptions(unify_dictionaries=True)
         with (self.folder / name).open("wb") as file, pa.ipc.new_file(file, table.schema, options=options) as writer:
             writer.write_table(table)
         self._list(name)
 
     def read_table(self, name: str, rows: int, *, utf8: bool = True) -> pa.Table:
         """Without `utf8`, strings may hold any bytes."""
-        content = self._intact(name)
+        content = self._intact(name := self.prefix + name)
         with _parsing(name):
             table = pa.ipc.open_file(pa.py_buffer(content)).read_all()
             table.validate()
@@ -84,7 +90,7 @@ class Archive:
         return table
 
     def __contains__(self, name: str) -> bool:
-        return name in self.listing
+        return self.prefix + name in self.listing
 
     def _list(self, name: str) -> None:
         self.listing[name] = file_entry(_mapped(self.folder / name))

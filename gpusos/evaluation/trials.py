@@ -12,6 +12,7 @@ import scipy.sparse as sp
 from scipy.sparse.csgraph import connected_components
 
 from gpusos.base.host import TooLargeError
+from gpusos.collection import Collection
 from gpusos.evaluation.candidates import Candidate
 from gpusos.evaluation.labels import Labels
 from gpusos.evaluation.measures import Evaluation, measure
@@ -43,11 +44,12 @@ class Bench:
     """`model` is not fitted, and gives the settings that all methods share."""
 
     def __init__(self, model: Similarity, data: Any) -> None:
-        self.data = as_texts(data) if array_of(data) is None else data  # an iterator could not be read twice
+        is_lasting = isinstance(data, Collection) or array_of(data) is not None  # an iterator could not be read twice
+        self.data = data if is_lasting else as_texts(data)
         self.vectorizer, self.progress = model.vectorizer, model.progress  # that counts methods here, not tiles
         terms, array = unfitted(model.vectorizer, model.device, model.threads), array_of(self.data)
         if array is None or terms.takes_matrices:
-            array = terms.learn(as_texts(self.data) if array is None else array)
+            array = terms.learn(terms.input_of(self.data) if array is None else array)
         self.shared = copy(model).set_params(order=2, profile="smooth", keep="auto", vectorizer=None, progress=None)
         start, self.first = perf_counter(), first_order_of(self.shared, array)
         self.space, self.settings, self.count = self.first.space, self.first.settings, len(self.first)

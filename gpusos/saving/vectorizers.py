@@ -7,10 +7,10 @@ from typing import Any, NoReturn
 from gpusos.base.archive import Archive, Entry, require, require_shape
 from gpusos.base.errors import InputError
 from gpusos.saving.manifest import NewerFormatError
-from gpusos.vectorizers import KINDS, class_of, kind_of
+from gpusos.vectorizers import SAVED_KINDS, class_of, kind_of
 from gpusos.vectorizers.protocol import Foreign, Vectorizer
 
-_FOR_FITTING_ONLY = ("background", "graph")  # the model records just that there was one
+_FOR_FITTING_ONLY = ("background", "graph", "vectors")  # the model records just that there was one
 _SINCE_FORMAT_2 = ("language", "stem", "analyzer")  # a model without them has their defaults
 
 
@@ -45,7 +45,7 @@ def describe(vectorizer: Any) -> Entry | None:
     if vectorizer is None:
         return None
     if kind := _saved_kind(vectorizer):
-        settings = {name: _stored(name, getattr(vectorizer, name)) for name in vectorizer.saved_settings}
+        settings = {name: _stored(name, value) for name, value in vectorizer.saved_values().items()}
         return {"kind": kind, "settings": settings}
     name = vectorizer.name if isinstance(vectorizer, MissingVectorizer) else type(vectorizer).__name__
     return {"kind": "foreign", "name": name}
@@ -59,7 +59,7 @@ def described(entry: Entry | None, foreign: Any) -> Any:
     if entry["kind"] == "foreign":
         require_shape("name", entry["name"], str)
         return MissingVectorizer(entry["name"]) if foreign is None else foreign
-    if entry["kind"] not in KINDS:
+    if entry["kind"] not in SAVED_KINDS:
         raise NewerFormatError(f"its vectorizer is of the unknown kind {entry['kind']!r}")
     require_shape("settings", entry["settings"], dict)
     kind = class_of(entry["kind"])
@@ -81,7 +81,7 @@ def read_vectorizer(archive: Archive, entry: Entry | None, foreign: Any, width: 
     if entry and entry["kind"] == "foreign":
         return vectorizer if isinstance(vectorizer, Vectorizer) else Foreign(vectorizer, entry.get("on_matrix") is True)
     if entry:
-        require(_saved_kind(vectorizer), f"its {entry['kind']} is not weighted by a tfidf")
+        require(_saved_kind(vectorizer), f"its {entry['kind']} is not weighted by a tfidf, or has a foreign view")
         vectorizer.read(archive, width)
         if vectorizer.weighting:
             vectorizer.weighting.find_pruned_in(texts)
@@ -90,8 +90,10 @@ def read_vectorizer(archive: Archive, entry: Entry | None, foreign: Any, width: 
 
 def _saved_kind(vectorizer: Any) -> str | None:
     """Around a foreign vectorizer, one of ours is foreign as a whole."""
-    inner = getattr(vectorizer, "vectorizer", None)
-    return kind_of(vectorizer) if inner is None or kind_of(inner) == "tfidf" else None
+    if (kind := kind_of(vectorizer)) is None:
+        return None
+    inner = [_saved_kind(each) for each in vectorizer.inner()]
+    return kind if (all(inner) if kind == "views" else set(inner) <= {"tfidf"}) else None
 
 
 def _stored(name: str, value: Any) -> Any:
@@ -99,10 +101,17 @@ def _stored(name: str, value: Any) -> Any:
         return value is not None
     if name == "vectorizer":
         return describe(value)
+    if name == "views":
+        return [{"weight": weight, **(describe(view) or {})} for view, weight in value]
     return os.fspath(value) if isinstance(value, os.PathLike) else value
 
 
 def _restored(name: str, value: Any) -> Any:
     if name in _FOR_FITTING_ONLY:
         return NotSaved(name) if value else None
+    if name == "download":  # a file must not make us fetch what it names
+        return False
+    if name == "views":
+        require_shape(name, value, [{"weight": float}])
+        return [(described(view, None), view["weight"]) for view in value]
     return described(value, None) if name == "vectorizer" else value

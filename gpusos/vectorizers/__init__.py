@@ -9,18 +9,26 @@ from typing import Any
 # The name of a kind, in `--vectors` and in saved models, and its class.
 KINDS = {
     "tfidf": "Tfidf",
+    "encoder": "Encoder",
     "lsa": "Lsa",
     "glsa": "Glsa",
     "lpp": "Lpp",
     "multilevel": "Multilevel",
 }
+# Every kind that is saved with a model, and the full name of its class.
+SAVED_KINDS = {kind: f"{__name__}.{kind}.{name}" for kind, name in KINDS.items()} | {
+    "views": f"{__name__}.views.Views",
+    "given": f"{__name__}.views.GivenVectors",
+    "references": "gpusos.bibliography.citations.References",
+}
 
 
 def class_of(kind: str) -> Any:
-    return getattr(import_module(f"{__name__}.{kind}"), KINDS[kind])
+    module, _, name = SAVED_KINDS[kind].rpartition(".")
+    return getattr(import_module(module), name)
 
 
 def kind_of(vectorizer: object) -> str | None:
     """None for any other class, a subclass included, as that may do anything."""
-    kind = type(vectorizer).__module__.removeprefix(f"{__name__}.")
-    return kind if KINDS.get(kind) == type(vectorizer).__name__ else None
+    own = f"{type(vectorizer).__module__}.{type(vectorizer).__name__}"
+    return next((kind for kind, name in SAVED_KINDS.items() if name == own), None)

@@ -1,6 +1,5 @@
 """Matveeva's multilevel similarity: two texts can be alike in who and where, or in what."""
 
-import math
 import os
 import re
 import unicodedata
@@ -22,6 +21,7 @@ from gpusos.results import Part
 from gpusos.vectorizers.glsa import Glsa
 from gpusos.vectorizers.protocol import Background, DeviceVectorizer, Shares
 from gpusos.vectorizers.tfidf import LineTfidf
+from gpusos.vectorizers.views import explained, joined, joined_queries
 
 _NUMBERS = {"CARDINAL", "DATE", "MONEY", "ORDINAL", "PERCENT", "QUANTITY", "TIME"}  # say neither who nor where
 # Each relation by its name in the English pipelines and in Universal Dependencies.
@@ -55,6 +55,7 @@ class Multilevel(DeviceVectorizer):
     """
 
     saved_settings = ("entity_weight", "verbs", "pipeline", "rank", "background", "seed")
+    has_embeddings = True
 
     entities_: LineTfidf
     content_: Glsa
@@ -87,14 +88,14 @@ class Multilevel(DeviceVectorizer):
         if not any(names):
             raise InputError(f"none of the {len(names):,} texts holds a named entity; use Glsa, which needs none")
         entities = LineTfidf(stop_words=None, threads=1)
-        rows = _joined(weights, entities.fit_transform(names), content.fit_transform(words))
+        rows = joined(weights, [entities.fit_transform(names), content.fit_transform(words)])
         self.entities_, self.content_ = entities, content
         return rows
 
     def transform(self, texts: Texts) -> sp.csr_array:
         self._require_fitted()
         names, words = self._parsed(texts)
-        return _joined(self._weights(), self.entities_.transform(names), self._content().transform(words))
+        return joined(self._weights(), [self.entities_.transform(names), self._content().transform(words)])
 
     def transform_queries(self, texts: Texts) -> tuple[sp.csr_array, np.ndarray]:
         self._require_fitted()
@@ -124,32 +125,15 @@ class Multilevel(DeviceVectorizer):
 
     def explain(self, shared: Callable[[int, int], Shares], i: int, j: int) -> tuple[Shares, dict[str, Part]]:
         """The shared entities by name, and each part's figures."""
-        names, both, own = self.entities_.terms_, shared(i, j), (shared(i, i), shared(j, j))
-
-        def by_part(shares: Shares) -> np.ndarray:
-            return np.bincount([column >= len(names) for column, _ in shares], [share for _, share in shares], 2)
-
-        totals, lengths = by_part(both), np.sqrt(math.prod(map(by_part, own)))
-        parts = {
-            name: Part(float(total / length) if length else 0.0, float(total))
-            for name, total, length in zip(("entities", "content"), totals, lengths, strict=True)
-        }
-        return [(names[column], share) for column, share in both if column < len(names)], parts
+        names = {"entities": self.entities_.terms_, "content": None}
+        return explained(names, [len(self.entities_.terms_), len(self.content_.mean_)], shared, i, j)
 
     def _content(self) -> Glsa:
         return copy(self.content_).set_params(device=self.device, threads=self.threads)
 
     def _queries(self, names: list[str], words: list[str]) -> tuple[sp.csr_array, np.ndarray]:
-        """Each part of a row is shortened by its own unknown names or words."""
-        weights, parts = self._weights(), []
-        inside, outside = np.zeros((2, len(names)))  # squared lengths
-        both = self.entities_.transform_queries(names), self._content().transform_queries(words)
-        for weight, (rows, known) in zip(weights, both, strict=True):
-            parts.append(sp.diags_array(known) @ rows)
-            inside += weight * known**2 * (abs(rows).sum(axis=1) > 0)
-            outside += weight * (1 - known**2)
-        shares = np.divide(inside, inside + outside, out=np.ones_like(inside), where=outside > 0)
-        return _joined(weights, *parts), np.sqrt(shares).astype(np.float32)
+        parts = self.entities_.transform_queries(names), self._content().transform_queries(words)
+        return joined_queries(self._weights(), parts)
 
     def _parsed(self, texts: Any) -> tuple[list[str], list[str]]:
         verbs = bool(checks.choice("verbs", self.verbs, (False, True)))
@@ -160,11 +144,6 @@ class Multilevel(DeviceVectorizer):
         if isinstance(weight, bool) or not isinstance(weight, Real) or not 0 <= float(weight) <= 1:
             raise InputError(Parameter("entity_weight"), f" must be a number from 0 to 1; got {weight!r}")
         return float(weight), 1 - float(weight)
-
-
-def _joined(weights: tuple[float, float], *parts: Any) -> sp.csr_array:
-    scaled = [sp.csr_array(part * math.sqrt(weight)) for weight, part in zip(weights, parts, strict=True)]
-    return sp.hstack(scaled, format="csr", dtype=np.float32)
 
 
 def parse(texts: pa.ChunkedArray, pipeline: str, verbs: bool) -> tuple[list[str], list[str]]:

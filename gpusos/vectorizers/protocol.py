@@ -1,6 +1,8 @@
 """What a model asks of a vectorizer, with the answers that suit most; and the adapter for other libraries'."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from copy import copy, deepcopy
 from os import PathLike
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self, TypeAlias
@@ -13,6 +15,8 @@ from gpusos.base import checks
 from gpusos.base.archive import Archive
 from gpusos.base.checks import Estimator
 from gpusos.base.errors import InputError, InputTypeError, Parameter
+from gpusos.base.host import Progress
+from gpusos.collection import Collection
 from gpusos.engine.workspace import Workspace
 from gpusos.inputs import Data, Texts
 from gpusos.results import Part
@@ -22,6 +26,23 @@ if TYPE_CHECKING:
 
 Background: TypeAlias = Texts | PathLike[str] | Iterable[PathLike[str]]
 Shares = list[tuple[Any, float]]  # what each column or term adds to a cosine
+
+_progress: ContextVar[Progress | None] = ContextVar("progress", default=None)
+
+
+@contextmanager
+def reporting_to(progress: Progress | None) -> Iterator[None]:
+    """Lets the vectorizers that work meanwhile `report`, however deep one lies within another."""
+    token = _progress.set(progress)
+    try:
+        yield
+    finally:
+        _progress.reset(token)
+
+
+def report(stage: str, done: int, total: int) -> None:
+    if progress := _progress.get():
+        progress(stage, done, total)
 
 
 class NothingToLearnError(InputError):
@@ -40,6 +61,9 @@ class Vectorizer(Estimator):
     """A kind must give `fit_transform` and `transform`, and to be saved, `saved_settings`, `write` and `read`."""
 
     takes_matrices = False  # whether it applies to a matrix too, and not only to texts
+    reads_records = False  # whether it wants a `Collection` whole, and not only its texts
+    has_embeddings = False  # whether its sparse rows have dense columns, for which an inverted index is slow
+    weight_as_view = 1.0
     saved_settings: ClassVar[tuple[str, ...]] = ()  # spelled out, since saved models must outlive a renaming
 
     def fit_transform(self, data: Any, /, y: object = None) -> Any:
@@ -72,7 +96,7 @@ class Vectorizer(Estimator):
         Returns
         -------
         float32 matrix with one row per document
-            A `scipy.sparse.csr_array` from `Tfidf` and `Multilevel`, and a NumPy array from the others.
+            A `scipy.sparse.csr_array` if any column is a term or a cited work, and else a NumPy array.
 
         Examples
         --------
@@ -107,6 +131,10 @@ class Vectorizer(Estimator):
         if not inputs.is_sparse(data) and not len(data):
             raise InputError("data has no documents")
         return self.fit_transform(data)
+
+    def input_of(self, documents: Any) -> Any:
+        """What it reads of these documents."""
+        return documents if self.reads_records and isinstance(documents, Collection) else inputs.as_texts(documents)
 
     # Queries.
 
@@ -165,6 +193,13 @@ class Vectorizer(Estimator):
         return [(column if names is None else str(names[column]), share) for column, share in shared(i, j)], {}
 
     # Saved state.
+
+    def saved_values(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.saved_settings}
+
+    def inner(self) -> list[Any]:
+        """The vectorizers among its settings."""
+        return [given] if (given := getattr(self, "vectorizer", None)) is not None else []
 
     def write(self, archive: Archive) -> None:
         """Saves what was learnt."""
