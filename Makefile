@@ -87,7 +87,7 @@ test-oldest test-newest: test-%: $(VENV)/bin/uv
 	NUMBA_CACHE_DIR=$(abspath $(VENV)-$*)/numba $(VENV)-$*/bin/python -m pytest $(PARALLEL) $(ARGS)
 
 recipes: $(INSTALLED)-test $(INSTALLED)-recipes
-	$(RUN) pytest -k "test_recipes or torch" $(ARGS)
+	$(RUN) pytest -k "test_recipes or torch or encoder" $(ARGS)
 
 vosviewer:
 	cd $(VOSVIEWER) && npm install --no-audit --no-fund --no-package-lock --legacy-peer-deps --loglevel=error

@@ -12,8 +12,8 @@ import pytest
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 collect_ignore = ["tools"]  # their own tests need their launchers: see `make test-tools`
-# The one exception. These take gigabytes, and `make recipes` runs the tests that need them.
-RECIPES_ONLY = ("torch", "sentence_transformers", "umap")
+# The exceptions: `make recipes` runs UMAP, and PyTorch can do nothing with a pretend GPU.
+MAY_BE_MISSING = {"cpu": ("umap",), "cuda": ("torch", "sentence_transformers")}
 
 
 def pytest_configure(config):
@@ -41,7 +41,8 @@ def pytest_runtest_setup(item):
 def without_skips(report):
     if report.skipped and not hasattr(report, "wasxfail") and os.environ.get("GPUSOS_REQUIRE_ALL") == "1":
         reason = report.longrepr[2].removeprefix("Skipped: ")
-        if not any(reason.startswith(f"could not import {name!r}") for name in RECIPES_ONLY):
+        excused = MAY_BE_MISSING["cuda" if "cuda" in getattr(report, "keywords", ()) else "cpu"]
+        if not any(reason.startswith(f"could not import {name!r}") for name in excused):
             report.outcome, report.longrepr = "failed", f"GPUSOS_REQUIRE_ALL=1, but this was skipped: {reason}"
     return report
 

@@ -16,7 +16,7 @@ from tests.manual_files import write_files
 OTHER_PROGRAMS = re.compile(r"(\w+=.* )?(pip|make|docker|dask|export|git|cd|python -m (benchmarks|spacy|venv))\b")
 # A GPU, a cluster, or what tests/test_recipes.py runs, as it is slow or downloads a model.
 OUT_OF_REACH = re.compile(r"cuda|--scheduler|--client|client=|sentence_transformers|from umap")
-NEEDS_SPACY = re.compile(r"[Mm]ultilevel")
+NEEDS = {"en_core_web_sm": r"[Mm]ultilevel", "sentence_transformers": r"Encoder\(|--vectors encoder"}
 
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
@@ -39,7 +39,7 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
 
 
 def can_run(code):
-    return not OUT_OF_REACH.search(code) and (not NEEDS_SPACY.search(code) or find_spec("en_core_web_sm"))
+    return not OUT_OF_REACH.search(code) and all(find_spec(name) for name in NEEDS if re.search(NEEDS[name], code))
 
 
 def run_line(words, monkeypatch):
