@@ -19,43 +19,33 @@ from gpusos.backends.protocol import Csr, Top
 from gpusos.base import checks, host
 from gpusos.base.errors import InputError, InputTypeError, Message, Parameter
 from gpusos.base.host import require_room
+from gpusos.catalog import Catalog
 from gpusos.collection import Collection
-from gpusos.engine import dense, given_graph, transfer
+from gpusos.engine import given_graph, transfer, updates
 from gpusos.engine.chunks import ChunkedScores, Runner
-from gpusos.engine.graph import Graph
+from gpusos.engine.graph import Graph, GraphScores
 from gpusos.engine.scores.cosines import Cosines, Sums, held_once
-from gpusos.engine.scores.matrix import (
-    Matrix,
-    ScoreMatrix,
-    StoredScores,
-    as_dense,
-    as_sparse,
-    neighbor_tiles,
-    other_pair_chunks,
-    other_pairs,
-)
+from gpusos.engine.scores.matrix import Matrix, ScoreMatrix, StoredScores, as_dense, as_sparse
 from gpusos.engine.state import ORDERS, Documents, Settings, State
 from gpusos.engine.steps import Step, fit_step
 from gpusos.engine.term_weights import WeightedCosines, learn_term_weights
 from gpusos.engine.workspace import Plan, Workspace
+from gpusos.io.frames import as_documents
 from gpusos.neighbor_graph import NeighborGraph
-from gpusos.results import Explanation, Neighbors
+from gpusos.questions import Question
+from gpusos.results import SHOWN, Explanation, Neighbors
 from gpusos.vectorizers.protocol import Vectorizer, reporting_to
 
 __all__ = ["Model", "ScoreMatrix"]
 
 Built = TypeVar("Built")
-BATCH_PLACES = 2**18  # neighbours in a batch: enough to write efficiently
 LONG_RUN = 180  # seconds
 
 _log = logging.getLogger(__name__)
 
 
 class Model:
-    """Made by `fit` or `restore`, and never changed by a question.
-
-    A question is about new `queries`, about the fitted documents at the positions `rows`, or else about all of them.
-    """
+    """Made by `fit`, `restore` or `updated`, and never changed by a question or an update."""
 
     def __init__(
         self, settings: Settings, documents: Documents, vectors: StoredScores, sums: Sums, runner: Runner | None
@@ -64,6 +54,7 @@ class Model:
         self.space, self.backend, self.settings, self.documents = vectors.space, vectors.backend, settings, documents
         self.vectorizer: Vectorizer | None = documents.vectorizer
         self.collection, self.texts = documents.collection, documents.texts
+        self.catalog = Catalog(documents.collection, len(vectors))
         self._vectors, self._sums, self._runner = vectors, sums, runner
         self._first = (
             None if settings.precomputed else Cosines(vectors, sums, settings.is_fast(1), settings.approximate)
@@ -171,6 +162,35 @@ class Model:
 
         return space.retrying(restored)
 
+    def updated(
+        self, documents: Documents, kept: np.ndarray, added: Any, columns: np.ndarray | None, runner: Runner | None
+    ) -> "Model":
+        """Another model, of the `kept` vectors and then the `added` ones. `columns` says where ours have moved."""
+        space, settings, features = self.space, self.settings, self.documents.features
+        # As for `fit`, rows that are partly embeddings do not count as sparse. A saved model tells that by its sums.
+        is_sparse = self.is_sparse and not (self._sums == "any" and settings.rule(len(self)).is_small_cut)
+        if features is not None:
+            columns = features if columns is None else columns[features]
+
+        def first_order() -> Model:
+            new = None if added is None else transfer.unit_vectors(space, "documents", added)
+            matrix = updates.updated_vectors(self._vectors, kept, columns, documents.width, new)
+            sums = settings.sums(is_sparse and settings.rule(len(matrix)).is_small_cut)
+            used = transfer.used_columns(space, matrix)
+            vectors = held_once(space, transfer.narrowed(space, matrix, used))
+            return Model(settings, replace(documents, features=used), vectors, sums, runner)
+
+        space.regrow()
+        model = space.retrying(first_order)
+        before, after, rule = self._first, model._first, settings.rule(len(model))
+        assert before is not None and after is not None
+        # Sparse vectors must keep their bits. What a search finds depends on all the vectors.
+        holds = not settings.approximate and (not is_sparse or updates.have_same_sums(before, after))
+        if (graph := self._graph) and self._steps and rule.keeps_graph and holds:
+            merged = partial(updates.updated_graph, graph, kept, after.scores, rule.places, ORDERS[0])
+            model._graph = space.retrying(merged)
+        return model._stepped_up()
+
     def state(self) -> State:
         return replace(self.space.retrying(lambda: self._numbers(self.order)), documents=self.documents)
 
@@ -270,6 +290,10 @@ class Model:
     @property
     def is_sparse(self) -> bool:
         return isinstance(self._vectors.matrix, Csr)
+
+    @property
+    def has_given_graph(self) -> bool:
+        return bool(self._steps) and self._steps[0].recall is not None and not self.settings.approximate
 
     @property
     def plan(self) -> Plan:
@@ -385,43 +409,48 @@ class Model:
 
     # Answers on the host.
 
-    def neighbors(self, k: int, queries: Any = None, rows: Any = None) -> Neighbors:
-        return next(self.neighbor_batches(k, queries, rows, whole=True))
-
-    def neighbor_batches(
-        self, k: int, queries: Any = None, rows: Any = None, whole: bool = False
-    ) -> Iterator[Neighbors]:
-        """At least one batch. The queries are read now, and the batches found as they are taken."""
-        vectors, positions, scores = self._asked(queries, rows)
-        k, count = min(k, len(self) - (vectors is None)), len(positions)
-        if self.order == 1 and queries is None and rows is None:
-            self._announce_long_run()
-        named = self.collection if queries is None else queries
-        ids = [documents.ids if isinstance(documents, Collection) else None for documents in (named, self.collection)]
-        cosines = partial(self._cosines, vectors) if self._steps else None
-
-        def result(top: Top, at: slice) -> Neighbors:
-            return Neighbors(
-                top.columns.astype(np.int64, copy=False), top.scores, positions[at], len(self), cosines, *ids
+    def ask(
+        self,
+        queries: Any = None,
+        rows: Any = None,
+        ids: Any = None,
+        order: int | None = None,
+        among: Any = None,
+        same: Any = None,
+        different: Any = None,
+    ) -> Question:
+        """The arguments are those of `Similarity.neighbors`."""
+        order = self.order if order is None else checks.whole_number("order", order, least=1)
+        if order > self.order:
+            raise InputError(Parameter("order"), f" must be at most the model's own, {self.order}; got {order}")
+        if queries is not None and (rows is not None or ids is not None):
+            raise InputError(
+                "give either ", Parameter("queries"), " or ", Parameter("ids" if rows is None else "rows"), ", not both"
             )
+        some, (vectors, subjects) = self.catalog.chosen(rows, ids), self._subjects(queries)
+        positions = np.arange(subjects.count) if some is None else some
+        allowed = self.catalog.filter(among, same, different, positions, None if vectors is None else subjects)
+        scores = partial(self.scores, order, vectors, some)
+        if order == 1 and vectors is None and some is None and allowed is None:
+            scores = self._first_order
+        scale, cosines = self.documents.scale if order == 1 else 1.0, partial(self._cosines, vectors)
+        named = subjects.collection, self.collection
+        return Question(
+            self.space, order, positions, vectors is not None, len(self), scores, scale, allowed, cosines, *named
+        )
 
-        def all_at_once() -> Iterator[Neighbors]:
-            advice = Message("choose a smaller ", Parameter("k"), ", or use iter_neighbors")
-            require_room(12 * count * k, host.free_bytes(), f"{k:,} neighbours of {count:,} documents", advice)
-            found = Top(np.empty((count, k), np.int64), np.empty((count, k), np.float32))
-            for at, top in neighbor_tiles(scores(), k, self._stage) if count and k else ():
-                found.columns[at], found.scores[at] = top
-            yield result(found, slice(None))
+    def neighbors(self, k: int, **asked: Any) -> Neighbors:
+        return self._ask_for_neighbors(asked).neighbors(k)
 
-        def batches() -> Iterator[Neighbors]:
-            start, tops = 0, []
-            for at, top in neighbor_tiles(scores(), k, self._stage):
-                tops.append(top)
-                if (at.stop - start) * k >= BATCH_PLACES or at.stop == count:
-                    yield result(dense.join(np, tops), slice(start, at.stop))
-                    start, tops = at.stop, []
+    def neighbor_batches(self, k: int, **asked: Any) -> Iterator[Neighbors]:
+        """The queries are read now, and the batches found as they are taken."""
+        return self._ask_for_neighbors(asked).neighbor_batches(k)
 
-        return batches() if count and k and not whole else all_at_once()
+    def _ask_for_neighbors(self, asked: dict[str, Any]) -> Question:
+        question = self.ask(**asked)
+        if self.order == 1 and question.all_scores == self._first_order:
+            self._announce_long_run()
+        return question
 
     def nearest(self, k: int) -> Top:
         """Every document's k first-order neighbours, from the graph."""
@@ -430,37 +459,8 @@ class Model:
             top, _ = backend.without(graph.top(slice(None), k + 1), backend.xp.arange(len(self)))
             return Top(backend.get(top.columns), backend.get(top.scores) / np.float32(self.documents.scale))
 
-    def matrix(self, queries: Any = None, rows: Any = None, out: Any = None) -> Any:
-        _, positions, scores = self._asked(queries, rows)
-        shape = count, width = len(positions), len(self)
-        if out is None:
-            advice = "use neighbors or pairs, ask for some rows, or pass a memmap as out="
-            require_room(4 * count * width, host.free_bytes(), f"a {count:,} × {width:,} matrix", advice)
-            out = np.empty(shape, np.float32)
-        elif not isinstance(out, (np.ndarray, self.backend.xp.ndarray)):
-            raise InputTypeError(
-                Parameter("out"), f" must be a NumPy array, or a CuPy array if the device is a GPU; got {type(out)}"
-            )
-        elif out.shape != shape or out.dtype != np.float32 or not getattr(out.flags, "writeable", True):
-            raise InputError(
-                Parameter("out"), f" must be writable float32 of shape {shape}; got {out.dtype} of shape {out.shape}"
-            )
-        if count:
-            self.space.retrying(partial(scores().fill, out, self._stage))
-        return out
-
-    def pairs(self, least: float, queries: Any = None, rows: Any = None) -> sp.csr_array:
-        _, positions, scores = self._asked(queries, rows)
-        if not len(positions):
-            return sp.csr_array((0, len(self)), dtype=np.float32)
-        return other_pairs(scores(), least, self._stage)
-
-    def pair_batches(
-        self, least: float, queries: Any = None, rows: Any = None
-    ) -> Iterator[tuple[np.ndarray, sp.csr_array]]:
-        _, positions, scores = self._asked(queries, rows)
-        chunks = other_pair_chunks(scores(), least, self._stage) if len(positions) else ()
-        return ((positions[at], found) for at, found in chunks)
+    def matrix(self, queries: Any = None, rows: Any = None) -> Any:
+        return self.ask(queries, rows).matrix()
 
     def cosines(self, rows: Any, columns: Any, queries: Any = None) -> np.ndarray:
         return self._cosines(*self._asked_pairs(rows, columns, queries))
@@ -472,8 +472,8 @@ class Model:
         return self.space.retrying(lambda: self.backend.get(self.scores(None, vectors).at(rows, columns)))
 
     def _asked_pairs(self, rows: Any, columns: Any, queries: Any) -> tuple[Matrix | None, np.ndarray, np.ndarray]:
-        vectors, positions, _ = self._asked(queries, None)
-        rows, columns = checks.positions("rows", rows, len(positions)), checks.positions("columns", columns, len(self))
+        vectors, subjects = self._subjects(queries)
+        rows, columns = subjects.positions("rows", rows), self.catalog.positions("columns", columns)
         if len(rows) != len(columns):
             raise InputError(f"rows and columns must be equally long; got {len(rows):,} and {len(columns):,}")
         return vectors, rows, columns
@@ -489,21 +489,21 @@ class Model:
             profiles = self._steps[-1].profiles
             neighbors = _contributions(self.space.retrying(lambda: profiles.take(self.backend.put(both)).entries()))
         score, cosine = self.matrix(rows=[i])[0, j], self._cosines(None, both[:1], both[1:])[0]
-        return Explanation(float(score), float(cosine), named, neighbors, parts)
+        ids = [str(self.collection.ids[position]) for position, _ in neighbors[:SHOWN]] if self.collection else []
+        return Explanation(float(score), float(cosine), named, neighbors, parts, ids)
 
-    @property
-    def _stage(self) -> str:
-        return ORDERS[self.order - 1]
-
-    def _asked(self, queries: Any, rows: Any) -> tuple[Matrix | None, np.ndarray, Callable[[], ScoreMatrix]]:
-        """The vectors of the queries, the positions of the answer's rows, and what gives their scores."""
-        if queries is not None and rows is not None:
-            raise InputError("give either queries or rows, not both")
+    def _subjects(self, queries: Any) -> tuple[Matrix | None, Catalog]:
+        """The vectors of the queries, and the documents that the rows of an answer count in."""
         self.space.regrow()
-        vectors = None if queries is None else self.query_vectors(queries)
-        some = None if rows is None else checks.positions("rows", rows, len(self))
-        positions = np.arange(len(self if vectors is None else vectors)) if some is None else some
-        return vectors, positions, partial(self.scores, None, vectors, some)
+        if queries is None:
+            return None, self.catalog
+        vectors = self.query_vectors(queries := as_documents(queries, self.collection))
+        return vectors, Catalog(queries if isinstance(queries, Collection) else None, len(vectors))
+
+    def _first_order(self) -> ScoreMatrix:
+        """With its best scores read from the graph, if we made one."""
+        scores, graph = self.scores(1), None if self.has_given_graph or self._first is None else self._graph
+        return scores if graph is None else self.space.retrying(lambda: GraphScores(scores, graph))
 
     def _cosines(self, vectors: Matrix | None, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
         def found() -> np.ndarray:

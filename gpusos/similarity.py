@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import asdict, replace
 from os import PathLike
-from threading import Lock
+from threading import Lock, RLock
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, TypedDict, TypeVar, Unpack, overload
 
 import numpy as np
@@ -14,17 +14,19 @@ from gpusos import saving
 from gpusos.backends.devices import device_of, open_backend
 from gpusos.base import checks
 from gpusos.base.checks import Estimator
-from gpusos.base.errors import InputTypeError, Parameter, not_fitted
+from gpusos.base.errors import InputError, InputTypeError, Parameter, not_fitted
 from gpusos.base.host import Progress
 from gpusos.collection import Collection
 from gpusos.engine.chunks import Runner
 from gpusos.engine.state import Settings, State
 from gpusos.engine.workspace import Plan, Route, Workspace
-from gpusos.inputs import Data, Positions, Shaped, array_of
+from gpusos.inputs import Column, Data, Ids, Positions, Shaped, array_of
+from gpusos.io.frames import as_documents
 from gpusos.model import Model
 from gpusos.neighbor_graph import NeighborGraph
 from gpusos.results import Explanation, Neighbors
 from gpusos.runners import open_runner
+from gpusos.updating import updated
 from gpusos.vectorizers.protocol import VectorizerLike
 from gpusos.vectorizers.tfidf import Tfidf, unfitted
 
@@ -64,6 +66,7 @@ class Options(Runtime, total=False):
 
 RUNTIME = tuple(Runtime.__annotations__)
 _restoring = Lock()
+_updating = RLock()  # or of two updates at once, one would be lost
 
 
 class Similarity(Estimator):
@@ -118,6 +121,11 @@ class Similarity(Estimator):
     [[1], [0], [3], [2]]
     """
 
+    vectorizer_: Any
+    collection_: Collection | None
+    n_features_in_: int
+    _given_vectorizer: Any
+    _opened_with: list[Any] | None
     _route: Route | None = None  # lets tests and benchmarks compare routes
     _model: Model | None = None
     _state: State | None = None  # of a model that was loaded, which goes to its device when it is first needed
@@ -187,8 +195,9 @@ class Similarity(Estimator):
 
         Parameters
         ----------
-        data : texts, Collection, matrix or NeighborGraph
-            Texts in any container, or a NumPy, SciPy, CuPy or torch matrix with one row per document.
+        data : texts, table, Collection, matrix or NeighborGraph
+            Texts in any container, a table of pandas, Polars or Arrow whose columns are found as by `read`, or a
+            NumPy, SciPy, CuPy or torch matrix with one row per document. A table of numbers alone is a matrix.
         y : ignored
         graph : NeighborGraph, optional
             The first-order neighbours of `data`, if you have them already.
@@ -206,6 +215,54 @@ class Similarity(Estimator):
         self._adopt(self._fit(data, graph=graph), copy(self.vectorizer))
         return self
 
+    def add(self, documents: Data) -> Self:
+        """Adds documents at the end, with the result of a new fit on the same vectors. A failure changes nothing.
+
+        Known terms keep their weights, and new ones join the vocabulary.
+
+        Parameters
+        ----------
+        documents : texts, table, Collection or matrix
+            Of the kind that was fitted. Their ids must be new; without any, they are numbered on.
+
+        Returns
+        -------
+        Similarity
+            This model.
+
+        Examples
+        --------
+        >>> gpusos.Similarity().fit(["red apple", "blue sky"]).add(["grey sky"]).neighbors(k=1, rows=2).indices.tolist()
+        [[1]]
+        """
+        if documents is None:
+            raise InputTypeError(Parameter("documents"), " must be texts, a table or a matrix, not None")
+        update(self, documents)
+        return self
+
+    def remove(self, *, rows: Positions | None = None, ids: Ids | None = None) -> Self:
+        """Removes documents, with the result of a new fit on the remaining vectors. Later positions move up.
+
+        Parameters
+        ----------
+        rows, ids
+            One of them, as for `neighbors`.
+
+        Returns
+        -------
+        Similarity
+            This model.
+
+        Examples
+        --------
+        >>> gpusos.Similarity().fit(["red apple", "green apple", "blue sky"]).remove(rows=[0]).plan.documents
+        2
+        """
+        if rows is None and ids is None:
+            raise InputError("give ", Parameter("rows"), " or ", Parameter("ids"), " to remove")
+        update(self, rows=rows, ids=ids)
+        return self
+
     @property
     def plan(self) -> Plan:
         """The device, routes and tile size, the share kept, and the number of empty documents."""
@@ -216,17 +273,37 @@ class Similarity(Estimator):
         """The first-order neighbours that the profiles are made from, each row's own score among them."""
         return fitted(self).public_graph()
 
-    def neighbors(self, k: int = 10, *, queries: Data | None = None, rows: Positions | None = None) -> Neighbors:
+    def neighbors(
+        self,
+        k: int = 10,
+        *,
+        queries: Data | None = None,
+        rows: Positions | None = None,
+        ids: Ids | None = None,
+        order: int | None = None,
+        among: Positions | None = None,
+        same: Column | None = None,
+        different: Column | None = None,
+    ) -> Neighbors:
         """The k nearest documents of every document, of some of them, or of new ones.
 
         Parameters
         ----------
         k : int
             The most neighbours in a row. A fitted document is never its own neighbour.
-        queries : texts, Collection or matrix, optional
+        queries : texts, table, Collection or matrix, optional
             New documents, of the kind that was fitted, which get the rows in place of the fitted ones.
         rows : int, list of int, slice or mask, optional
-            The positions of the fitted documents that get a row. By default all.
+            The positions of the fitted documents that get a row. By default all. Strings are ids.
+        ids : id or list of ids, optional
+            The same by id, where an integer is an id too.
+        order : int, optional
+            Any order up to the model's own, which is the default.
+        among : mask, list of int or list of str, optional
+            Only these documents may be neighbours.
+        same, different : str, list of str or array, optional
+            Neighbours must, or must not, have the row's value in these columns, or in this array. A missing value
+            equals nothing. With `queries`, a pair `(the queries', the documents')` gives each side its own.
 
         Returns
         -------
@@ -239,16 +316,27 @@ class Similarity(Estimator):
         >>> model.neighbors(k=1, queries=["a clear sky"]).indices.tolist()
         [[2]]
         """
-        return fitted(self).neighbors(_checked_k(k), queries, rows)
+        return fitted(self).neighbors(
+            _checked_k(k), queries=queries, rows=rows, ids=ids, order=order, among=among, same=same, different=different
+        )
 
     def iter_neighbors(
-        self, k: int = 10, *, queries: Data | None = None, rows: Positions | None = None
+        self,
+        k: int = 10,
+        *,
+        queries: Data | None = None,
+        rows: Positions | None = None,
+        ids: Ids | None = None,
+        order: int | None = None,
+        among: Positions | None = None,
+        same: Column | None = None,
+        different: Column | None = None,
     ) -> Iterator[Neighbors]:
         """`neighbors` in batches of rows, at least one, for results too large to hold.
 
         Parameters
         ----------
-        k, queries, rows
+        k, queries, rows, ids, order, among, same, different
             As for `neighbors`.
 
         Yields
@@ -261,18 +349,44 @@ class Similarity(Estimator):
         >>> sum(len(batch) for batch in model.iter_neighbors(k=1))
         3
         """
-        return fitted(self).neighbor_batches(_checked_k(k), queries, rows)
+        return fitted(self).neighbor_batches(
+            _checked_k(k), queries=queries, rows=rows, ids=ids, order=order, among=among, same=same, different=different
+        )
 
     @overload
-    def matrix(self, queries: Data | None = None, *, rows: Positions | None = None, out: None = None) -> np.ndarray: ...
+    def matrix(
+        self,
+        queries: Data | None = None,
+        *,
+        rows: Positions | None = None,
+        ids: Ids | None = None,
+        order: int | None = None,
+        out: None = None,
+    ) -> np.ndarray: ...
     @overload
-    def matrix(self, queries: Data | None = None, *, rows: Positions | None = None, out: Out) -> Out: ...
-    def matrix(self, queries: Data | None = None, *, rows: Positions | None = None, out: Shaped | None = None) -> Any:
+    def matrix(
+        self,
+        queries: Data | None = None,
+        *,
+        rows: Positions | None = None,
+        ids: Ids | None = None,
+        order: int | None = None,
+        out: Out,
+    ) -> Out: ...
+    def matrix(
+        self,
+        queries: Data | None = None,
+        *,
+        rows: Positions | None = None,
+        ids: Ids | None = None,
+        order: int | None = None,
+        out: Shaped | None = None,
+    ) -> Any:
         """All scores. If they cannot fit in memory, it raises `MemoryError` before it starts.
 
         Parameters
         ----------
-        queries, rows
+        queries, rows, ids, order
             As for `neighbors`.
         out : float32 array of shape (rows, documents), optional
             To be filled: a NumPy array, a memmap, or on a GPU a CuPy array.
@@ -288,16 +402,27 @@ class Similarity(Estimator):
         >>> model.matrix(rows=[0, 1]).shape
         (2, 3)
         """
-        return fitted(self).matrix(queries, rows, out)
+        return fitted(self).ask(queries, rows, ids, order).matrix(out)
 
-    def pairs(self, min_score: float, *, queries: Data | None = None, rows: Positions | None = None) -> sp.csr_array:
+    def pairs(
+        self,
+        min_score: float,
+        *,
+        queries: Data | None = None,
+        rows: Positions | None = None,
+        ids: Ids | None = None,
+        order: int | None = None,
+        among: Positions | None = None,
+        same: Column | None = None,
+        different: Column | None = None,
+    ) -> sp.csr_array:
         """The scores that reach a threshold, in both triangles, without a document's score with itself.
 
         Parameters
         ----------
         min_score : float
             Above 0.
-        queries, rows
+        queries, rows, ids, order, among, same, different
             As for `neighbors`.
 
         Returns
@@ -310,16 +435,26 @@ class Similarity(Estimator):
         >>> model.pairs(min_score=0.1).nnz
         2
         """
-        return fitted(self).pairs(checks.min_score(min_score), queries, rows)
+        least = checks.min_score(min_score)
+        return fitted(self).ask(queries, rows, ids, order, among, same, different).pairs(least)
 
     def iter_pairs(
-        self, min_score: float, *, queries: Data | None = None, rows: Positions | None = None
+        self,
+        min_score: float,
+        *,
+        queries: Data | None = None,
+        rows: Positions | None = None,
+        ids: Ids | None = None,
+        order: int | None = None,
+        among: Positions | None = None,
+        same: Column | None = None,
+        different: Column | None = None,
     ) -> Iterator[tuple[np.ndarray, sp.csr_array]]:
         """`pairs` in batches of rows, for results too large to hold.
 
         Parameters
         ----------
-        min_score, queries, rows
+        min_score, queries, rows, ids, order, among, same, different
             As for `pairs`.
 
         Yields
@@ -334,15 +469,16 @@ class Similarity(Estimator):
         >>> sum(scores.nnz for positions, scores in model.iter_pairs(min_score=0.1))
         2
         """
-        return fitted(self).pair_batches(checks.min_score(min_score), queries, rows)
+        least = checks.min_score(min_score)
+        return fitted(self).ask(queries, rows, ids, order, among, same, different).pair_batches(least)
 
     def cosines(self, rows: Positions, columns: Positions, *, queries: Data | None = None) -> np.ndarray:
         """The first-order scores of chosen pairs.
 
         Parameters
         ----------
-        rows, columns : lists of int
-            Equally long: the positions of the two documents of each pair.
+        rows, columns : lists of int or of str
+            Equally long: the positions or ids of the two documents of each pair.
         queries : texts, Collection or matrix, optional
             New documents, among which `rows` then count.
 
@@ -395,13 +531,13 @@ class Similarity(Estimator):
         """
         return fitted(self).profiles(checks.whole_number("step", step, least=0))
 
-    def explain(self, i: int, j: int) -> Explanation:
+    def explain(self, i: int | str, j: int | str) -> Explanation:
         """The shared terms and shared neighbours behind the score of two documents.
 
         Parameters
         ----------
-        i, j : int
-            Their positions.
+        i, j : int or str
+            Their positions, or their ids.
 
         Returns
         -------
@@ -413,9 +549,12 @@ class Similarity(Estimator):
         >>> [term for term, contribution in model.explain(0, 1).terms]
         ['apple']
         """
-        for name, position in (("i", i), ("j", j)):
-            checks.positions(name, checks.whole_number(name, position, least=0), len(fitted(self)))
-        return fitted(self).explain(int(i), int(j))
+        model = fitted(self)
+        first, second = (
+            int(model.catalog.positions(name, one if isinstance(one, str) else checks.whole_number(name, one, 0))[0])
+            for name, one in (("i", i), ("j", j))
+        )
+        return model.explain(first, second)
 
     def save(
         self, path: str | PathLike[str], *, texts: bool = True, columns: str | Sequence[str] | None = None
@@ -445,15 +584,24 @@ class Similarity(Estimator):
 
     def _fit(self, data: Data | NeighborGraph, steps: bool = True, graph: NeighborGraph | None = None) -> Model:
         settings = Settings.checked(self.get_params(deep=False))
+        data = as_documents(data)
         space, runner = self._open(array_of(data))
         vectorizer = unfitted(self.vectorizer, self._own_device(array_of(data)), space.threads)
         return Model.fit(space, settings, data, vectorizer, runner, steps, graph)
 
     def _adopt(self, fitted: Model | State, given_vectorizer: Any) -> None:
-        self._model, self._state = (fitted, None) if isinstance(fitted, Model) else (None, fitted)
-        self._given_vectorizer, self._opened_with, documents = given_vectorizer, self._runtime(), fitted.documents
-        self.vectorizer_ = documents.vectorizer and documents.vectorizer.as_given
-        self.collection_, self.n_features_in_ = documents.collection, documents.width
+        """In one step, which neither another thread nor Ctrl-C can come between."""
+        model, state = (fitted, None) if isinstance(fitted, Model) else (None, fitted)
+        documents = fitted.documents
+        vars(self).update(
+            _model=model,
+            _state=state,
+            _given_vectorizer=given_vectorizer,
+            _opened_with=self._runtime(),
+            vectorizer_=documents.vectorizer and documents.vectorizer.as_given,
+            collection_=documents.collection,
+            n_features_in_=documents.width,
+        )
 
     def _runtime(self) -> list[Any]:
         return [getattr(self, name) for name in RUNTIME if name != "progress"]
@@ -498,6 +646,12 @@ def fitted(model: Similarity) -> Model:
     assert model._model is not None
     model._model.space.progress = checks.progress(model.progress)
     return model._model
+
+
+def update(model: Similarity, added: Any = None, rows: Any = None, ids: Any = None) -> None:
+    """Removes and then adds, in one step."""
+    with _updating:
+        model._adopt(updated(fitted(model), lambda: model._open()[1], added, rows, ids), model._given_vectorizer)
 
 
 def _checked_k(k: object) -> int:

@@ -63,6 +63,9 @@ def _conflicts(args: Namespace) -> Iterator[str]:
         yield "--min-citations needs --by cocitation"
     if getattr(args, "relevant", None) and args.queries:
         yield "--relevant judges the hits of one query; use --query or --like, not --queries"
+    for name in ("text", "id"):
+        if f"query_{name}" in args and not args.queries:
+            yield f"--query-{name} needs --queries"
     if "by" in args and args.queries:
         yield "--queries cannot be combined with --by; give those files as inputs too"
     for name, kinds in VECTOR_OPTIONS.items():
@@ -101,6 +104,7 @@ def _neighbors(parser: Parser) -> None:
     parser.add_argument("-k", "--k", type=int, default=10, metavar="N", help="neighbours per document (default: 10)")
     _add_queries(parser)
     _add_output(parser, _TABLE)
+    _add_links(parser)
     _add_fitting(parser)
 
 
@@ -108,6 +112,7 @@ def _pairs(parser: Parser) -> None:
     parser.add_argument("--min-score", type=float, required=True, metavar="S", help="the least score, such as 0.8")
     _add_queries(parser)
     _add_output(parser, _TABLE)
+    _add_links(parser)
     _add_fitting(parser)
 
 
@@ -170,6 +175,18 @@ def _index(parser: Parser) -> None:
     _add_fitting(parser)
 
 
+def _update(parser: Parser) -> None:
+    add = parser.add_argument
+    add("model", type=Path, metavar="MODEL", help="a folder from 'index', which is replaced in one step")
+    add("--add", action="extend", nargs="+", type=Path, metavar="FILE", help="new documents, whose ids must be new")
+    add("--remove", "--ids", action="extend", nargs="+", metavar="ID", help="the documents to remove first")
+    add("--text", action="append", metavar="COLUMN", help="the column of text; may repeat (default: as for the model)")
+    add("--id", metavar="COLUMN", help="the column of ids (default: as for the model)")
+    add("--encoding", metavar="NAME", help="of text files that are not UTF-8 or UTF-16, such as cp1251")
+    _add_machine(parser, precision=False)
+    _add_messages(parser, plan=False)
+
+
 def _search(parser: Parser) -> None:
     add = parser.add_mutually_exclusive_group(required=True).add_argument
     add("--query", metavar="TEXT", help="the words to look for, in quotes")
@@ -224,7 +241,21 @@ def _add_columns(parser: Parser) -> None:
 
 
 def _add_queries(parser: Parser) -> None:
-    parser.add_argument("--queries", action="append", type=Path, metavar="FILE", help="new documents; may repeat")
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--of", "--ids", action="append", metavar="ID", help="only this document's results; may repeat")
+    add("--queries", action="append", type=Path, metavar="FILE", help="new documents; may repeat")
+    add = parser.add_argument
+    add("--query-text", action="append", default=SUPPRESS, metavar="COLUMN", help="as --text, for --queries alone")
+    add("--query-id", default=SUPPRESS, metavar="COLUMN", help="as --id, for --queries alone")
+
+
+def _add_links(parser: Parser) -> None:
+    _add_columns(parser)
+    parser.add_argument("--keep-unmatched", action="store_true", help="give a document without any match an empty row")
+    add = parser.add_argument_group("filters, which may repeat").add_argument
+    add("--where", "--among", action="append", metavar="CONDITION", help="only such neighbours, as in 'year>=2020'")
+    add("--same", action="append", metavar="COLUMN", help="only neighbours with the document's own value there")
+    add("--different", action="append", metavar="COLUMN", help="only neighbours with another value there")
 
 
 def _add_output(parser: Parser, kinds: str, metavar: str = "FILE", **others: Any) -> None:
@@ -240,6 +271,7 @@ _COMMANDS = (
     ("duplicates", "INPUT... [options]", "list the pairs that are, or may be, the same work", _duplicates),
     ("dedupe", "INPUT... -o FILE [options]", "merge the inputs into one file without duplicates", _dedupe),
     ("index", "INPUT... -o MODEL [options]", "fit once and save a model, as input for other commands", _index),
+    ("update", "MODEL [--add FILE...] [--remove ID...] [options]", "add to a saved model, or remove from it", _update),
     ("search", "INPUT... (--query TEXT | --like ID) [options]", "find documents by words or by examples", _search),
     ("summarize", "INPUT... [options]", "pick relevant sentences or documents that do not repeat", _summarize),
     ("compare", "INPUT... --label COLUMN [options]", "find the method that agrees best with your labels", _compare),
@@ -312,13 +344,14 @@ def _add_vectors(parser: Parser) -> None:
     add("--pipeline", metavar="NAME", help="for multilevel: the spaCy model (default: en_core_web_sm)")
 
 
-def _add_machine(parser: Parser) -> None:
+def _add_machine(parser: Parser, *, precision: bool = True) -> None:
     add = _group(parser, "machine")
     memory = "for working tiles, such as 2GB; the documents and the model come on top (default: half of what is free)"
     add("--device", metavar="NAME", help="auto (default), cpu, cuda, cuda:N, or cuda:all for every GPU")
     add("--memory", type=values.memory, metavar="SIZE", help=memory)
     add("--threads", type=int, metavar="N", help="CPU threads (default: all cores)")
-    add("--precision", metavar="LEVEL", help="high (default), or fast for a rougher last product")
+    if precision:
+        add("--precision", metavar="LEVEL", help="high (default), or fast for a rougher last product")
 
 
 def _add_long_runs(parser: Parser) -> None:

@@ -56,7 +56,8 @@ def reviewed(args: Namespace, runtime: dict[str, Any]) -> "Review":
 
 
 def read_queries(args: Namespace) -> Collection:
-    queries = _read(args, args.queries)
+    text, id = getattr(args, "query_text", args.text), getattr(args, "query_id", args.id)
+    queries = read(args.queries, text=text, id=id, encoding=args.encoding)
     tell(args, queries.notes)
     return queries
 
@@ -94,6 +95,8 @@ def _check_options(args: Namespace, model: Similarity, path: Path) -> None:
     if "background" in args:
         raise InputError(f"--background cannot change what the saved model {path} has learnt; {advice}")
     wanted, held = _settings_of(similarity(args)), _settings_of(model)
+    if "of" in args and 1 <= wanted["order"] < held["order"]:  # these commands ask at any order up to the model's
+        del wanted["order"]
     for name in (name for name in wanted if name not in RUNTIME and wanted[name] != held.get(name)):
         if name in args:
             raise InputError(f"{path} was fitted {_described(args.spellings[name], held.get(name))}; {advice}")

@@ -20,6 +20,7 @@ from gpusos.collection import Collection
 from gpusos.io.paths import naming
 from gpusos.io.writers import write_csv
 from gpusos.io.writing import check_output, write_tables
+from gpusos.results import with_columns
 
 _ROWS_ON_A_TERMINAL = 100
 
@@ -33,16 +34,17 @@ def check_destination(args: Namespace, suffixes: Choices[str]) -> None:
         raise InputError(f"cannot write {args.output}: the name must end in {' or '.join(suffixes)}")
 
 
-def with_ids(tables: Iterable[pa.Table], **sources: Collection) -> Iterator[pa.Table]:
-    """Turn the named columns of positions into ids, and append titles: `neighbor_id` brings `neighbor_title`."""
+def with_ids(tables: Iterable[pa.Table], columns: list[str] | None = None, **sources: Collection) -> Iterator[pa.Table]:
+    """Turn the named columns of positions into ids, and append titles and `columns`, as in `neighbor_title`."""
     ids = {name: pack(collection.ids) for name, collection in sources.items()}
     for table in tables:
+        sides = {name.removesuffix("id"): (collection, table[name]) for name, collection in sources.items()}
         for name, collection in sources.items():
             positions = table[name]
             table = table.set_column(table.schema.get_field_index(name), name, ids[name].take(positions))
             if collection.titles is not None:
                 table = table.append_column(name.removesuffix("id") + "title", collection.titles.take(positions))
-        yield table
+        yield with_columns(table, columns or [], sides)
 
 
 def deliver(tables: Iterable[pa.Table], output: Path | None, clear_screen: Callable[[], None]) -> None:

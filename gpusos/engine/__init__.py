@@ -21,4 +21,6 @@ Read in this order; each file imports only those above it.
     factored        full and Pearson similarity without storing the profiles
     steps           one step up, fitted
     chunks          hands rows to other machines, or to a checkpoint
+    filters         only the pairs that are allowed, as smaller products (scores/parts)
+    updates         the vectors and the graph after documents come and go
 """

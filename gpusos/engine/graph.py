@@ -1,12 +1,14 @@
 """The neighbour graph: what profiles are made from, and what maps and first-order answers read."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
+import scipy.sparse as sp
 
 from gpusos.backends.protocol import Array, Top
-from gpusos.engine.scores.matrix import ScoreMatrix
+from gpusos.base.host import Result
+from gpusos.engine.scores.matrix import ScoreMatrix, WrappedScores
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,3 +42,19 @@ class Graph:
 
     def top(self, rows: slice | Array, places: int) -> Top:
         return Top(self.indices[rows, :places], self.scores[rows, :places])
+
+
+class GraphScores(WrappedScores):
+    """Scores whose best are known from their graph, as far as that goes."""
+
+    def __init__(self, inner: ScoreMatrix, graph: Graph) -> None:
+        super().__init__(inner)
+        self.graph = graph
+
+    def top(self, k: int, then: Callable[[slice, Top], Result], stage: str) -> Iterator[Result]:
+        if not self.graph.has(k):
+            return self.inner.top(k, then, stage)
+        return self._top_of(self.graph.top(slice(None), k), then)
+
+    def pair_chunks(self, least: float, stage: str) -> Iterator[tuple[slice, sp.csr_array]]:
+        return self.inner.pair_chunks(least, stage)

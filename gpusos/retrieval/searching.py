@@ -97,7 +97,5 @@ def _search(
                 raise InputError(queries[row].why_unmatched())
             name = query_ids[row] if query_ids else row
             warnings.warn(f"query {name}: {queries[row].why_unmatched()}", UnknownWordsWarning, stacklevel=3)
-    ids = None if model.collection is None else model.collection.ids
-    return Neighbors(
-        indices, scores, np.arange(len(queries)), len(model), lambda *_: cosines[scores > 0], query_ids, ids
-    )
+    named = query if isinstance(query, Collection) else None, model.collection
+    return Neighbors(indices, scores, np.arange(len(queries)), len(model), lambda *_: cosines[scores > 0], *named)

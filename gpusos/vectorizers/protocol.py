@@ -136,6 +136,11 @@ class Vectorizer(Estimator):
         """What it reads of these documents."""
         return documents if self.reads_records and isinstance(documents, Collection) else inputs.as_texts(documents)
 
+    def extended(self, texts: Any, documents: int) -> tuple[Self, np.ndarray | None]:
+        """For a collection that these texts bring to that many `documents`: a copy with columns for their new terms,
+        and where the known columns have moved, in their order. Earlier texts must keep their values."""
+        return self, None
+
     # Queries.
 
     def transform_queries(self, texts: Texts) -> tuple[Any, np.ndarray]:

@@ -15,8 +15,8 @@ from tests.manual import DOCS
 COMMANDS = build_parser()[1]
 FITTING = (gpusos.read, gpusos.cocitation, Similarity, *map(class_of, KINDS))
 FUNCTIONS = {
-    "neighbors": (Similarity.neighbors, *FITTING),
-    "pairs": (Similarity.pairs, *FITTING),
+    "neighbors": (Similarity.neighbors, gpusos.Neighbors.to_table, *FITTING),
+    "pairs": (Similarity.pairs, gpusos.Neighbors.to_table, *FITTING),
     "matrix": (Similarity.matrix, *FITTING),
     "map": (gpusos.write_map, *FITTING),
     "duplicates": (gpusos.duplicates, gpusos.read, Similarity),
@@ -35,9 +35,18 @@ NOT_FOR = {
     "compare": {"order", "profile", "keep", "client", "checkpoint"},
 }
 COMMAND_LINE_ONLY = {"help", "help_all", "output", "quiet", "json"}
-FOR_ANOTHER_CALL = {"dedupe", "by", "paper", "plan", "unit", "queries"}  # as docs/command-line.md says
-# By the input; by --vectors, twice; a limit that Python need not have.
-OWN_DEFAULTS = {"name", "rank", "stop_words", "max_sentences"}
+FOR_ANOTHER_CALL = {
+    "dedupe",
+    "by",
+    "paper",
+    "plan",
+    "unit",
+    "queries",
+    "query_text",
+    "query_id",
+}  # as docs/command-line.md says
+# By the input; by --vectors, twice; a limit that Python need not have; none.
+OWN_DEFAULTS = {"name", "rank", "stop_words", "max_sentences", "columns"}
 
 every_command = pytest.mark.parametrize("command", FUNCTIONS)
 

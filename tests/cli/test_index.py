@@ -56,7 +56,7 @@ def test_among_other_inputs_a_model_stands_for_its_documents(cli, documents, mod
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ("--order 1", "with --order 2"),
+        ("--order 3", "with --order 2"),
         ("--keep auto", "with --keep 3"),
         ("--min-keep 0", "--min-keep"),
         ("--paper", "without --paper"),

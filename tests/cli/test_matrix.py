@@ -30,7 +30,7 @@ def test_a_matrix_that_outgrows_the_disk_is_refused(cli, documents, tmp_path, mo
 
 
 def test_ctrl_c_leaves_the_old_file_whole(cli, documents, tmp_path, monkeypatch):
-    def interrupted(self, *, queries, out):
+    def interrupted(self, out, **asked):
         out[0] = 1
         raise KeyboardInterrupt
 

@@ -103,7 +103,7 @@ def test_each_batch_is_written_before_the_next_is_found(cli, many_documents, mon
     expected = cli("neighbors", many_documents, "-k", 3).out
     written, batches = [], gpusos.Similarity.iter_neighbors
 
-    def watched(self, k, queries):
+    def watched(self, k, **asked):
         for rows in slice(0, 200), slice(200, 600):
             yield from batches(self, k, rows=rows)
             written.append(capsys.readouterr().out)

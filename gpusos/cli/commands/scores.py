@@ -17,8 +17,10 @@ from gpusos.cli.job import started
 from gpusos.cli.messages import note
 from gpusos.cli.options import files_read
 from gpusos.cli.output import check_destination, with_ids
+from gpusos.cli.question import question_of
 from gpusos.collection import Collection
 from gpusos.io.writing import TABLE_SUFFIXES, replacing
+from gpusos.results import with_unmatched
 from gpusos.saving.sharing import named_columns, without_texts
 from gpusos.similarity import Similarity
 
@@ -26,49 +28,64 @@ _NEIGHBOR_COLUMNS = {"row": "id", "rank": "rank", "neighbor": "neighbor_id", "sc
 
 
 def run_neighbors(args: Namespace) -> None:
-    """The nearest neighbours of every document, or of new ones."""
+    """The nearest neighbours of every document, of some, or of new ones."""
     check_destination(args, TABLE_SUFFIXES)
     with started(args) as job:
-        batches = job.model.iter_neighbors(args.k, queries=job.queries)
-        tables = (
-            batch.to_table().select(list(_NEIGHBOR_COLUMNS)).rename_columns(_NEIGHBOR_COLUMNS) for batch in batches
-        )
-        job.deliver(with_ids(tables, id=job.subjects, neighbor_id=job.documents))
+        asked = question_of(job)
+        batches = job.model.iter_neighbors(args.k, **asked)
+        tables = (batch.to_table(keep_unmatched=args.keep_unmatched) for batch in batches)
+        tables = (table.select(list(_NEIGHBOR_COLUMNS)).rename_columns(_NEIGHBOR_COLUMNS) for table in tables)
+        advice = "no document that passes the filters is a match" if args.where or args.same or args.different else None
+        job.deliver(with_ids(tables, args.columns, id=job.subjects, neighbor_id=job.documents), advice)
 
 
 def run_pairs(args: Namespace) -> None:
     """Each pair that reaches a score, once."""
     check_destination(args, TABLE_SUFFIXES)
     with started(args) as job:
-        tables = _pair_tables(job.model, args.min_score, job.queries)
+        asked = question_of(job)
+        tables = _pair_tables(job.model, args.min_score, asked, args.keep_unmatched)
         advice = f"no pair reaches {args.min_score:g}; 'gpusos neighbors' shows the scores that there are"
-        job.deliver(with_ids(tables, id=job.subjects, neighbor_id=job.documents), advice)
+        job.deliver(with_ids(tables, args.columns, id=job.subjects, neighbor_id=job.documents), advice)
 
 
-def _pair_tables(model: Similarity, least: float, queries: Collection | None) -> Iterator[pa.Table]:
+def _pair_tables(model: Similarity, least: float, asked: dict[str, Any], keep_unmatched: bool) -> Iterator[pa.Table]:
     """Row by row, and best first within a row."""
-    for positions, batch in model.iter_pairs(least, queries=queries):
+    queries, is_first_order = asked["queries"], (asked["order"] or model.order) == 1
+    for positions, batch in model.iter_pairs(least, **asked):
         found = batch.tocoo()
         order = np.lexsort((found.col, -found.data, found.row))
         if queries is None:
-            order = order[_is_first_mention(model, positions[found.row], found.col, least)[order]]
+            order = order[_is_first_mention(model, positions[found.row], found.col, least, asked)[order]]
         within, columns = found.row[order], found.col[order].astype(np.int64)
         rows, scores = positions[within], found.data[order]
-        if model.order == 1:
+        if is_first_order:
             cosines = scores
         elif queries is None:
             cosines = model.cosines(rows, columns)
         else:
             cosines = model.cosines(within, columns, queries=_part(queries, positions))
         numbers = {"id": rows, "neighbor_id": columns, "score": scores, "cosine": cosines}
-        yield pa.Table.from_arrays(list(map(to_arrow, numbers.values())), list(numbers))
+        table = pa.Table.from_arrays(list(map(to_arrow, numbers.values())), list(numbers))
+        if keep_unmatched:  # a row whose pairs all stand under others is not unmatched
+            lines = np.bincount(within, minlength=len(positions))
+            shown = (lines > 0) | (np.diff(batch.indptr) == 0)
+            table = with_unmatched(table, "id", positions[shown], lines[shown])
+        yield table
 
 
-def _is_first_mention(model: Similarity, rows: np.ndarray, columns: np.ndarray, least: float) -> np.ndarray:
-    above_diagonal = rows < columns
-    if model.precomputed and model.order == 1:  # the only scores that need not be symmetric
-        return above_diagonal | (model.cosines(columns, rows) < least)
-    return above_diagonal
+def _is_first_mention(
+    model: Similarity, rows: np.ndarray, columns: np.ndarray, least: float, asked: dict[str, Any]
+) -> np.ndarray:
+    """A pair comes under its earlier document, if it is found from there too."""
+    is_first = rows < columns
+    if asked["rows"] is not None:
+        is_first |= ~np.isin(columns, asked["rows"])
+    if asked["among"] is not None:
+        is_first |= ~asked["among"][rows]
+    if model.precomputed and (asked["order"] or model.order) == 1:  # the only scores that need not be symmetric
+        is_first |= model.cosines(columns, rows) < least
+    return is_first
 
 
 def _part(queries: Collection, positions: np.ndarray) -> Any:
@@ -82,12 +99,13 @@ def run_matrix(args: Namespace) -> None:
     """Every score, written straight to a .npy file, which may be larger than memory."""
     check_destination(args, [".npy"])
     with started(args) as job:
-        shape = len(job.subjects), len(job.documents)
+        asked = question_of(job)
+        shape = len(job.subjects if asked["rows"] is None else asked["rows"]), len(job.documents)
         _check_room(args.output, shape)
         model = job.model
         with replacing(args.output) as draft:
             out = np.lib.format.open_memmap(draft, mode="w+", dtype=np.float32, shape=shape)
-            model.matrix(queries=job.queries, out=out)
+            model.matrix(**asked, out=out)
             out.flush()
             del out  # Windows cannot rename a file that is still mapped
 
