@@ -31,6 +31,7 @@ CHAPTERS = {
     "Vectorizers": "Tfidf Lsa Glsa Lpp Multilevel",
     "Bibliography": "duplicates dedupe find coupling cocitation",
     "Search and summaries": "search select sentences",
+    "A few labels": "classify screen",
     "Maps": "layout cluster cluster_names write_map Atlas",
     "Measuring quality": "evaluate compare Evaluation Comparison",
     "Errors": "UserError NotFittedError",

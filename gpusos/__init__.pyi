@@ -14,6 +14,8 @@ from gpusos.evaluation.comparison import Comparison as Comparison
 from gpusos.evaluation.comparison import compare as compare
 from gpusos.evaluation.measures import Evaluation as Evaluation
 from gpusos.evaluation.measures import evaluate as evaluate
+from gpusos.labelling.classifying import classify as classify
+from gpusos.labelling.screening import screen as screen
 from gpusos.maps.atlas import Atlas as Atlas
 from gpusos.maps.clusters import cluster as cluster
 from gpusos.maps.layouts import layout as layout

@@ -27,7 +27,7 @@ LAYERS = [
         "saving",
     ),
     *("reading", "runners", "similarity", "transformer"),
-    *(APPLICATIONS := ("bibliography", "provenance", "evaluation", "retrieval", "maps", "cli")),
+    *(APPLICATIONS := ("bibliography", "provenance", "evaluation", "retrieval", "labelling", "maps", "cli")),
     "__main__",
 ]
 DEVICE_LIBRARIES = {"cupy", "cupyx", "cupy_backends", "numba", "llvmlite", "pynvml"}

@@ -29,7 +29,11 @@ def tell(args: Namespace, notes: Iterable[str]) -> None:
 def files_read(args: Namespace) -> list[Path]:
     """What no output may replace."""
     stop_words = [file for file in given(args, ["stop_words"]).values() if isinstance(file, Path)]
-    others = [file for files in given(args, ["queries", "background", "against"]).values() for file in files or []]
+    others = [
+        file
+        for files in given(args, ["queries", "background", "against", "known", "earlier"]).values()
+        for file in files or []
+    ]
     return [*args.inputs, *others, *stop_words, *filter(None, given(args, ["decisions"]).values())]
 
 

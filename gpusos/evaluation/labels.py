@@ -11,6 +11,7 @@ from gpusos.backends.protocol import Array
 from gpusos.base.errors import InputError, InputTypeError, Parameter
 from gpusos.collection import Collection
 from gpusos.io.columns import list_columns
+from gpusos.io.source import plain_name
 from gpusos.model import Model
 
 GivenLabels: TypeAlias = str | Iterable[object]  # a column's name, or an entry for each document
@@ -23,15 +24,11 @@ class Labels:
     def __init__(self, given: Any, count: int, collection: Collection | None, separator: str | None) -> None:
         if not isinstance(separator, str | None):
             raise InputTypeError(Parameter("separator"), f" must be a string or None; got {separator!r}")
-        entries = _as_list(_column_of(collection, given) if isinstance(given, str) else given)
+        entries = entries_of(given, count, collection, "labels")
         if separator is None:
             separator = _separator_of(given, entries)
         if separator:
             entries = [[*map(str.strip, own.split(separator))] if isinstance(own, str) else own for own in entries]
-        if len(entries) != count:
-            raise InputError(
-                Parameter("labels"), f" must have an entry for each of the {count:,} documents; got {len(entries):,}"
-            )
         numbers: dict[Hashable, int] = {}
         sets = [sorted({numbers.setdefault(label, len(numbers)) for label in _present(own)}) for own in entries]
         columns = np.array([number for own in sets for number in own], np.int32)
@@ -75,14 +72,25 @@ def by_level(given: Any, count: int, collection: Collection | None, separator: s
     return {str(name): Labels(labels, count, collection, separator) for name, labels in given.items()}
 
 
-def _column_of(collection: Collection | None, name: str) -> list[Any]:
+def entries_of(given: Any, count: int, collection: Collection | None, parameter: str) -> list[Any]:
+    """One for each document, from any sequence or from the name of a column."""
+    entries = _as_list(_column_of(collection, given, parameter) if isinstance(given, str) else given, parameter)
+    if len(entries) != count:
+        raise InputError(
+            Parameter(parameter), f" must have an entry for each of the {count:,} documents; got {len(entries):,}"
+        )
+    return entries
+
+
+def _column_of(collection: Collection | None, name: str, parameter: str) -> list[Any]:
     if collection is None:
-        raise InputTypeError(f"labels can name a column, as {name!r} does, only if the data is a Collection")
+        raise InputTypeError(f"{parameter} can name a column, as {name!r} does, only if the data is a Collection")
     names = collection.columns.column_names
-    if names.count(name) != 1:
-        fault = "several columns" if name in names else "no column"
-        raise InputError(f"the collection has {fault} {name!r} to take the labels from; {list_columns(names)}")
-    return collection.columns[name].to_pylist()
+    fitting = [own for own in names if own == name] or [own for own in names if plain_name(own) == plain_name(name)]
+    if len(fitting) != 1:
+        fault = "several columns" if fitting else "no column"
+        raise InputError(f"the collection has {fault} {name!r} to take the {parameter} from; {list_columns(names)}")
+    return collection.columns[fitting[0]].to_pylist()
 
 
 def _separator_of(given: Any, entries: list[Any]) -> str:
@@ -104,11 +112,11 @@ def _are_names(given: Any, count: int, collection: Collection) -> bool:
     return len(given) <= collection.columns.num_columns and all(isinstance(name, str) for name in given)
 
 
-def _as_list(given: Any) -> list[Any]:
+def _as_list(given: Any, parameter: str) -> list[Any]:
     if len(getattr(given, "shape", [0])) != 1 or isinstance(given, Mapping) or not isinstance(given, Iterable):
         # The rows of a 0/1 matrix would pass for sets of the labels 0 and 1.
         raise InputTypeError(
-            Parameter("labels"),
+            Parameter(parameter),
             f" must be a sequence with a label, or a list of labels, per document; got {type(given)}",
         )
     if hasattr(given, "isna"):  # pandas has several spellings of a missing value

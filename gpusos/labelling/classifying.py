@@ -1,0 +1,162 @@
+"""`gpusos.classify`: a label for every document, from the labels of a few."""
+
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from gpusos.base.buffers import pack, to_arrow
+from gpusos.base.errors import InputError, InputTypeError
+from gpusos.evaluation.labels import entries_of
+from gpusos.labelling.ridge import Kernel
+from gpusos.similarity import Similarity, fitted
+
+SECOND_ORDER_SHARE, PENALTY = 0.5, 0.2
+# Few labels are joined by guesses, from the surer half of each class, until there are this many.
+ENOUGH_LABELS, SURE_SHARE, GUESS_PENALTY = 2000, 0.5, 2.0
+LEAST_SCORE = 1e-4  # of the best class; a label would give 1
+FOLDS, MANY_LABELS, FOLDS_OF_MANY = 5, 20_000, 3
+USUAL_SHARPNESS, SHARPNESS_SPREAD = 5.0, 0.4  # a log-normal prior on the factor of the scores in the softmax
+CALIBRATED = 2000  # held-out labels are enough for that one number
+SUSPECT_ODDS = 10
+
+
+def classify(model: Similarity, labels: str | Iterable[object]) -> pa.Table:
+    """Give every document a label and a confidence, and mark the given labels that look wrong.
+
+    Parameters
+    ----------
+    model : Similarity
+        Fitted on all the documents, labelled or not.
+    labels : sequence, or the name of a column
+        One for each document. None, NaN and "" are unlabelled.
+
+    Returns
+    -------
+    pyarrow.Table
+        A row for each document. `label` is the given one, or else the likeliest; null if the document resembles
+        nothing labelled. `confidence` estimates the chance that it is right, for a given label without seeing it.
+        `suspect` marks given labels that look wrong, and `suggestion` has the likelier one. The schema's metadata has
+        the cross-validated `accuracy`, and the number of labels `tested`: those of classes with more than one.
+
+    Examples
+    --------
+    >>> model = gpusos.Similarity().fit(["owls hunt mice", "ships sail", "ships dock", "owls nest", "jazz"])
+    >>> gpusos.classify(model, ["bird", "boat", None, None, None])["label"].to_pylist()
+    ['bird', 'boat', 'boat', 'bird', None]
+    """
+    inner = fitted(model)
+    classes, numbers = _numbered(entries_of(labels, len(inner), inner.collection, "labels"))
+    known = np.flatnonzero(numbers >= 0)
+    given, kernel = numbers[known], Kernel(inner, SECOND_ORDER_SHARE)
+    folds, first_order = _folds(given, inner.settings.seed), Kernel(inner, 0)
+
+    # Each label is predicted from the others. Second order blurs a lone document into its topic, so first order judges.
+    held_out, by_first_order = np.zeros((2, len(known), len(classes)), np.float32)
+    for fold in range(rounds := folds.max() + 1):
+        inner.space.report("cross-validating", fold, rounds)
+        rest, asked = folds != fold, folds == fold
+        held_out[asked] = _scores(kernel, known[rest], given[rest], len(classes), known[asked])
+        by_first_order[asked] = _ridge(first_order, known[rest], given[rest], len(classes), known[asked])
+    is_tested = folds >= 0
+    tested, truth, held_out, by_first_order = (each[is_tested] for each in (known, given, held_out, by_first_order))
+    sharpness, each = _sharpness(held_out, truth), np.arange(len(tested))
+
+    inner.space.report("classifying", 0, 0)
+    confidence, suggested = np.ones(len(inner), np.float32), np.full(len(inner), -1)
+    if len(unknown := np.flatnonzero(numbers < 0)):
+        scores = _scores(kernel, known, given, len(classes), unknown)
+        numbers[unknown] = _best(scores)
+        confidence[unknown] = _softmax(scores, sharpness).max(axis=1) * (numbers[unknown] >= 0)
+    confidence[tested] = _softmax(held_out, sharpness)[each, truth]
+    lead = by_first_order.max(axis=1) - by_first_order[each, truth]
+    is_suspect = (_sharpness(by_first_order, truth) * lead > np.log(SUSPECT_ODDS)) & (_best(held_out) != truth)
+    suggested[tested[is_suspect]] = _best(by_first_order)[is_suspect]
+
+    columns = {"label": _named(classes, numbers), "confidence": to_arrow(confidence)}
+    columns |= {"suspect": to_arrow((suggested >= 0).view(np.uint8)).cast(pa.bool_())}
+    accuracy = np.mean(_best(held_out) == truth) if len(tested) else np.nan
+    report = {"accuracy": f"{accuracy:.4f}", "tested": str(len(tested))}
+    return pa.table(columns | {"suggestion": _named(classes, suggested)}, metadata=report)
+
+
+def _scores(kernel: Kernel, known: np.ndarray, given: np.ndarray, classes: int, asked: np.ndarray) -> np.ndarray:
+    """Of the documents `asked`, for each class. One round of self-training spreads few labels over their topics."""
+    if len(known) >= ENOUGH_LABELS:
+        return _ridge(kernel, known, given, classes, asked)
+    first = _ridge(kernel, known, given, classes, None)
+    guesses, (second, best) = _best(first), np.partition(first, -2, axis=1)[:, -2:].T
+    guesses[known] = -1
+    surest = np.argsort(second - best, kind="stable")
+    members = (surest[guesses[surest] == number] for number in range(classes))
+    sure = np.concatenate([own[: int(SURE_SHARE * len(own))] for own in members])
+    sure = np.random.default_rng(kernel.model.settings.seed).permutation(sure)[: ENOUGH_LABELS - len(known)]
+    penalties = np.repeat([PENALTY, GUESS_PENALTY], [len(known), len(sure)])
+    scores = kernel.predict(np.r_[known, sure], _one_hot(np.r_[given, guesses[sure]], classes), penalties, asked)
+    scores[best[asked] < LEAST_SCORE] = 0  # to resemble a guess is not enough
+    return scores
+
+
+def _ridge(kernel: Kernel, known: np.ndarray, given: np.ndarray, classes: int, asked: np.ndarray | None) -> np.ndarray:
+    return kernel.predict(known, _one_hot(given, classes), np.full(len(known), PENALTY), asked)
+
+
+def _one_hot(numbers: np.ndarray, classes: int) -> np.ndarray:
+    return numbers[:, None] == np.arange(classes)
+
+
+def _best(scores: np.ndarray) -> np.ndarray:
+    return np.where(scores.max(axis=1) >= LEAST_SCORE, scores.argmax(axis=1), -1)
+
+
+def _folds(given: np.ndarray, seed: int) -> np.ndarray:
+    """Each class is dealt out evenly. The only label of its class cannot be held out, and is in fold -1."""
+    order = np.lexsort((np.random.default_rng(seed).random(len(given)), given))
+    order = order[np.bincount(given)[given[order]] > 1]
+    folds = np.full(len(given), -1)
+    folds[order] = np.arange(len(order)) % (FOLDS if len(given) < MANY_LABELS else FOLDS_OF_MANY)
+    return folds
+
+
+def _softmax(scores: np.ndarray, sharpness: float) -> np.ndarray:
+    powers = np.exp(np.float32(sharpness) * (scores - scores.max(axis=1, keepdims=True)))
+    return powers / powers.sum(axis=1, keepdims=True)
+
+
+def _sharpness(held_out: np.ndarray, truth: np.ndarray) -> float:
+    """Temperature scaling (Guo and others, 2017): the factor under which the held-out labels are likeliest."""
+    some = slice(None, None, 1 + len(truth) // CALIBRATED)
+    scores, truth, steps = held_out[some], truth[some], np.linspace(-2, 2, 41)
+
+    def likelihood(step: float) -> float:
+        chances = _softmax(scores, USUAL_SHARPNESS * np.exp(step))[np.arange(len(truth)), truth]
+        return float(np.log(chances + 1e-30).sum() - (step / SHARPNESS_SPREAD) ** 2 / 2)
+
+    return float(USUAL_SHARPNESS * np.exp(max(steps, key=likelihood)))
+
+
+def _numbered(entries: list[Any]) -> tuple[list[Any], np.ndarray]:
+    """The distinct labels, and each document's place among them, or -1."""
+    classes: dict[Hashable, int] = {}
+    numbers = np.full(len(entries), -1)
+    for position, label in enumerate(entries):
+        if isinstance(label, list | tuple | set) and len(label) < 2:
+            label = next(iter(label), None)
+        if isinstance(label, tuple) or not isinstance(label, Hashable):
+            raise InputTypeError(f"a document can have only one label here, a string or a number; got {label!r:.60}")
+        if label is not None and label == label and str(label).strip():  # NaN differs from NaN
+            numbers[position] = classes.setdefault(label, len(classes))
+    if len(classes) < 2:
+        had = f"only {next(iter(classes))!r}" if classes else "none"
+        raise InputError(f"classifying needs two different labels, and there is {had}; for one subject, use screen")
+    if len({isinstance(label, str) for label in classes}) > 1:
+        raise InputTypeError("the labels must be all strings or all numbers")
+    return list(classes), numbers
+
+
+def _named(classes: list[Any], numbers: np.ndarray) -> pa.Array:
+    is_named = to_arrow((numbers >= 0).view(np.uint8)).cast(pa.bool_())
+    places = pc.if_else(is_named, to_arrow(numbers), pa.nulls(len(numbers), pa.int64()))
+    return (pack(classes) if isinstance(classes[0], str) else pa.array(classes)).take(places)
