@@ -48,6 +48,7 @@ INTERNAL = {
     "Lpp.reduced",
     "NeighborGraph.unchecked",
     "Tfidf.count",
+    "Tfidf.extended",
     "Tfidf.find_pruned_in",
     "Tfidf.fit_count",
     "Tfidf.weigh",
