@@ -213,6 +213,24 @@ def _summarize(parser: Parser) -> None:
     _add_fitting(parser)
 
 
+def _screen(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--decision", required=True, metavar="COLUMN", help="where you type 1 or 0, yes or no, include or exclude")
+    add("-k", "--k", type=int, metavar="N", help="records a round (default: 50; from 10 in a simulation)")
+    add("--query", metavar="TEXT", help="words to start from, in quotes")
+    add("--known", action="append", type=Path, metavar="FILE", help="relevant papers to start from; may repeat")
+    add("--earlier", action="append", type=Path, metavar="FILE", help="another sheet of decisions; may repeat")
+    add("--simulate", action="store_true", help="replay a finished review, and report the reading saved")
+    _add_output(parser, f"the sheet to fill, {_TABLE_FILE}; or {_RECORDS}; with --simulate, a chart as .html")
+    _add_fitting(parser)
+
+
+def _classify(parser: Parser) -> None:
+    parser.add_argument("--label", required=True, metavar="COLUMN", help="holds a label for some of the documents")
+    _add_output(parser, _TABLE)
+    _add_fitting(parser)
+
+
 def _compare(parser: Parser) -> None:
     add = parser.add_argument
     methods = "run only these, such as default or 'global 25%%'; may repeat"
@@ -274,6 +292,8 @@ _COMMANDS = (
     ("update", "MODEL [--add FILE...] [--remove ID...] [options]", "add to a saved model, or remove from it", _update),
     ("search", "INPUT... (--query TEXT | --like ID) [options]", "find documents by words or by examples", _search),
     ("summarize", "INPUT... [options]", "pick relevant sentences or documents that do not repeat", _summarize),
+    ("screen", "INPUT... --decision COLUMN [options]", "list the next records to read in a review", _screen),
+    ("classify", "INPUT... --label COLUMN [options]", "label every document, from the labels of a few", _classify),
     ("compare", "INPUT... --label COLUMN [options]", "find the method that agrees best with your labels", _compare),
     ("info", "[--check]", "show versions, devices and memory", _info),
 )

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from gpusos.base.buffers import pack, to_arrow
 from gpusos.base.errors import counted, first_few
+from gpusos.bibliography.strings import flags
 from gpusos.cli.job import started
 from gpusos.cli.messages import note
 from gpusos.cli.output import check_destination, with_ids
@@ -28,7 +29,7 @@ def run_classify(args: Namespace) -> None:
         found = classify(job.model, labels)
         is_given = np.array([label not in (None, "", []) and label == label for label in labels])
         columns = {"id": to_arrow(np.arange(len(found))), "label": found["label"], "confidence": found["confidence"]}
-        columns["origin"] = pack(np.where(is_given, "given", "predicted").tolist())
+        columns["origin"] = pack(np.select([is_given, flags(found["label"].is_valid())], ["given", "predicted"], ""))
         columns |= {name: found[name] for name in ("suspect", "suggestion")}
         job.deliver(with_ids([pa.table(columns)], id=documents))
         if args.quiet:
