@@ -21,7 +21,7 @@ from gpusos.base.errors import InputError, InputTypeError, Message, Parameter
 from gpusos.base.host import require_room
 from gpusos.catalog import Catalog
 from gpusos.collection import Collection
-from gpusos.engine import given_graph, transfer, updates
+from gpusos.engine import given_graph, sparse, transfer, updates
 from gpusos.engine.chunks import ChunkedScores, Runner
 from gpusos.engine.graph import Graph, GraphScores
 from gpusos.engine.scores.cosines import Cosines, Sums, held_once
@@ -324,6 +324,17 @@ class Model:
         found = self.space.retrying(held.entries)
         columns = found.indices if features is None else features[found.indices]
         return sp.csr_array((found.data, columns, found.indptr), shape=(len(held), self.documents.width))
+
+    def unit_rows(self, order: int) -> sp.csr_array | np.ndarray:
+        """Rows on the host whose products are the scores of an order. They may be the model's own: do not change them.
+
+        Above first order, the profiles must be of a kind that is stored, as the smooth ones are.
+        """
+        held = self._vectors if order == 1 else self._steps[order - 2].profiles
+        assert isinstance(held, StoredScores)
+        distinct = self.space.retrying(held.state)
+        rows = sparse.to_scipy(distinct.matrix) if isinstance(distinct.matrix, Csr) else distinct.matrix
+        return rows if distinct.index is None else rows[distinct.index]
 
     def graph(self, places: int, stage: str = ORDERS[0]) -> Graph:
         """The first-order graph, with at least this many places. It is computed only if the profiles needed less."""

@@ -21,7 +21,7 @@ class Kernel:
     def __init__(self, model: Model, share: float) -> None:
         self.model = model.built(_with_smooth_profiles) or model
         self.shares = {2: 1.0} if model.settings.precomputed else {1: 1 - share, 2: share}
-        self._rows = {order: _unit_rows(self.model, order) for order, weight in self.shares.items() if weight}
+        self._rows = {order: self.model.unit_rows(order) for order, weight in self.shares.items() if weight}
 
     def predict(
         self, known: np.ndarray, targets: np.ndarray, penalties: np.ndarray, asked: np.ndarray | None = None
@@ -56,11 +56,6 @@ class Kernel:
 
     def _taken(self, positions: np.ndarray) -> dict[int, Any]:
         return {order: rows[positions] for order, rows in self._rows.items()}
-
-
-def _unit_rows(model: Model, order: int) -> Any:
-    rows = model.vectors() if order == 1 else model.profiles(0)
-    return rows if order > 1 or model.is_sparse else rows.toarray()
 
 
 def _with_smooth_profiles(model: Model) -> Model | None:
