@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, eye_array
 
 from gpusos.base.buffers import cut, offsets_of, pack, to_arrow, to_numpy, unpack
 
@@ -37,8 +37,8 @@ _UNSPACED_BLOCKS = (
 )
 _UNSEEN, _SEPARATOR, _SPACED, _UNSPACED = range(4)
 _WINDOW = 2**16  # characters; a token takes far more room on its way than in the end
-_ACCENTS = re.compile("[\u0300-\u036f]")
-_ELIDED = "[.'’]"  # so that "I.B.M." is spelt as "IBM" is, and "O'Neil" as "ONeil"
+_ELIDED = re.compile("[\u0300-\u036f’]")  # accents, and the typographer's apostrophe
+_ASCII_BREAK = re.compile(r"[\s!-/:-@\[-`{-~]")
 _BREAK = re.compile(r"[\s,\u3001\u3002]")  # separators that even a text without spaces has
 
 # Filled as characters are met: classifying all of Unicode would add a pause to every start.
@@ -145,25 +145,36 @@ def list_tokens(texts: pa.ChunkedArray) -> Tokens:
 
 
 def count_trigrams(texts: pa.ChunkedArray, stop_terms: pa.LargeStringArray) -> Counts:
-    """`count_terms` for spelling: each letter or digit with its two neighbours, of which a space marks a word's end."""
-    words, words_of_texts = _split_words(pc.replace_substring_regex(texts, _ELIDED, ""))
-    stop_words = set(map(_unaccented, stop_terms.to_pylist()))
-    folded = (word if word.isascii() else _unaccented(word) for word in words.to_pylist())
-    spelt = ["" if word in stop_words else word for word in folded]
-    codes = np.frombuffer(" ".join(["", *spelt, ""]).encode("utf-32-le"), np.uint32)
+    """`count_terms` for spelling: every three adjacent characters, with one space before, between and after words."""
+    spelt = _spelt(texts.combine_chunks())
+    if stop_words := set(_spelt(stop_terms).to_pylist()):
+        words = map(_ASCII_BREAK.split, spelt.to_pylist())
+        spelt = pack(" ".join(word for word in own if word not in stop_words) for own in words)
+    utf8, _ = unpack(pc.binary_join_element_wise(spelt, _SPACE, _NOTHING))
+    codes = np.frombuffer(f" {utf8.tobytes().decode()}".encode("utf-32-le"), np.uint32)
     is_letter = _kinds(codes) != _SEPARATOR
-    codes, middles = np.where(is_letter, codes, ord(" ")).astype(np.int64), np.flatnonzero(is_letter)
-    # A code point has 21 bits, so a trigram is one integer.
-    encoded = to_arrow(codes[middles - 1] << 42 | codes[middles] << 21 | codes[middles + 1]).dictionary_encode()
+    places = np.flatnonzero(is_letter | np.append(True, is_letter[:-1]))  # of several separators, the first stays
+    codes = np.where(is_letter, codes, ord(" ")).take(places).astype(np.int64)
+    # A code point has 21 bits, so a trigram is one integer. Each text has those from its first letter to its last.
+    trigrams = codes[:-2] << 42 | codes[1:-1] << 21 | codes[2:]
+    lengths = to_numpy(pc.utf8_length(spelt), np.int64)
+    spans = np.diff(np.searchsorted(places, offsets_of(lengths + 1) + 1))  # each with the space that follows it
+    trigrams = np.delete(trigrams, np.cumsum(spans[spans > 0])[:-1] - 1)
+    encoded = to_arrow(trigrams).dictionary_encode()
     letters = to_numpy(encoded.dictionary, np.int64)[:, None] >> [42, 21, 0] & 2**21 - 1
     starts = 3 * np.arange(len(letters))
     terms = _substrings(letters.astype("<u4").tobytes().decode("utf-32-le") + " ", starts, starts + 3)
-    offsets = np.searchsorted(middles, offsets_of(np.fromiter(map(len, spelt), np.int64, len(spelt)) + 1))
-    return Counts(terms, words_of_texts @ _ones(to_numpy(encoded.indices, np.int32), offsets, len(terms)))
+    occurrences = _ones(to_numpy(encoded.indices, np.int32), offsets_of(np.maximum(spans - 1, 0)), len(terms))
+    return Counts(terms, occurrences @ eye_array(len(terms), dtype=np.int32, format="csr"))  # adds up, without a sort
 
 
-def _unaccented(word: str) -> str:
-    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", word).casefold()))
+def _spelt(texts: pa.LargeStringArray) -> pa.LargeStringArray:
+    """Without case, accents, full stops and apostrophes, so that "I.B.M." is "ibm" and "O'Néil" is "oneil"."""
+    is_other = pc.invert(pc.string_is_ascii(texts))
+    decomposed = (unicodedata.normalize("NFKD", text).casefold() for text in texts.filter(is_other).to_pylist())
+    others = pack(unicodedata.normalize("NFC", _ELIDED.sub("", text)) for text in decomposed)
+    folded = pc.ascii_lower(pc.replace_with_mask(texts, is_other, others))
+    return pc.replace_substring(pc.replace_substring(folded, ".", ""), "'", "")
 
 
 def count_lines(texts: pa.ChunkedArray) -> Counts:

@@ -17,7 +17,8 @@ MISSPELT = ["jose muler", "IBM", "ONeil and Son", "May, Wil", "北京大", "Amce
 def trigrams(text):
     letters = unicodedata.normalize("NFKD", re.sub("[.'’]", "", text)).casefold()
     words = re.findall(r"[^\W_]+", "".join(letter for letter in letters if not unicodedata.combining(letter)))
-    return Counter(f" {word} "[start : start + 3] for word in words for start in range(len(word)))
+    spaced = f" {' '.join(words)} "
+    return Counter(spaced[start : start + 3] for start in range(len(spaced) - 2))
 
 
 @settings(max_examples=60, deadline=None, derandomize=True)
