@@ -28,7 +28,7 @@ strings. A *matrix* is one of NumPy, SciPy, CuPy or torch, with a row for each d
 CHAPTERS = {
     "The model": "Similarity load Neighbors Explanation Plan NeighborGraph NeighborsTransformer",
     "Documents and files": "read write Collection",
-    "Vectorizers": "Tfidf Lsa Glsa Lpp Multilevel",
+    "Vectorizers": "Tfidf Encoder Views References Lsa Glsa Lpp Multilevel",
     "Bibliography": "duplicates dedupe find coupling cocitation",
     "Search and summaries": "search select sentences",
     "A few labels": "classify screen",

@@ -2,6 +2,7 @@
 
 from gpusos.base.errors import NotFittedError as NotFittedError
 from gpusos.base.errors import UserError as UserError
+from gpusos.bibliography.citations import References as References
 from gpusos.bibliography.citations import cocitation as cocitation
 from gpusos.bibliography.citations import coupling as coupling
 from gpusos.bibliography.duplicates import dedupe as dedupe
@@ -31,10 +32,12 @@ from gpusos.retrieval.sentences import sentences as sentences
 from gpusos.similarity import Similarity as Similarity
 from gpusos.similarity import load as load
 from gpusos.transformer import NeighborsTransformer as NeighborsTransformer
+from gpusos.vectorizers.encoder import Encoder as Encoder
 from gpusos.vectorizers.glsa import Glsa as Glsa
 from gpusos.vectorizers.lpp import Lpp as Lpp
 from gpusos.vectorizers.lsa import Lsa as Lsa
 from gpusos.vectorizers.multilevel import Multilevel as Multilevel
 from gpusos.vectorizers.tfidf import Tfidf as Tfidf
+from gpusos.vectorizers.views import Views as Views
 
 __version__: str

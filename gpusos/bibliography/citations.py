@@ -1,8 +1,9 @@
 """Cited references in place of words: the matrix of who cites what, read by rows or by columns."""
 
 import logging
+from copy import copy
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -83,9 +84,14 @@ class References(Vectorizer):
         cited = _citations(records)
         for note in cited.notes:
             _log.info(note)
-        named = np.flatnonzero(cited.columns != NO_WORK)
-        self.variants_, self.columns_ = cited.variants.take(to_arrow(named)), cited.columns[named].astype(np.int32)
+        self._know(cited.variants, cited.columns)
         return cited.matrix
+
+    def extended(self, texts: Any, documents: int) -> tuple[Self, np.ndarray | None]:
+        """Works that are cited for the first time get the next columns."""
+        variants, other = pc.unique(pa.concat_arrays([self.variants_, self._cited_by(texts)[0]])), copy(self)
+        other._know(variants, self._works_of(variants))
+        return other, np.arange(self._width) if other._width > self._width else None
 
     def transform(self, records: Any) -> sp.csr_array:
         return self.transform_queries(records)[0]
@@ -93,8 +99,7 @@ class References(Vectorizer):
     def transform_queries(self, records: Any) -> tuple[sp.csr_array, np.ndarray]:
         """A work that no fitted record cites has no column, but counts in its record's length."""
         self._require_fitted()
-        records = self.input_of(records)
-        texts, rows = items(records, "references") if isinstance(records, Collection) else (pack([]), np.empty(0))
+        texts, rows = self._cited_by(records := self.input_of(records))
         works, width = self._works_of(texts), self._width
         matrix = _cited(rows, works, (len(records), max(width, works.max(initial=0) + 1)))
         known, cited = matrix[:, :width], np.diff(matrix.indptr)
@@ -114,6 +119,14 @@ class References(Vectorizer):
         require(len(np.unique(self.columns_)) == width, "some of its cited works have no reference")
         table = archive.read_table("references.arrow", len(self.columns_))
         self.variants_ = strings_in(table, "references.arrow", "reference").combine_chunks()
+
+    def _know(self, variants: pa.Array, columns: np.ndarray) -> None:
+        named = np.flatnonzero(columns != NO_WORK)
+        self.variants_, self.columns_ = variants.take(to_arrow(named)), columns[named].astype(np.int32)
+
+    @staticmethod
+    def _cited_by(records: Any) -> tuple[pa.Array, np.ndarray]:
+        return items(records, "references") if isinstance(records, Collection) else (pack([]), np.empty(0))
 
     @property
     def _width(self) -> int:

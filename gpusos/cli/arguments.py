@@ -5,6 +5,7 @@ Ranges and choices are the library's to check, so that each rule has one home.
 
 from argparse import SUPPRESS, Namespace
 from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +19,18 @@ _TABLE = f"{_TABLE_FILE} (default: a table on a terminal, CSV in a pipe)"
 _RECORDS = "records as .ris or .bib"
 _SEARCH_METHODS = "bullseye (default), cosine, translation or lpp"
 VECTORS = (*KINDS, "chars")
+FOR_MATRICES_TOO = ("lsa", "lpp")
 VECTOR_OPTIONS = {  # and the kinds of --vectors that take each
     "language": ("tfidf", "lsa", "lpp"),
     "stem": ("tfidf", "lsa", "lpp"),
     "stop_words": ("tfidf", "chars", "lsa", "glsa", "lpp"),
     "min_df": ("tfidf", "chars", "lsa", "lpp"),
     "max_df": ("tfidf", "chars", "lsa", "lpp"),
+    "encoder": ("encoder",),
+    "revision": ("encoder",),
+    "prefix": ("encoder",),
+    "query_prefix": ("encoder",),
+    "batch_size": ("encoder",),
     "rank": ("lsa", "glsa", "lpp", "multilevel"),
     "background": ("glsa", "multilevel"),
     "window": ("glsa",),
@@ -37,6 +44,7 @@ SPECIALIST_OPTIONS = {  # listed by --help-all; every other option is in --help 
     *("--profile", "--keep", "--diagonal", "--min-keep", "--precomputed", "--paper", "--seed"),
     *("--min-df", "--max-df", "--rank", "--background", "--window", "--max-terms", "--neighbors"),
     *("--entity-weight", "--verbs", "--pipeline"),
+    *("--revision", "--prefix", "--query-prefix", "--batch-size", "--trust-remote-code"),
     *("--feedback", "--novelty", "--max-sentences", "--precision", "--scheduler", "--plan"),
 }
 _INPUTS = "tables, database exports, embeddings, folders, patterns, - for standard input, or a saved model"
@@ -52,10 +60,27 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     if args.command is None:
         parser.print_help()
         parser.exit()
-    for conflict in _conflicts(args):
+    for conflict in chain(_settle_views(args), _conflicts(args)):
         command.error(conflict)
     args.spellings = command.spellings()
     return args
+
+
+def _settle_views(args: Namespace) -> Iterator[str]:
+    """Leaves `by` as a name if citations alone are compared. Beside texts, they join the kinds in `vectors`."""
+    by, vectors = dict(vars(args).pop("by", ())), getattr(args, "vectors", [])
+    if "words" not in by and len(vectors) < 2 and all(kind in FOR_MATRICES_TOO for kind, _ in vectors):
+        if len(by) == 1:
+            (args.by,) = by
+        elif by:
+            yield "--by cocitation compares the cited works, and cannot be combined with --by coupling"
+    elif "cocitation" in by:
+        yield "--by cocitation compares the cited works, which have no texts; use --by coupling beside words"
+    elif by.get("words") and (len(vectors) > 1 or any(weight for _, weight in vectors)):
+        yield "give the weights to each of --vectors, and not to --by words"
+    elif by:
+        vectors = [(kind, weight or by.get("words")) for kind, weight in vectors or [("tfidf", None)]]
+        args.vectors = [*vectors, ("references", by["coupling"])] if "coupling" in by else vectors
 
 
 def _conflicts(args: Namespace) -> Iterator[str]:
@@ -69,7 +94,7 @@ def _conflicts(args: Namespace) -> Iterator[str]:
     if "by" in args and args.queries:
         yield "--queries cannot be combined with --by; give those files as inputs too"
     for name, kinds in VECTOR_OPTIONS.items():
-        if name in args and getattr(args, "vectors", "tfidf") not in kinds:
+        if name in args and not any(kind in kinds for kind, _ in getattr(args, "vectors", [("tfidf", None)])):
             yield f"--{name.replace('_', '-')} needs --vectors {' or '.join(kinds)}"
 
 
@@ -324,7 +349,8 @@ def _add_input(parser: Parser) -> None:
 def _add_records(parser: Parser) -> None:
     add = _group(parser, "bibliographic records")
     add("--dedupe", action="store_true", help="merge the records that are the same work")
-    add("--by", choices=["coupling", "cocitation"], help="compare cited references in place of words")
+    by = "words (default), or cited references: coupling or cocitation; may repeat, with weights as in coupling:2"
+    add("--by", action="append", type=values.weighted(["words", "coupling", "cocitation"]), metavar="WHAT", help=by)
     add("--min-citations", type=int, metavar="N", help="for cocitation: leave out works cited less often (default: 2)")
 
 
@@ -343,9 +369,15 @@ def _add_method(parser: Parser, *, one_method: bool = True) -> None:
 
 def _add_vectors(parser: Parser) -> None:
     add = _group(parser, "from texts to vectors")
-    kinds = f"{', '.join(VECTORS)} (default: tfidf)"
+    kinds = f"{', '.join(VECTORS)} (default: tfidf); may repeat, with weights as in tfidf:2"
     rank = "dimensions (default: 100; 200 for glsa and multilevel); for lsa also elbow, variance, percentile or mean"
-    add("--vectors", "--vectorizer", choices=VECTORS, metavar="KIND", help=kinds)
+    add("--vectors", "--vectorizer", action="append", type=values.weighted(VECTORS), metavar="KIND", help=kinds)
+    add("--encoder", metavar="NAME", help="a sentence-transformers model, or its folder (default: all-MiniLM-L6-v2)")
+    add("--revision", metavar="COMMIT", help="of the encoder (default: its newest)")
+    add("--prefix", metavar="TEXT", help="what the encoder reads before a document (default: its own)")
+    add("--query-prefix", metavar="TEXT", help="what it reads before the words of a search (default: its own)")
+    add("--batch-size", type=int, metavar="N", help="the texts that it takes at a time (default: 32)")
+    add("--trust-remote-code", action="store_true", help="let it run code of its own")
     add("--language", metavar="NAME", help="of the stop words and stems, such as german or de (default: english)")
     add("--stem", action="store_true", help="count the forms of a word as one")
     stop_words = "a language, none, or a file of words (default: those of --language)"

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from gpusos import saving
 from gpusos.base.errors import InputError
+from gpusos.cli.arguments import FOR_MATRICES_TOO
 from gpusos.cli.options import TERM_OPTIONS, given, similarity, tell
 from gpusos.collection import Collection
 from gpusos.io.paths import matching
@@ -67,8 +68,9 @@ def _read(args: Namespace, paths: Sequence[Path]) -> Collection:
 
 
 def _option_for_texts(args: Namespace) -> str | None:
-    if getattr(args, "vectors", None) in ("tfidf", "chars", "glsa", "multilevel"):
-        return f"--vectors {args.vectors}"
+    kinds = [kind for kind, _ in getattr(args, "vectors", [])]
+    if len(kinds) > 1 or (kinds and kinds[0] not in FOR_MATRICES_TOO):
+        return f"--vectors {kinds[0]}"
     return next((args.spellings[name] for name in given(args, TERM_OPTIONS)), None)
 
 
@@ -78,6 +80,9 @@ def only_model(args: Namespace, runtime: dict[str, Any]) -> Similarity | None:
     if others or not saving.is_model(path):
         return None
     model = load(path, **runtime)
+    if "trust_remote_code" in args:
+        _trust(model.vectorizer)
+        _trust(model.vectorizer_)
     _check_options(args, model, path)
     return model
 
@@ -106,15 +111,29 @@ def _check_options(args: Namespace, model: Similarity, path: Path) -> None:
 
 def _settings_of(model: Similarity) -> dict[str, Any]:
     """Those of the model and of its vectorizers, under the names of their options."""
-    kind = "tfidf" if model.vectorizer is None else kind_of(model.vectorizer)
-    inner = {path.rpartition("__")[2]: value for path, value in model.get_params().items()}
-    settings = Tfidf().get_params() | inner | model.get_params(deep=False)
+    given = model.vectorizer or Tfidf()
+    views, weights = zip(*given.saved_values()["views"], strict=True) if kind_of(given) == "views" else ([given], [1])
+    kinds = ["chars" if getattr(view, "analyzer", None) == "char" else kind_of(view) for view in views]
+    settings = Tfidf().get_params()
+    for kind, view in sorted(zip(kinds, views, strict=True), key=lambda pair: pair[0] != "chars"):  # words prevail
+        own = view.get_params() if kind else {}
+        settings |= {path.rpartition("__")[2]: value for path, value in own.items()}
     settings["language"] = language_named(settings["language"])
-    if kind == "tfidf" and settings["analyzer"] == "char":
-        kind = "chars"
-    elif settings["stop_words"] == "auto":
+    if settings["stop_words"] == "auto" and kinds != ["chars"]:
         settings["stop_words"] = settings["language"]
-    return {"vectors": kind} | settings
+    shares = (f"{kind}:{weight / sum(weights):.3g}" for kind, weight in zip(kinds, weights, strict=True))
+    vectors = kinds[0] if len(kinds) == 1 else " and ".join(sorted(shares))
+    encoder = str(settings.get("model", "")).removeprefix("sentence-transformers/")
+    return {"vectors": vectors, "encoder": encoder} | settings | model.get_params(deep=False)
+
+
+def _trust(vectorizer: Any) -> None:
+    """A saved model does not bring the right to run an encoder's code: that is given anew for each command."""
+    if kind_of(vectorizer) == "encoder":
+        vectorizer.trust_remote_code = True
+    elif kind_of(vectorizer) == "views":
+        for view in vectorizer.inner():
+            _trust(view)
 
 
 def _described(option: str, value: Any) -> str:

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Iterable, Iterator
+from copy import copy
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from gpusos.reading import read
 from gpusos.similarity import Similarity
 from gpusos.vectorizers import class_of
 from gpusos.vectorizers.tfidf import Tfidf
+from gpusos.vectorizers.views import Views
 
 TERM_OPTIONS = ("language", "stem", "stop_words", "min_df", "max_df")  # those of `Tfidf`
 
@@ -45,20 +47,32 @@ def similarity(args: Namespace) -> Similarity:
 
 
 def _vectorizer(args: Namespace, weights: Any) -> Any:
-    params = given(args, VECTOR_OPTIONS)
+    kinds = getattr(args, "vectors", [("tfidf", None)])
+    views = [_view(args, kind, copy(weights)) for kind, _ in kinds]
+    if len(views) == 1:
+        return views[0]
+    views = [view or Tfidf() for view in views]
+    return Views([(view, weight or view.weight_as_view) for view, (_, weight) in zip(views, kinds, strict=True)])
+
+
+def _view(args: Namespace, name: str, weights: Any) -> Any:
+    """A vectorizer of one kind, with the options that it takes. None stands for `Tfidf()`."""
+    params = given(args, (option for option, kinds in VECTOR_OPTIONS.items() if name in kinds))
     if "background" in params:
         params["background"] = _background(args)
     if isinstance(params.get("stop_words"), Path):
         params["stop_words"] = _words_in(args.stop_words)
-    kind = None if (name := getattr(args, "vectors", "tfidf")) in ("tfidf", "chars") else class_of(name)
+    if "encoder" in params:
+        params["model"] = params.pop("encoder")
     if name == "chars":
-        weights = (weights or Tfidf()).set_params(analyzer="char")
+        name, weights = "tfidf", (weights or Tfidf()).set_params(analyzer="char")
+    kind = None if name == "tfidf" else class_of(name)
     takes = kind().get_params(deep=False) if kind else {"vectorizer": None}
     if "vectorizer" in takes:  # these start from a `Tfidf`
         if terms := {name: params.pop(name) for name in TERM_OPTIONS if name in params}:
             weights = (weights or Tfidf()).set_params(**terms)
         params["vectorizer"] = weights
-    return kind(**params, **given(args, {"seed"} & set(takes))) if kind else weights
+    return kind(**params, **given(args, {"seed", "trust_remote_code"} & set(takes))) if kind else weights
 
 
 def _words_in(file: Path) -> list[str]:

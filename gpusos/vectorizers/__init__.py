@@ -9,6 +9,7 @@ from typing import Any
 # The name of a kind, in `--vectors` and in saved models, and its class.
 KINDS = {
     "tfidf": "Tfidf",
+    "encoder": "Encoder",
     "lsa": "Lsa",
     "glsa": "Glsa",
     "lpp": "Lpp",
@@ -16,7 +17,6 @@ KINDS = {
 }
 # Every kind that is saved with a model, and the full name of its class.
 SAVED_KINDS = {kind: f"{__name__}.{kind}.{name}" for kind, name in KINDS.items()} | {
-    "encoder": f"{__name__}.encoder.Encoder",
     "views": f"{__name__}.views.Views",
     "given": f"{__name__}.views.GivenVectors",
     "references": "gpusos.bibliography.citations.References",

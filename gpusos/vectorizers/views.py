@@ -5,9 +5,10 @@ views' cosines. A row that lacks a view is shorter, and at unit length its other
 """
 
 import math
+import warnings
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from copy import deepcopy
+from copy import copy, deepcopy
 from numbers import Real
 from types import SimpleNamespace
 from typing import Any, Self
@@ -19,7 +20,7 @@ from gpusos import inputs
 from gpusos.base import checks
 from gpusos.base.archive import INT64, Archive, require
 from gpusos.base.buffers import offsets_of
-from gpusos.base.errors import InputError, InputTypeError, Parameter
+from gpusos.base.errors import InputError, InputTypeError, InputWarning, Parameter
 from gpusos.collection import Collection
 from gpusos.inputs import Texts
 from gpusos.results import Part
@@ -82,6 +83,16 @@ class Views(Vectorizer):
         documents = _read_once(documents)
         parts = [view.transform(view.input_of(documents)) for view in self._running()]
         return joined(self.weights_, parts)
+
+    def extended(self, texts: Any, documents: int) -> tuple[Self, np.ndarray | None]:
+        other, columns = copy(self), []
+        other.views_, other.widths_ = [], []
+        for view, width in zip(self._running(), self.widths_, strict=True):
+            view, moved = view.extended(view.input_of(texts), documents)
+            columns.append(sum(other.widths_) + (np.arange(width) if moved is None else moved))
+            other.views_.append(view.as_given)
+            other.widths_.append(width if moved is None else view.transform([]).shape[1])
+        return other, None if other.widths_ == self.widths_ else np.concatenate(columns)
 
     def transform_queries(self, documents: Texts) -> tuple[Any, np.ndarray]:
         documents = _read_once(documents)
@@ -168,6 +179,11 @@ class GivenVectors(Vectorizer):
 
     def transform(self, documents: Any) -> sp.csr_array:
         return sp.csr_array((len(documents), self.width_), dtype=np.float32)
+
+    def extended(self, texts: Any, documents: int) -> tuple[Self, None]:
+        note = "the added documents lack the view that was given as a matrix, and are scored on the others"
+        warnings.warn(InputWarning(note), stacklevel=2)
+        return self, None
 
     def transform_queries(self, documents: Any) -> tuple[sp.csr_array, np.ndarray]:
         return self.transform(documents), np.ones(len(documents), np.float32)

@@ -27,7 +27,7 @@ FUNCTIONS = {
     "compare": (gpusos.compare, *FITTING),
 }
 AS_FILES = {"self", "model", "data", "documents", "collection", "path", "paths", "out", "options", "common"}
-PYTHON_ONLY = {"progress", "rows", "graph", "sublinear_tf", "smooth_idf", "analyzer"}
+PYTHON_ONLY = {"progress", "rows", "graph", "sublinear_tf", "smooth_idf", "analyzer", "download"}
 METHOD = {"order", "profile", "keep", "diagonal", "min_keep", "precomputed", "vectorizer", "seed"}
 NOT_FOR = {
     "duplicates": METHOD,
@@ -38,6 +38,7 @@ COMMAND_LINE_ONLY = {"help", "help_all", "output", "quiet", "json"}
 FOR_ANOTHER_CALL = {
     "dedupe",
     "by",
+    "encoder",
     "paper",
     "plan",
     "unit",
@@ -96,7 +97,8 @@ def test_each_kind_of_vectors_takes_the_options_of_its_class():
 
     classes = {kind: class_of(kind) for kind in KINDS}
     for option, kinds in VECTOR_OPTIONS.items():
-        assert set(kinds) - {"chars"} == {name for name, kind in classes.items() if option in parameters(kind)}, option
+        parameter = "model" if option == "encoder" else option
+        assert set(kinds) - {"chars"} == {name for name, kind in classes.items() if parameter in parameters(kind)}
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,7 @@ import pytest
         ("pairs documents.csv", 2, "--min-score"),
         ("matrix documents.csv", 2, "--output"),
         ("index documents.csv", 2, "--output"),
-        ("neighbors documents.csv --by words", 2, "coupling"),
+        ("neighbors documents.csv --by authors", 2, "coupling"),
         ("neighbors documents.csv --min-citations 3", 2, "--by cocitation"),
         ("neighbors documents.csv --by coupling --queries documents.csv", 2, "--queries"),
         ("neighbors documents.csv --by coupling", 1, "cited references"),

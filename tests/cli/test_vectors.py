@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from gpusos import Glsa, Lpp, Lsa, Similarity, Tfidf
+from gpusos import Glsa, Lpp, Lsa, Similarity, Tfidf, Views
 from tests.cli.conftest import write_documents
 from tests.topics import topics
 from tests.vectorizers.news import NEWS, needs_spacy
@@ -86,3 +86,53 @@ def test_multilevel_takes_its_weight(cli, tmp_path):
     news = write_documents(tmp_path / "news.csv", enumerate(NEWS[:4]), ("id", "text"))
     cli("matrix", news, "--vectors", "multilevel", "--entity-weight", "1", "--order", "1", "-o", tmp_path / "who.npy")
     np.testing.assert_allclose(np.load(tmp_path / "who.npy")[0], [1, 1, 0, 0], atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("options", "views"),
+    [
+        ("--vectors tfidf:3 --vectors chars --stem", [(Tfidf(stem=True), 3), Tfidf(analyzer="char")]),
+        ("--vectors lsa --vectors glsa:.5 --rank 3", [Lsa(3), (Glsa(3), 0.5)]),
+    ],
+)
+def test_repeated_vectors_are_views(cli, texts, tmp_path, options, views):
+    cli("index", texts, *options.split(), "-o", model := tmp_path / "model")
+    cli("matrix", model, *options.split(), "-o", tmp_path / "scores.npy")
+    expected = Similarity(vectorizer=Views(views)).fit(TEXTS).matrix()
+    np.testing.assert_allclose(np.load(tmp_path / "scores.npy"), expected, atol=1e-6)
+    assert "was fitted with --vectors" in cli("neighbors", model, "--vectors", "tfidf", "--vectors", "chars").err
+
+
+@pytest.mark.parametrize("options", ["--by words:3 --by coupling", "--by coupling --vectors tfidf:3"])
+def test_words_and_references_are_compared_together(cli, tmp_path, options):
+    works = [("Owls", "Doe J, 2001, DATA"), ("Bees", "DOE JA, 2001, DATA"), ("Owls", "")]
+    lines = (f"PT J\nTI {title}\nCR {cited}\nUT WOS:{row}\nER\n\n" for row, (title, cited) in enumerate(works))
+    (records := tmp_path / "savedrecs.txt").write_text(f"FN Web of Science\nVR 1.0\n{''.join(lines)}EF\n")
+    made = cli("index", records, *options.split(), "--order", "1", "-o", model := tmp_path / "model")
+    assert "2 of 3 records cite references" in made.err
+    cli("matrix", model, *options.split(), "--queries", records, "-o", tmp_path / "scores.npy")
+    np.testing.assert_allclose(np.load(tmp_path / "scores.npy")[0], [1, 0.25, 0.75**0.5], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--vectors tfidf:0", "above 0"),
+        ("--vectors words", "not one of tfidf"),
+        ("--by words --by cocitation", "have no texts"),
+        ("--by coupling --by cocitation", "cannot be combined"),
+        ("--by words --by coupling", "no record has cited references"),
+        ("--encoder mine", "--encoder needs --vectors encoder"),
+    ],
+)
+def test_views_that_cannot_be_are_refused(cli, texts, options, cause):
+    assert cause in cli("neighbors", texts, *options.split()).err
+
+
+def test_a_saved_model_of_embeddings_is_searched_by_words(cli, documents, tmp_path):
+    pytest.importorskip("sentence_transformers")
+    encoder = ("--vectors", "encoder", "--encoder", "sentence-transformers/all-MiniLM-L6-v2")
+    cli("index", documents, *encoder, "--device", "cpu", "-o", model := tmp_path / "model")
+    found = cli("search", model, "--query", "boats", "-k", "1", "--method", "cosine", "--trust-remote-code")
+    assert [row["id"] for row in found.rows] == ["ship"]
+    assert "fitted with --encoder all-MiniLM-L6-v2" in cli("neighbors", model, *encoder[:3], "another").err

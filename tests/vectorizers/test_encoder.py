@@ -10,9 +10,7 @@ import numpy as np
 import pytest
 
 import gpusos
-from gpusos import Similarity, Tfidf
-from gpusos.vectorizers.encoder import Encoder
-from gpusos.vectorizers.views import Views
+from gpusos import Encoder, Similarity, Tfidf, Views
 
 NAME = "sentence-transformers/all-MiniLM-L6-v2"
 TEXTS = ["A cat purrs on the sofa", "The ship left the harbour", " ", "Stocks fell today", "A cat purrs on the sofa"]

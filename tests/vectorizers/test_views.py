@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -7,9 +8,7 @@ import scipy.sparse as sp
 from sklearn.feature_extraction.text import CountVectorizer
 
 import gpusos
-from gpusos import Lsa, Similarity, Tfidf
-from gpusos.bibliography.citations import References
-from gpusos.vectorizers.views import Views
+from gpusos import Lsa, References, Similarity, Tfidf, Views
 from tests.topics import topics
 
 TEXTS, _ = topics()
@@ -64,6 +63,27 @@ def test_a_saved_model_reads_the_words_and_references_of_new_records(device, tmp
         np.testing.assert_allclose(model.matrix(RECORDS), fitted.matrix(), atol=1e-6)
         np.testing.assert_allclose(model.matrix(new)[:, 1], [1, (0.75 / 2) ** 0.5, 0.5], atol=1e-6)
         assert gpusos.search(model, "bees", 1, "cosine").indices.tolist() == [[1]]
+
+
+def test_added_records_bring_their_words_and_works(device, tmp_path):
+    Similarity(1, vectorizer=Views([Tfidf(), References()]), device=device).fit(RECORDS).save(tmp_path / "model")
+    new = replace(records(("ants dig", [POE]), ("ants", [POE.upper(), "DOE JA, 2001, J DATA, V1, P2"])), ids=["a", "b"])
+    model = gpusos.load(tmp_path / "model", device=device)
+    before = model.matrix()
+    after = model.add(new).matrix()
+    np.testing.assert_allclose(after[:4, :4], before, atol=1e-6)
+    ants, dig = np.log(7 / 2), np.log(7)
+    np.testing.assert_allclose(after[5, [1, 4]], [0.5**1.5, (ants / np.hypot(ants, dig) + 0.5**0.5) / 2], atol=1e-6)
+    model.save(tmp_path / "model")
+    np.testing.assert_allclose(gpusos.load(tmp_path / "model", device=device).matrix(new), after[4:], atol=1e-6)
+
+
+@pytest.mark.parametrize("first", [Tfidf(), Lsa(4)], ids=["sparse", "dense"])
+def test_added_texts_lack_a_view_that_was_a_matrix(first):
+    model = Similarity(vectorizer=Views([first, EMBEDDINGS]), device="cpu").fit(TEXTS)
+    with pytest.warns(UserWarning, match="scored on the others"):
+        model.add(TEXTS[:1])
+    assert model.cosines([0], [len(TEXTS)]) == pytest.approx(0.5**0.5)
 
 
 def test_views_of_one_kind_and_a_matrix_are_saved_apart(tmp_path):
