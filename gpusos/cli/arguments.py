@@ -245,6 +245,7 @@ def _screen(parser: Parser) -> None:
     add("--query", metavar="TEXT", help="words to start from, in quotes")
     add("--known", action="append", type=Path, metavar="FILE", help="relevant papers to start from; may repeat")
     add("--earlier", action="append", type=Path, metavar="FILE", help="another sheet of decisions; may repeat")
+    add("--export", type=Path, metavar="FILE", help=f"also write the included {_RECORDS}, or as a table")
     add("--simulate", action="store_true", help="replay a finished review, and report the reading saved")
     _add_output(parser, f"the sheet to fill, {_TABLE_FILE}; or {_RECORDS}; with --simulate, a chart as .html")
     _add_fitting(parser)

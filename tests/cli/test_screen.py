@@ -195,3 +195,18 @@ def test_simulating(cli, tmp_path):
     assert "WSS@95 0.750" in outcome.err
     assert [row["recall"] for row in outcome.rows[:5]] == ["0.25", "0.5", "0.75", "1", "1"]
     assert "<svg" in (tmp_path / "chart.html").read_text(encoding="utf-8")
+
+
+def test_the_included_records_are_exported_whole_and_never_over_decisions(again, records, sheet, tmp_path):
+    export = tmp_path / "included.ris"
+    assert "was not written" in again("--export", export).err
+    save(sheet, filled(rows_of(sheet)))
+    for _ in range(2):
+        assert again("--export", export).status == 0
+    included = [record for record in RECORDS if decisions(sheet).get(record[0]) == "yes"]
+    assert gpusos.read(export).columns["doi"].to_pylist() == [record[-1] for record in included] != []
+
+    before = sheet.read_bytes()
+    for target, output in [(sheet, sheet), (sheet, tmp_path / "other.csv"), (records, sheet)]:
+        assert again("--export", target, output=output).status == 1
+    assert sheet.read_bytes() == before

@@ -13,11 +13,11 @@ from gpusos.base.errors import InputError, counted
 from gpusos.bibliography.tables import table_of
 from gpusos.cli.job import Job, started
 from gpusos.cli.messages import note
-from gpusos.cli.options import given, tell
+from gpusos.cli.options import files_read, given, tell
 from gpusos.cli.output import check_destination
 from gpusos.io.columns import list_columns
 from gpusos.io.source import plain_name
-from gpusos.io.writing import RECORD_SUFFIXES, TABLE_SUFFIXES, replacing
+from gpusos.io.writing import RECORD_SUFFIXES, TABLE_SUFFIXES, check_output, replacing, write_table
 from gpusos.labelling import simulation
 from gpusos.labelling.ledger import Ledger, column_verdicts
 from gpusos.labelling.screening import Screener
@@ -39,6 +39,8 @@ def run_screen(args: Namespace) -> None:
     if args.simulate and args.output and args.output.suffix.lower() != ".html":
         raise InputError(f"--simulate writes only a chart, as an .html file; {args.output} is unchanged")
     check_destination(args, (".html",) if args.simulate else (*TABLE_SUFFIXES, *RECORD_SUFFIXES))
+    if args.export:
+        _check_export(args.export.expanduser(), args)
     with started(args) as job:
         (_simulate if args.simulate else _round)(job, args)
 
@@ -76,6 +78,8 @@ def _round(job: Job, args: Namespace) -> None:
     else:
         job.deliver([table(fresh).select(_ON_A_TERMINAL) if sys.stdout.isatty() else table(fresh)])
     tell(args, ledger.notes)
+    if args.export:
+        _export(job, ledger, args.export)
     if not args.quiet:
         _note_progress(ledger, len(positions), file, args)
 
@@ -97,7 +101,26 @@ def _refuse_decided(path: Path, args: Namespace) -> None:
     """RIS and BibTeX have no column to fill, but a reference manager may have saved a field of that name."""
     is_there = path.exists() and path.stat().st_size
     if is_there and any(row.verdict for row in read_sheet(path, args.decision, args.encoding, needs_column=False).rows):
-        raise InputError(f"{path} holds decisions, and is unchanged; give it as --earlier, and choose another -o")
+        raise InputError(f"{path} holds decisions, and is unchanged; give it as --earlier, and write to another file")
+
+
+def _check_export(path: Path, args: Namespace) -> None:
+    if args.simulate:
+        raise InputError("--simulate has no records to --export")
+    if path.suffix.lower() not in (suffixes := (*RECORD_SUFFIXES, *TABLE_SUFFIXES)):
+        raise InputError(f"cannot write {path}: the name must end in {' or '.join(suffixes)}")
+    if args.output and path.resolve() == args.output.expanduser().resolve():
+        raise InputError("--export needs another file than -o")
+    check_output(path, files_read(args))
+    _refuse_decided(path, args)
+
+
+def _export(job: Job, ledger: Ledger, path: Path) -> None:
+    if len(included := ledger.having("include")):
+        write_table(table_of(job.documents.take(included), path.suffix.lower()), path)
+        note(f"{path} has the {counted(len(included), 'included record')} of the input")
+    else:
+        note(f"no record of the input is included, so {path} was not written")
 
 
 def _note_progress(ledger: Ledger, offered: int, file: SheetFile | None, args: Namespace) -> None:
