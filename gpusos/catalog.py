@@ -116,8 +116,8 @@ class Catalog:
         own, own_values = queries._encode(name, ours, "the queries")
         unmet = int(groups.max()) + 1
         shared = pc.index_in(own_values, values)
-        known = np.where(_flags(shared.is_valid()), to_numpy(shared, np.int32), unmet) if len(shared) else []
-        return Groups(np.append(known, unmet).astype(np.int32)[np.minimum(own, len(own_values))], groups)
+        known = np.array([unmet if group is None else group for group in [*shared.to_pylist(), None]], np.int32)
+        return Groups(known[np.minimum(own, len(own_values))], groups)
 
     def _encode(self, name: str, column: Any, whose: str) -> tuple[np.ndarray, pa.Array]:
         """The group of each document, and the values of the first groups. The others are the missing values."""
@@ -125,13 +125,13 @@ class Catalog:
             if not isinstance(column, Iterable) or len(cells := as_column(checks.on_host(column))) != self.count:
                 wanted = f"a column's name, or a value for each of {whose} ({self.count:,})"
                 raise InputError(Parameter(name), f" must be {wanted}")
-            return _encoded(as_cells(cells, name))
+            return _encoded(cells, name)
         if column not in self._encoded:
             table = pa.table({}) if self.collection is None else self.collection.columns
             if (position := find_column(table.column_names, column)) is None:
                 listed = list_columns(table.column_names)
                 raise InputError(Parameter(name), f": the table of {whose} has no column {column!r}; {listed}")
-            self._encoded[column] = _encoded(as_cells(table[position], column))
+            self._encoded[column] = _encoded(table[position], column)
         return self._encoded[column]
 
 
@@ -145,7 +145,11 @@ def _flags(booleans: pa.Array) -> np.ndarray:
     return to_numpy(booleans.cast(pa.int8()), np.int8) > 0
 
 
-def _encoded(cells: pa.Array) -> tuple[np.ndarray, pa.Array]:
+def _encoded(column: pa.ChunkedArray, name: str) -> tuple[np.ndarray, pa.Array]:
+    if pa.types.is_integer(column.type) and len(column) and not column.null_count:  # spares spelling them all
+        numbers = column.combine_chunks().dictionary_encode()
+        return to_numpy(numbers.indices, np.int32), numbers.dictionary.cast(pa.large_string())
+    cells = as_cells(column, name)
     is_filled = pc.not_equal(cells, EMPTY)
     filled, distinct = _flags(is_filled), cells.filter(is_filled).dictionary_encode()
     groups = (len(distinct.dictionary) + np.cumsum(~filled) - 1).astype(np.int32)

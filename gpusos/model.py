@@ -441,7 +441,7 @@ class Model:
         some, (vectors, subjects) = self.catalog.chosen(rows, ids), self._subjects(queries)
         positions = np.arange(subjects.count) if some is None else some
         allowed = self.catalog.filter(among, same, different, positions, None if vectors is None else subjects)
-        scores = partial(self.scores, order, vectors, some)
+        scores: Callable[[], ScoreMatrix] = partial(self.scores, order, vectors, some)
         if order == 1 and vectors is None and some is None and allowed is None:
             scores = self._first_order
         scale, cosines = self.documents.scale if order == 1 else 1.0, partial(self._cosines, vectors)

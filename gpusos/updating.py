@@ -23,6 +23,7 @@ from gpusos.io.frames import as_documents
 from gpusos.io.joining import join
 from gpusos.io.source import plain_name
 from gpusos.model import Model
+from gpusos.saving.sharing import lacks_texts
 from gpusos.vectorizers.protocol import reporting_to
 
 
@@ -43,13 +44,13 @@ def updated(
     before, documents, matrix, columns = documents, _only(documents, kept, len(model)), None, None
     if added is not None:
         array = inputs.array_of(added)
-        texts = inputs.as_texts(added) if array is None else None  # an iterator could not be read twice
-        if count := len(texts) if array is None else array.shape[0]:
+        # An iterator could not be read twice.
+        added = added if array is not None or isinstance(added, Collection) else inputs.as_texts(added)
+        if count := len(added) if array is None else array.shape[0]:
             named = _named(added, count, before.collection, documents.collection)
-            read = added if isinstance(added, Collection) and array is None else texts
             with reporting_to(model.space.progress):
-                documents, matrix, columns = _vectors_of(documents, read, array, len(kept) + count)
-            documents = _joined(documents, named, texts, array)
+                documents, matrix, columns = _vectors_of(documents, added, array, len(kept) + count)
+            documents = _joined(documents, named, added, array)
     if matrix is None and len(kept) == len(model):
         return model
     if matrix is None and not len(kept):
@@ -66,15 +67,15 @@ def _only(documents: Documents, kept: np.ndarray, count: int) -> Documents:
     return replace(documents, collection=collection, texts=collection.texts)
 
 
-def _vectors_of(documents: Documents, texts: Any, array: Any, total: int) -> tuple[Documents, Any, np.ndarray | None]:
+def _vectors_of(documents: Documents, added: Any, array: Any, total: int) -> tuple[Documents, Any, np.ndarray | None]:
     """With a vectorizer that knows the new terms; the new rows; and where the old columns now are, if they moved."""
     vectorizer, width, columns = documents.vectorizer, documents.width, None
-    if (texts is not None) != (vectorizer is not None and vectorizer.reads_texts):
-        kind = "texts" if texts is None else "a matrix; put a single vector in a list"
-        raise InputTypeError(Parameter("documents"), f" must be what the model was fitted on, which is {kind}")
-    if texts is not None:
-        vectorizer, columns = vectorizer.extended(texts := vectorizer.input_of(texts), total)
-    matrix = vectorizer.transform(array if texts is None else texts) if vectorizer else array
+    if (array is None) != (vectorizer is not None and vectorizer.reads_texts):
+        kind = "vectors, one in each row" if array is None else "texts"
+        raise InputTypeError("the new documents must be what the model was fitted on, which is ", kind)
+    if array is None:
+        vectorizer, columns = vectorizer.extended(read := vectorizer.input_of(added), total)
+    matrix = vectorizer.transform(read if array is None else array) if vectorizer else array
     shape = inputs.checked_shape("documents", matrix)
     if columns is None and shape[1] != width:
         raise InputError(Parameter("documents"), f" must have the width of the fitted data, {width:,}; got {shape}")
@@ -97,19 +98,20 @@ def _named(added: Any, count: int, before: Collection | None, kept: Collection |
     return new
 
 
-def _joined(documents: Documents, new: Collection | None, texts: pa.ChunkedArray | None, array: Any) -> Documents:
+def _joined(documents: Documents, new: Collection | None, added: Any, array: Any) -> Documents:
     """The new documents keep what the old ones have: a model that was saved without its texts gains none."""
-    old = documents.collection
+    old, texts = documents.collection, None
+    if documents.texts is not None:
+        has_none = array is not None and getattr(added, "texts", None) is None
+        texts = inputs.as_texts([""] * array.shape[0] if has_none else added)
     if old is None or new is None:
-        if documents.texts is None or texts is None:
-            return documents
-        return replace(documents, texts=pa.chunked_array([*inputs.as_texts(documents.texts).chunks, *texts.chunks]))
-    vectors = None if old.vectors is None else checks.on_host(array)
-    new = replace(new, texts=None if old.texts is None else texts, vectors=vectors, notes=[])
-    if texts is not None and old.texts is None:
+        joined = None if texts is None else pa.chunked_array([*inputs.as_texts(documents.texts).chunks, *texts.chunks])
+        return replace(documents, texts=joined)
+    new = replace(new, texts=texts, vectors=None if old.vectors is None else checks.on_host(array), notes=[])
+    if lacks_texts(old) or (array is None and texts is None):
         held = set(map(plain_name, old.columns.column_names))
         shared = [at for at, name in enumerate(new.columns.column_names) if plain_name(name) in held]
         sources = [PurePath(source).name for source in new.sources]
         new = replace(new, columns=new.columns.select(shared).replace_schema_metadata(), sources=sources)
-    collection = join([old, new]) if len(old) else replace(new, notes=old.notes)
+    collection = join([old, new])
     return replace(documents, collection=collection, texts=collection.texts)

@@ -13,20 +13,8 @@ import gpusos
 PACKAGE = Path(gpusos.__file__).parent
 # A part of the package may import only from itself and from the parts before it.
 LAYERS = [
-    *(
-        "base",
-        "collection",
-        "inputs",
-        "neighbor_graph",
-        "backends",
-        "io",
-        "engine",
-        "results",
-        "vectorizers",
-        "model",
-        "saving",
-    ),
-    *("reading", "runners", "similarity", "transformer"),
+    *("base", "collection", "inputs", "neighbor_graph", "backends", "io", "engine", "results", "vectorizers"),
+    *("catalog", "questions", "model", "saving", "updating", "reading", "runners", "similarity", "transformer"),
     *(APPLICATIONS := ("bibliography", "provenance", "evaluation", "retrieval", "labelling", "maps", "cli")),
     "__main__",
 ]

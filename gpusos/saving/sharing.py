@@ -21,6 +21,7 @@ BIBLIOGRAPHIC = ("keywords", "year", "doi", "authors", "journal", "volume", "iss
 _AMBIGUOUS = ("volume", "issue", "pages", "type")  # outside a table of publications, an issue may be a complaint
 _NAMES_OF_DOCUMENTS = ("id", *TITLE_NAMES, "accessions", "merged ids", "citing titles")
 _FIRST_ROWS = 100
+_NOTE = "saved without the texts"
 
 
 def public_columns(collection: Collection) -> list[int]:
@@ -64,7 +65,7 @@ def without_texts(collection: Collection, added: Sequence[int]) -> Collection:
     table, names = collection.columns, collection.columns.column_names
     naming = (at for at, name in enumerate(names) if plain_name(name) in _NAMES_OF_DOCUMENTS)
     kept = sorted({*naming, *public_columns(collection), *added})
-    note = "saved without the texts; it holds ids, titles, vocabulary and vectors"
+    note = f"{_NOTE}; it holds ids, titles, vocabulary and vectors"
     if kept:
         note += f", and the columns {', '.join(repr(names[at]) for at in kept)}"
     files = {source: PurePath(source).name for source in set(collection.sources)}  # a path tells of the user's machine
@@ -75,6 +76,11 @@ def without_texts(collection: Collection, added: Sequence[int]) -> Collection:
         notes=[note],
         sources=[files[source] for source in collection.sources],
     )
+
+
+def lacks_texts(collection: Collection) -> bool:
+    """Whether it came from `without_texts`. Of vectors, only the note tells."""
+    return any(note.startswith(_NOTE) for note in collection.notes)
 
 
 def _strings(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:

@@ -126,6 +126,14 @@ def test_a_model_without_texts_gains_none(tmp_path):
     assert gpusos.load(tmp_path / "model").collection_.ids == list("abcdef")
 
 
+def test_vectors_without_their_private_columns_gain_none(tmp_path):
+    frame = FRAME.assign(embedding=list(embeddings(6))).rename(columns={"sku": "id"})
+    Similarity(device="cpu").fit(frame[:4]).save(tmp_path / "model", texts=False)
+    documents = gpusos.load(tmp_path / "model", device="cpu").add(frame[4:]).collection_
+    assert documents.columns.column_names == ["id"]
+    np.testing.assert_array_equal(documents.vectors, embeddings(6))
+
+
 def test_documents_without_ids_are_numbered_on():
     model = Similarity(device="cpu").fit(TEXTS[:3]).remove(ids=[1]).add(TEXTS[3:5])
     assert model.add(pd.DataFrame({"text": TEXTS[5:]})).collection_.ids == ["0", "2", "3", "4", "5"]

@@ -29,6 +29,11 @@ def test_documents_are_removed_and_then_added_by_the_models_columns(cli, model, 
     assert cli("search", model, "--query", "flooded").rows[0]["id"] == "storm"
 
 
+def test_every_document_can_be_replaced(cli, model, more):
+    assert cli("update", model, "--add", more, "--remove", *(name for name, *_ in DOCUMENTS[:4])).status == 0
+    assert cli("neighbors", model).links == [("ship", "storm"), ("storm", "ship")]
+
+
 @pytest.mark.parametrize(
     ("options", "words"),
     [([], "nothing to do"), (["--remove", "007", "8"], "--remove: no document has the id '8'"), (["--add"], "already")],

@@ -85,8 +85,10 @@ def _of_sparse(
     left = right if whole else take_rows(space, scores.left.matrix, scores.left.held_at(rows))
     if apart is not None:
         count = int(max(apart.of_rows.max(), apart.of_columns.max())) + 1
-        right = _with_groups(backend, right, apart.of_columns, count, 1.0)
-        left = _with_groups(backend, left, apart.of_rows, count, PENALTY)
+        right = _with_groups(backend, right, apart.of_columns, count)
+        left = right if whole else _with_groups(backend, left, apart.of_rows, count)
+        left = left.with_entries(left.indices, left.data.copy())
+        left.data[left.indptr[1:] - 1] = PENALTY
     part = SparseScores(space, right, backend.statistics(right, count=True), scores.right.wide)
     part.time_per_score = scores.time_per_score
     if left is not right:
@@ -95,14 +97,14 @@ def _of_sparse(
     return _made_whole(part) if whole else part
 
 
-def _with_groups(backend: Backend, matrix: Csr, groups: np.ndarray, count: int, weight: float) -> Csr:
-    """Each row is gathered with one entry too many, which then becomes its group's."""
+def _with_groups(backend: Backend, matrix: Csr, groups: np.ndarray, count: int) -> Csr:
+    """With one more entry at the end of each row: a 1 for its group."""
     xp, offsets = backend.xp, matrix.offsets + np.arange(len(matrix) + 1)
-    padded = (xp.concatenate([values, xp.zeros(1, values.dtype)]) for values in (matrix.indices, matrix.data))
-    longer = backend.gather(*padded, matrix.offsets[:-1], offsets, matrix.width + count)
-    lasts = backend.put(offsets[1:] - 1)
-    longer.indices[lasts], longer.data[lasts] = backend.put((groups + matrix.width).astype(np.int32)), weight
-    return longer
+    lasts, entries = backend.put(offsets[1:] - 1), int(offsets[-1])
+    indices, data, is_old = xp.empty(entries, np.int32), xp.ones(entries, np.float32), xp.ones(entries, bool)
+    is_old[lasts], indices[lasts] = False, backend.put((groups + matrix.width).astype(np.int32))
+    indices[is_old], data[is_old] = matrix.indices, matrix.data
+    return Csr(backend.put(offsets), indices, data, matrix.width + count).knowing(offsets)
 
 
 def _of_blocks(
@@ -129,7 +131,7 @@ def _made_whole(part: Scores) -> Scores:
 class BlocksApart(BlockScores):
     """Blocks in which the pairs of one group score 0. `sources` names each column: copies in several groups recur."""
 
-    def __init__(self, inner: BlockScores, groups: Groups, sources: np.ndarray) -> None:
+    def __init__(self, inner: DenseScores | PanelScores, groups: Groups, sources: np.ndarray) -> None:
         super().__init__(inner.space, inner.shape, inner.whole)
         self.inner, self.route, self.groups, self.sources = inner, inner.route, groups, sources
         self._on_device = Groups(*map(self.backend.put, narrowest(groups)))
