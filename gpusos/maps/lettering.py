@@ -15,7 +15,7 @@ _PLACES_TRIED = 400  # the nearest free ones, for which a pointer is traced
 _BESIDE = 5.0  # a name this near to its cluster, and farther from the others, needs no pointer
 _ALONG = np.linspace(0, 1, 48)[:, None, None]
 # What a place costs, as a distance from the cluster would:
-_FOR_A_POINTER, _FOR_A_CROSSING, _PER_POINT_OVER_OTHERS, _PER_POINT_OFF_MIDDLE = 6.0, 60.0, 1.0, 0.2
+_FOR_A_POINTER, _FOR_A_CROSSING, _PER_POINT_OVER_OTHERS, _PER_POINT_OFF_MIDDLE = 6.0, 60.0, 1.5, 0.3
 _FOR_A_SHORTER_NAME = 22.0
 
 
@@ -60,11 +60,12 @@ class Lettering:
         corners = np.argwhere(is_free) - cells // 2
         middles = (corners + cells / 2) * self._cell
         needs_pointer = (gaps > self._radius + _BESIDE) | (other_gaps < gaps + _BESIDE)
+        needs_pointer |= (from_others < from_own)[is_free]  # only a corner of the name is near
         costs = gaps + _FOR_A_POINTER * needs_pointer + _PER_POINT_OFF_MIDDLE * np.linalg.norm(middles - own[0], axis=1)
 
         nearest = np.argsort(costs, kind="stable")
         tried = nearest[np.unique(np.geomspace(1, len(nearest), _PLACES_TRIED).astype(int) - 1)]
-        inner = own[: len(own) // 2 + 1]  # a pointer to the rim could mean the next cluster
+        inner = own[: 3 * len(own) // 4 + 1]  # a pointer to the rim could mean the next cluster
         ends = inner[KDTree(inner).query(middles[tried])[1]]
         starts = np.clip(ends, middles[tried] - size / 2 - 1, middles[tried] + size / 2 + 1)
         traced = self._cells_of(starts + _ALONG * (ends - starts))

@@ -9,6 +9,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -163,9 +164,10 @@ class _Sample:
         for number, opening in enumerate(openings):
             for line in opening.splitlines():
                 seen.setdefault(line, number)
-        letters = [each for each in set().union(*seen) if unicodedata.category(each)[0] in "LMN"]
-        is_token = np.diff(tokenize(letters)[1]) > 0
-        self.unspaced = {each for each, alone in zip(letters, is_token, strict=True) if alone}
+        characters = "".join(set().union(*seen))
+        letters = [each for each in {*characters, *characters.casefold()} if unicodedata.category(each)[0] in "LMN"]
+        lone = [each for each in letters if len(each.casefold()) == 1]
+        self.unspaced = {*compress(lone, np.diff(tokenize(lone)[1]))}  # only there is one character a token
         spaced, unspaced = (re.escape("".join(each)) for each in ({*letters} - self.unspaced, self.unspaced))
         self.pattern = re.compile(f"([a-z{spaced}]+|[\u4e00{unspaced}])")  # neither class may be empty
 

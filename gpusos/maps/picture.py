@@ -2,7 +2,7 @@
 
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -28,9 +28,12 @@ _GREY, _INK, _QUIET = "#bbbbbb", "#1d2330", "#5a6375"
 _HEADING, _LETTERS, _SMALL_LETTERS, _LEADING = 9.0, 7.0, 6.0, 1.15  # journals ask for 6 points at least
 _EDGE = 3.0
 _WIDEST_NAME, _JOINED_NAME = 11, 8  # in ems: a line, and a line that holds two terms
+_MOST_LINES = 3
 _MOST_LETTERED = 0.22  # the share of the picture that names may take, if shorter ones are to be had
 _SCALES = (0.96, 0.86, 0.76, 0.66)  # of the map within the picture: a smaller one leaves more room for names
 _COST_OF_SHRINKING = 45  # for a whole picture's width, in points from each name to its cluster
+_NEAR_ENOUGH = 45  # the cost of a place that is not worth another attempt
+_MOST_ATTEMPTS, _NAMES_PLACED = 4, 70  # at each scale
 _MOST_NAMES = 120
 _MOST_VECTOR_POINTS = 20_000  # an SVG or PDF with more would be slow to open
 
@@ -175,6 +178,7 @@ def _names(phrases: list[list[str]], area: np.ndarray, measure: Measure) -> tupl
 
     for most, letters in (3, _LETTERS), (3, _SMALL_LETTERS), (2, _SMALL_LETTERS), (1, _SMALL_LETTERS):
         names = [[name(own[:count], letters) for count in range(min(most, len(own)), 0, -1)] for own in phrases]
+        names = [[each for each in own if len(each.lines) <= _MOST_LINES] or own[-1:] for own in names]
         if sum(fullest.size.prod() for fullest, *_ in names) <= _MOST_LETTERED * area.prod():
             break
     return names, letters
@@ -190,18 +194,25 @@ def _arranged(view: View, area: np.ndarray, names: list[list[_Name]]) -> _Arrang
     def at(scale: float, turns: list[int]) -> _Arrangement:
         per_unit = scale * ((area - 2 * _EDGE) / extent).min()
         points = area / 2 + per_unit * centred
-        radius = float(np.clip(0.45 * np.sqrt(per_unit * spacing) + 6 / np.sqrt(count), 0.2, 2.5))
+        radius = float(np.clip(0.6 * np.sqrt(per_unit * spacing) + 14 / np.sqrt(count), 0.2, 2.5))
         lettering = Lettering(area, points, radius, view.clusters)
         found = {turn: lettering.place([name.size for name in names[turn]], bodies[turn]) for turn in turns}
         places = {cluster: place for cluster, place in found.items() if place}
-        cost = sum(place.cost for place in places.values()) / max(len(places), 1) - _COST_OF_SHRINKING * scale
+        typical = np.sqrt(sum(place.cost**2 for place in places.values()) / max(len(places), 1))  # one far name spoils
+        cost = typical - _COST_OF_SHRINKING * scale
         return _Arrangement(points, radius, places, (-len(places), cost))
 
-    by_size = list(range(len(names)))
-    scale, best = min(((scale, at(scale, by_size)) for scale in _SCALES), key=lambda tried: tried[1].rank)
-    # Those that fared worst choose first.
-    again = sorted(by_size, key=lambda turn: -best.places[turn].cost if turn in best.places else -np.inf)
-    return min(best, at(scale, again), key=lambda tried: tried.rank)
+    def attempts(scale: float) -> Iterator[_Arrangement]:
+        """The largest cluster chooses first. Then, a few times, the one that fared worst does."""
+        turns = list(range(len(names)))
+        for _ in range(np.clip(_NAMES_PLACED // (len(names) + 1), 1, _MOST_ATTEMPTS)):
+            yield (tried := at(scale, turns))
+            costs = {turn: tried.places[turn].cost if turn in tried.places else np.inf for turn in turns}
+            if max(costs.values(), default=0) < _NEAR_ENOUGH:
+                break
+            turns.insert(0, turns.pop(int(np.argmax([*costs.values()]))))
+
+    return min((tried for scale in _SCALES for tried in attempts(scale)), key=lambda tried: tried.rank)
 
 
 def _draw(axes: Any, view: View, arrangement: _Arrangement, names: list[list[_Name]], letters: float) -> None:

@@ -10,6 +10,7 @@ import pytest
 
 import gpusos
 from gpusos.cli import main
+from gpusos.provenance import settings_of
 
 AUTHORS = [f"Author{number}, A." for number in range(30)]
 KEYWORDS = [f"keyword number {number}" for number in range(12)]
@@ -113,3 +114,25 @@ def test_a_map_never_replaces_the_file_of_its_documents(tmp_path, monkeypatch):
             gpusos.write_map(mapped, "first.html", file)
     assert (tmp_path / "hush/table.csv").read_text() == TABLE
     assert not list(tmp_path.rglob("first.html"))
+
+
+@pytest.mark.parametrize("output", ["map.html", "map.svg", "map.json"])
+def test_the_record_of_its_making_has_no_folder_and_no_word_of_the_users(run, tmp_path, output):
+    Path("hush/stop.txt").write_text("classified")
+    options = f"--stop-words hush/stop.txt --checkpoint hush/rows --resolution 1.5 -o hush/{output}"
+    content, _ = run(f"map {tmp_path}/hush/table.csv --titles-only {options}")
+    parts = (f"gpusos {gpusos.__version__}", "3 documents from table.csv", "resolution=1.5", "gpusos map table.csv")
+    assert all(part in content for part in parts)
+    assert not any(word in content for word in ("hush", "classified", tmp_path.name, "visit apple"))
+
+
+def test_settings_from_python_are_recorded_without_texts_or_folders():
+    background = ["secret bees and apples"] * 3
+    for value, spelt in [
+        (gpusos.Glsa(background=background), "background=<3 items>"),
+        (gpusos.Glsa(background=Path("hush/export.ris")), "background=export.ris"),
+        (gpusos.Multilevel(pipeline="/home/ann/model"), "pipeline=model"),
+        (gpusos.Multilevel(pipeline="C:\\Users\\ann\\model"), "pipeline=model"),
+        ("maker/model", "maker/model"),
+    ]:
+        assert spelt in settings_of({"vectorizer": value})["vectorizer"]

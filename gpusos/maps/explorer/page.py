@@ -15,13 +15,15 @@ import numpy as np
 import pyarrow as pa
 
 from gpusos.base.host import map_on_threads
+from gpusos.maps import shapes
 from gpusos.maps.atlas import Atlas, View
 from gpusos.maps.jobs import ALONE, Crew
+from gpusos.maps.tables import summaries
 
 _IMPORT = re.compile(r'^import \{[^}]*\} from "\./([\w.]+)";\n', re.MULTILINE)
 _EXPORT = re.compile(r"^export ", re.MULTILINE)
 BLOCK = 1024  # documents whose texts, or neighbours, are unpacked together
-SCORE_UNITS = 1000
+SCORE_UNITS = 100  # as they are shown, or they would be rounded twice
 _EFFORT = 3  # zlib's default takes more than twice as long, for a tenth less
 
 
@@ -30,7 +32,7 @@ def write_page(atlas: Atlas, path: Path, crew: Crew = ALONE) -> None:
     # The browser itself then refuses every request, and every script or style but these two.
     policy = f"default-src 'none'; script-src {_digest(script)}; style-src {_digest(style)}; img-src data:"
     shell = Template(_source("page.html")).substitute(
-        name=html.escape(atlas.name), policy=policy, script=script, style=style
+        name=html.escape(atlas.name or "Map"), policy=policy, script=script, style=style
     )
     with path.open("wb") as file:
         file.write(shell.encode(errors="replace"))  # a name taken from a file need not be Unicode
@@ -76,6 +78,7 @@ def _parts(atlas: Atlas) -> Iterator[tuple[str, object]]:
     for number, view in enumerate(views):
         yield f"coordinates-{number}", view.coordinates.astype("<f4")
         yield f"clusters-{number}", view.clusters.astype("<i4")
+        yield f"summaries-{number}", [summary._asdict() for summary in summaries(atlas, view)]
     yield "titles", atlas.titles
     yield "ids", atlas.ids
     yield "terms", atlas.terms
@@ -90,17 +93,28 @@ def _parts(atlas: Atlas) -> Iterator[tuple[str, object]]:
 
 
 def _outline(atlas: Atlas) -> dict[str, object]:
+    views = atlas.views.values()
     return {
-        "name": atlas.name,
+        "name": atlas.name or "Map",
         "count": len(atlas),
+        "unit": atlas.unit,
+        "naming": atlas.naming,
+        "methods": atlas.provenance.methods,
+        "facts": atlas.provenance.facts(),
+        "edition": zlib.crc32(b"".join(view.coordinates.tobytes() + view.clusters.tobytes() for view in views)),
+        "leastExtent": shapes.least_extent(len(atlas)),
+        "palette": shapes.COLORS,
         "block": BLOCK,
         "scoreUnits": SCORE_UNITS,
         "hasTexts": atlas.texts is not None,
+        "textsRepeatTitles": atlas.texts_repeat_titles,
         "columns": atlas.columns.column_names,
         "views": [
             {
                 "name": name,
                 "clusterNames": view.cluster_names,
+                "clusterColours": shapes.colors(view),
+                "anchors": [int(body[0]) for body in shapes.bodies(view)],
                 "linksEach": view.neighbors.shape[1],
                 "termsEach": view.shared_terms.shape[2],
                 "sharedEach": view.shared_neighbors.shape[2],
@@ -112,5 +126,5 @@ def _outline(atlas: Atlas) -> dict[str, object]:
 
 def _links(view: View, rows: slice) -> np.ndarray:
     """(documents, k, 2 + t + s): each neighbour, its score, the terms they share and the neighbours they share."""
-    scores = np.rint(view.scores[rows] * SCORE_UNITS)
+    scores = np.rint(view.scores[rows].astype(float) * SCORE_UNITS)
     return np.dstack([view.neighbors[rows], scores, view.shared_terms[rows], view.shared_neighbors[rows]]).astype("<i4")

@@ -65,14 +65,17 @@ class Explorer:
     def settle(self):
         self.page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
 
-    def colours(self):
-        """The colours that fill a dot on the map, as "#rrggbb"."""
+    def pixels(self):
+        """Those of the map without its labels, as 0xrrggbb."""
         from matplotlib.image import imread
 
         self.settle()
         url = self.page.evaluate("document.getElementById('map').toDataURL()")
-        pixels = np.rint(imread(BytesIO(b64decode(url.partition(",")[2])))[..., :3] * 255).astype(int)
-        found, counts = np.unique(pixels @ [2**16, 2**8, 1], return_counts=True)
+        return np.rint(imread(BytesIO(b64decode(url.partition(",")[2])))[..., :3] * 255).astype(int) @ [2**16, 2**8, 1]
+
+    def colours(self):
+        """The colours that fill a dot on the map, as "#rrggbb"."""
+        found, counts = np.unique(self.pixels(), return_counts=True)
         return {f"#{colour:06x}" for colour in found[counts >= 40]} - {"#ffffff"}
 
     def label_boxes(self):

@@ -7,6 +7,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from threading import Thread
 
+import pyarrow as pa
 import pytest
 
 from gpusos.maps.networks import write_vosviewer
@@ -31,7 +32,8 @@ def site(tmp_path):
 
 def test_the_viewer_loads_every_item_link_and_cluster(browser, site, tmp_path):
     # It would refuse repeated ids, and a cluster number below 1.
-    write_vosviewer(replace(islands(), ids=["same"] * 6), tmp_path / "map.json")
+    columns = {"year": [2001, None] * 3, "citations": [None, 5, 9] * 2, "doi": ["10.1234/a", ""] * 3}
+    write_vosviewer(replace(islands(), ids=["same"] * 6, columns=pa.table(columns)), tmp_path / "map.json")
     page = browser.new_page(viewport=WIDE)
     page.route(lambda url: not url.startswith(site), lambda route: route.abort())
     page.goto(site)

@@ -19,7 +19,7 @@ export const showView = latestOnly(async (number) => {
   const view = await loadView(number);
   const position = state.opened?.position;
   const opened = state.opened && { position, links: await linksOf(position, view) };
-  return { view, opened, colouring: typeof state.colouring?.column === "string" ? state.colouring : byCluster(view) };
+  return { view, opened, colouring: typeof state.colouring?.column === "number" ? state.colouring : byCluster(view) };
 });
 
 /** By the column with this number, or by cluster for null. */
@@ -30,17 +30,22 @@ export const colourBy = latestOnly(async (column) => ({
 
 export const openDocument = latestOnly(async (position) => {
   bringIntoView(position);
-  return { opened: { position, links: await linksOf(position, state.view) }, panel: "reader" };
+  const origin = state.panel === "reader" ? state.origin : { panel: state.panel, position };
+  return { opened: { position, links: await linksOf(position, state.view) }, panel: "reader", origin };
 });
 
 export function closeDocument() {
-  if (state.opened) update({ opened: null, panel: state.selection ? "list" : "legend" });
+  if (state.opened) update({ opened: null, panel: state.panel === "reader" ? state.origin.panel : state.panel });
 }
 
-export function select(name, positions, { panel = "list", ...origin } = {}) {
+export function selectionOf(name, positions, source) {
   const has = new Uint8Array(outline.count);
   for (const position of positions) has[position] = 1;
-  update({ selection: { name, positions, has, ...origin }, opened: null, selecting: false, panel });
+  return { name, positions, has, ...source };
+}
+
+export function select(name, positions, { panel = "list", ...source } = {}) {
+  update({ selection: selectionOf(name, positions, source), opened: null, selecting: false, panel });
 }
 
 export function clearSelection() {

@@ -4,7 +4,10 @@ import { outline } from "./documents.js";
 const ZOOM_LIMITS = [0.5, 2000];
 const MARGIN = 44;
 
-export const camera = { x: 0, y: 0, zoom: 1, width: 1, height: 1, extent: [1, 1], points: null, onMove() {} };
+export const camera = { x: 0, y: 0, zoom: 1, width: 1, height: 1, extent: [1, 1], points: null };
+
+const followers = [];
+export const onCameraMove = (follow) => followers.push(follow);
 
 /** x and y of each document in turn. */
 export const onScreen = new Float32Array(2 * outline.count);
@@ -33,7 +36,8 @@ export function project() {
 }
 
 export function moveCamera(changes) {
-  Object.assign(camera, changes).onMove();
+  Object.assign(camera, changes);
+  for (const follow of followers) follow();
 }
 
 export function panBy(right, down) {

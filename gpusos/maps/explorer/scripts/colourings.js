@@ -1,6 +1,6 @@
 // Ways to colour the map. A colouring has `groups`, each with a name and a mark, and `groupOf` each document.
-import { loadColumn, outline } from "./documents.js";
-import { COLOURS, MARKS, MISSING, OTHER, RAMP, dot } from "./palette.js";
+import { loadColumn } from "./documents.js";
+import { MARKS, MISSING, OTHER, RAMP, dot } from "./palette.js";
 import { remembered } from "./parts.js";
 
 const NO_VALUE = { name: "No value", mark: MISSING };
@@ -8,8 +8,11 @@ const isMissing = (value) => /^(\s*|nan)$/i.test(value);
 export const isNumber = (value) => /^-?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(value);
 
 export const byCluster = remembered((view) => {
-  const colours = clusterColours(view);
-  const groups = view.clusterNames.map((name, cluster) => ({ name, mark: dot(colours[cluster]) }));
+  const groups = view.clusterNames.map((name, cluster) => ({
+    name,
+    mark: dot(view.clusterColours[cluster]),
+    summary: view.summaries[cluster],
+  }));
   return {
     column: null,
     groups: [...groups, { name: "Unclustered", mark: MISSING }],
@@ -17,25 +20,13 @@ export const byCluster = remembered((view) => {
   };
 });
 
-/** Colours must repeat, so each cluster takes the one whose nearest use is farthest away. */
-function clusterColours({ anchors, points }) {
-  const uses = COLOURS.map(() => []);
-  return anchors.map((anchor) => {
-    const away = (p) => Math.hypot(points[2 * p] - points[2 * anchor], points[2 * p + 1] - points[2 * anchor + 1]);
-    const room = uses.map((others) => others.reduce((least, other) => Math.min(least, away(other)), Infinity));
-    const choice = room.indexOf(Math.max(...room));
-    uses[choice].push(anchor);
-    return COLOURS[choice];
-  });
-}
-
 export const byColumn = remembered(async (number) => {
   const values = await loadColumn(number);
   const counts = new Map();
   for (const value of values) if (!isMissing(value)) counts.set(value, (counts.get(value) ?? 0) + 1);
   const { groups, find } = ([...counts.keys()].every(isNumber) ? ranges : categories)(counts);
   return {
-    column: outline.columns[number],
+    column: number,
     groups: [...groups, NO_VALUE],
     groupOf: Int32Array.from(values, (value) => (counts.has(value) ? find(value) : groups.length)),
   };

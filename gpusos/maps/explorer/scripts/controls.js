@@ -24,22 +24,24 @@ function startSearch() {
     if (!isWanted()) return;
     const patterns = patternsOf(query);
     if (!patterns.length) {
-      showStatus();
-      return clearSelection();
+      if (state.selection?.query) clearSelection();
+      return showStatus();
     }
     byId("status").textContent = "Searching…";
     const positions = await findMatches(patterns, isWanted);
-    if (positions) select(`with “${query.trim()}”`, positions, { patterns });
+    if (positions) select(`with “${query.trim()}”`, positions, { query });
   }
   box.oninput = () => (searching = search(box.value));
   box.onkeydown = async (event) => {
     if (event.key !== "Enter" || event.isComposing) return;
+    event.preventDefault(); // or the same key would go on to open the row that takes the focus
     await searching;
     update({ panel: "list" });
     byId("list").querySelector(".row")?.focus();
   };
   watch(["selection"], () => {
-    if (!state.selection?.patterns && patternsOf(box.value).length) box.value = "";
+    const query = state.selection?.query ?? "";
+    if (box.value !== query && (query || patternsOf(box.value).length)) box.value = query;
   });
 }
 
@@ -47,6 +49,7 @@ function startColourMenu() {
   const menu = byId("colouring");
   menu.append(...["cluster", ...outline.columns].map((name) => element("option", {}, name)));
   menu.onchange = () => colourBy(menu.selectedIndex ? menu.selectedIndex - 1 : null);
+  watch(["colouring"], () => (menu.selectedIndex = (state.colouring.column ?? -1) + 1));
 }
 
 function startOrderSwitch() {
@@ -59,7 +62,7 @@ function startOrderSwitch() {
 }
 
 export function startControls() {
-  byId("count").textContent = counted(outline.count, "document");
+  byId("count").textContent = counted(outline.count, outline.unit);
   startSearch();
   startColourMenu();
   startOrderSwitch();

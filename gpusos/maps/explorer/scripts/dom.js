@@ -13,3 +13,8 @@ export const setPressed = (button, pressed) => button.setAttribute("aria-pressed
 export const grouped = (number) => number.toLocaleString("en");
 export const counted = (number, noun) => `${grouped(number)} ${noun}${number === 1 ? "" : "s"}`;
 export const shortened = (text, most) => (text.length > most ? `${text.slice(0, most - 1).trimEnd()}…` : text);
+
+export function factTable(facts) {
+  const cells = ([name, value]) => [element("dt", {}, name), element("dd", { dir: "auto" }, value)];
+  return element("dl", {}, ...facts.flatMap(cells));
+}

@@ -1,4 +1,5 @@
-// Names on the map: of clusters, the largest first, and of documents once few are in view. None covers another.
+// Names on the map: of clusters, the largest first, and of documents once few are in view. None covers another,
+// and none covers a dot where those can be told apart.
 import { camera, isVisible, pixelsPerUnit, placeOf } from "./camera.js";
 import { outline, titles } from "./documents.js";
 import { byId, element, shortened } from "./dom.js";
@@ -6,6 +7,7 @@ import { dotRadius } from "./dots.js";
 import { remembered } from "./parts.js";
 
 const MOST_TITLES = 60;
+const MOST_AVOIDED = 400; // dots in view; among more, a name lies over its cluster
 const AREA_PER_NAME = 8000; // more names than this allows would hide the dots
 const LINE_HEIGHT = 15;
 const LABEL_GAP = 4;
@@ -14,7 +16,7 @@ const ruler = new OffscreenCanvas(1, 1).getContext("2d");
 function label(kind, lines, font) {
   ruler.font = font = `${font}/${LINE_HEIGHT}px system-ui, sans-serif`;
   const width = Math.ceil(Math.max(...lines.map((line) => ruler.measureText(line).width))) + 8;
-  const node = element("div", { className: `label ${kind}` }, lines.join("\n"));
+  const node = element("div", { className: `label ${kind}`, dir: "auto" }, lines.join("\n"));
   Object.assign(node.style, { font, width: `${width}px` });
   return { node, width, height: lines.length * LINE_HEIGHT };
 }
@@ -32,22 +34,23 @@ const clusterLabels = remembered((view) =>
 );
 const titleLabel = remembered((p) => label("document", [shortened(titles[p].replace(/\s+/g, " "), 36)], "11px"));
 
-function fewInView(selection) {
+function fewInView(most, selection) {
   const few = [];
-  for (let position = 0; position < outline.count && few.length <= MOST_TITLES; position++) {
+  for (let position = 0; position < outline.count && few.length <= most; position++) {
     if (isVisible(position) && (!selection || selection.has[position])) few.push(position);
   }
-  return few.length <= MOST_TITLES ? few : [];
+  return few.length <= most ? few : [];
 }
 
 /** How far below its anchor a cluster's name may go, best first: clear of a cluster that it would hide. */
 function dropsFor(view, cluster, height) {
   const anchorY = view.points[2 * view.anchors[cluster] + 1];
   const [top, bottom] = view.rims[cluster].map((rim) => (rim - anchorY) * pixelsPerUnit());
-  const clearance = height / 2 + dotRadius() + 5;
+  const clearance = height / 2 + dotRadius() + LABEL_GAP + 2;
   const outside = [top - clearance, bottom + clearance];
   const inside = [0, -height - LABEL_GAP, height + LABEL_GAP];
-  return bottom - top < 1.5 * height ? [...outside, ...inside] : [...inside, ...outside];
+  const farther = [1, 2, 3, 4, 5, 6, 7, 8].flatMap((step) => [outside[0] - 8 * step, outside[1] + 8 * step]);
+  return [...(bottom - top < 1.5 * height ? [...outside, ...inside] : [...inside, ...outside]), ...farther];
 }
 
 function boxOf(node) {
@@ -62,12 +65,13 @@ const overlap = (a, b) =>
 
 function boxAround(position) {
   const [x, y] = placeOf(position);
-  return { position, left: x - 1, top: y - 1, width: 2, height: 2 };
+  const reach = Math.max(dotRadius() + 1 - LABEL_GAP, 1);
+  return { position, left: x - reach, top: y - reach, width: 2 * reach, height: 2 * reach };
 }
 
 export function placeLabels({ view, selection, opened }) {
   const ringed = opened ? [opened.position, ...opened.links.map((link) => link.neighbor)] : [];
-  const taken = [boxOf(byId("tools")), ...ringed.map(boxAround)];
+  const taken = [boxOf(byId("tools")), ...[...ringed, ...fewInView(MOST_AVOIDED)].map(boxAround)];
   const shown = new Set();
 
   // A label that was moved onto one of its `rivals` would seem to name that instead.
@@ -92,8 +96,8 @@ export function placeLabels({ view, selection, opened }) {
     const name = clusterLabels(view)[cluster];
     place(name, position, dropsFor(view, cluster, name.height), anchors);
   }
-  const beside = dotRadius() + LINE_HEIGHT / 2 + 3;
-  const dots = fewInView(selection).map(boxAround);
+  const beside = Math.max(dotRadius(), LABEL_GAP) + LINE_HEIGHT / 2 + 2;
+  const dots = fewInView(MOST_TITLES, selection).map(boxAround);
   for (const { position } of dots) place(titleLabel(position), position, [beside, -beside], dots);
 
   const layer = byId("labels");

@@ -1,9 +1,10 @@
 // The key: each colour's name and size. Choosing one selects its documents.
 import { clearSelection, select } from "./actions.js";
-import { everyDocument } from "./documents.js";
+import { everyDocument, outline } from "./documents.js";
 import { byId, grouped, quiet, setPressed } from "./dom.js";
-import { pagedRows, row } from "./rows.js";
+import { refill, row } from "./rows.js";
 import { state, watch } from "./state.js";
+import { summaryView } from "./summary.js";
 
 function sizesAmong(positions, { groups, groupOf }) {
   const sizes = new Int32Array(groups.length);
@@ -24,18 +25,22 @@ function showLegend() {
     const toggle = () => {
       if (chosen) clearSelection();
       else select(`in “${group.name}”`, members(), { group, panel: "legend" });
-      byId("legend").querySelector(`[value="${number}"]`)?.focus(); // this button has been made anew
+      const anew = byId("legend").querySelector(`[value="${number}"]`);
+      anew?.focus();
+      anew?.parentNode.scrollIntoView({ block: "nearest" });
     };
     const figure = `${selected ? `${grouped(selected[number])} of ` : ""}${grouped(sizes[number])}`;
     const button = Object.assign(row(group.mark, group.name, figure, toggle), { value: number });
     setPressed(button, chosen);
-    return button;
+    return [button, chosen && group.summary && summaryView(group)];
   }
 
   const filled = [...sizes.keys()].filter((number) => sizes[number]);
   const hint =
-    "Each dot is a document, and similar ones lie together. Choose a dot to read it, or a row to select its group.";
-  byId("legend").replaceChildren(...pagedRows(filled, groupRow), quiet(hint));
+    `Each dot is a ${outline.unit}, and similar ones lie together. ` +
+    "Choose a dot to read it, or a row to select its group.";
+  const naming = colouring.column === null && state.view.number === 0 ? outline.naming : "";
+  refill(byId("legend"), filled, groupRow, quiet(`${hint} ${naming}`));
 }
 
 export const startLegend = () => watch(["colouring", "selection"], showLegend);

@@ -1,14 +1,17 @@
 // The selected documents, or all of them.
-import { everyDocument } from "./documents.js";
+import { everyDocument, outline } from "./documents.js";
 import { byId, quiet } from "./dom.js";
-import { documentRow, pagedRows } from "./rows.js";
+import { documentRow, refill } from "./rows.js";
 import { state, watch } from "./state.js";
+
+let listed = null;
 
 function showList() {
   const positions = state.selection?.positions ?? everyDocument;
-  const rows = pagedRows(positions, (position) => documentRow(position));
-  byId("list").replaceChildren(...(positions.length ? rows : [quiet(`No documents ${state.selection.name}.`)]));
-  byId("list").scrollTop = 0;
+  if (positions !== listed) Object.assign(byId("list"), { textContent: "", scrollTop: 0 });
+  listed = positions;
+  if (positions.length) refill(byId("list"), positions, (position) => [documentRow(position)]);
+  else byId("list").replaceChildren(quiet(`No ${outline.unit}s ${state.selection.name}.`));
 }
 
 export const startList = () => watch(["colouring", "selection"], showList);

@@ -1,8 +1,9 @@
 // The explorer. Controls call actions.js, which changes state.js, which the scene and the panels watch.
 import { hideNotice } from "./notice.js";
-import { showView } from "./actions.js";
+import { startAbout } from "./about.js";
 import { startControls } from "./controls.js";
 import { startGestures } from "./gestures.js";
+import { startHistory } from "./history.js";
 import { startKeys } from "./keys.js";
 import { startLegend } from "./legend.js";
 import { startList } from "./list.js";
@@ -18,5 +19,6 @@ startPanel();
 startLegend();
 startList();
 startReader();
-await showView(0);
+startAbout();
+await startHistory();
 hideNotice();

@@ -1,16 +1,6 @@
 // Marks that colour-blind readers can tell apart: Paul Tol's "muted" colours, four shapes, and viridis for numbers.
+import { outline } from "./documents.js";
 
-export const COLOURS = [
-  "#332288",
-  "#cc6677",
-  "#44aa99",
-  "#ddcc77",
-  "#882255",
-  "#88ccee",
-  "#117733",
-  "#aa4499",
-  "#999933",
-];
 export const RAMP = ["#440154", "#46327e", "#365c8d", "#277f8e", "#1fa187", "#4ac16d", "#a0da39", "#ecd51b"];
 
 // Paths of about equal area around the origin.
@@ -23,7 +13,7 @@ const SHAPES = [
 export const SHAPE_REACH = 1.35;
 
 export const dot = (colour) => ({ colour, shape: SHAPES[0] });
-export const MARKS = SHAPES.flatMap((shape) => COLOURS.map((colour) => ({ colour, shape })));
+export const MARKS = SHAPES.flatMap((shape) => outline.palette.map((colour) => ({ colour, shape })));
 export const OTHER = dot("#8d93a0");
 export const MISSING = dot("#c4c8d0");
 export const FADED = dot("#e3e5ea");

@@ -22,6 +22,7 @@ export function row(mark, name, figure, onclick) {
 
 /** Makes a button open a document, and point it out on the map while it is hovered or has the focus. */
 export function leadingTo(position, button) {
+  button.dataset.position = position;
   button.onclick = () => openDocument(position);
   button.onpointerenter = button.onfocus = () => update({ hovered: position });
   button.onpointerleave = button.onblur = () => update({ hovered: null });
@@ -32,17 +33,19 @@ export function documentRow(position, figure) {
   return leadingTo(position, row(groupAt(position, state.colouring).mark, titles[position], figure));
 }
 
-/** A list of `rowOf` each item, which grows a page at a time, and the button that grows it. */
-export function pagedRows(items, rowOf) {
+/** Fills a panel with `partsOf` each item, a page at a time. It keeps its length and its place, if it has rows. */
+export function refill(panel, items, partsOf, ...after) {
+  const [before, { scrollTop }] = [panel.querySelector("ul")?.childElementCount ?? 0, panel];
   const list = element("ul");
-  const more = element("button", { onclick: () => grow()[0].firstChild.focus() }, "Show more");
-  function grow() {
+  const more = element("button", { onclick: () => grow(PAGE_OF_ROWS)[0].firstChild.focus() }, "Show more");
+  function grow(count) {
     const shown = list.childElementCount;
-    const added = items.slice(shown, shown + PAGE_OF_ROWS).map((item) => element("li", {}, rowOf(item)));
+    const added = items.slice(shown, shown + count).map((item) => element("li", {}, ...partsOf(item)));
     list.append(...added);
     more.hidden = list.childElementCount === items.length;
     return added;
   }
-  grow();
-  return [list, more];
+  grow(Math.max(before, PAGE_OF_ROWS));
+  panel.replaceChildren(list, more, ...after);
+  panel.scrollTop = scrollTop;
 }

@@ -1,5 +1,5 @@
 // Drawing the map, at most once a frame, and the dots only when they have changed.
-import { camera, moveCamera, project } from "./camera.js";
+import { camera, moveCamera, onCameraMove, project } from "./camera.js";
 import { byId } from "./dom.js";
 import { stampDots } from "./dots.js";
 import { placeLabels } from "./labels.js";
@@ -40,14 +40,16 @@ export function startScene() {
     requested = true;
   }
 
-  camera.onMove = () => {
+  function restamp() {
     stale = true;
     redraw();
-  };
+  }
+
+  onCameraMove(restamp);
   const measure = () => moveCamera({ width: canvas.clientWidth, height: canvas.clientHeight });
   measure();
   new ResizeObserver(measure).observe(canvas);
   watch(["view"], () => morphTo(state.view));
-  watch(["colouring", "selection"], camera.onMove);
+  watch(["colouring", "selection"], restamp);
   watch(["opened", "hovered", "lasso"], redraw);
 }

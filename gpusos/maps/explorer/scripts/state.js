@@ -3,12 +3,13 @@
 export const state = {
   view: null,
   colouring: null,
-  selection: null, // { name, positions, has, group, patterns }; everything else on the map is faded
+  selection: null, // { name, positions, has, group, query }; everything else on the map is faded
   opened: null, // { position, links }
   hovered: null, // a position
   selecting: false, // whether a drag draws a region
   lasso: null, // the corners of the region being drawn
   panel: "legend",
+  origin: null, // { panel, position } of the row from which the reader was entered
 };
 
 const watchers = [];

@@ -1,6 +1,6 @@
 // The collection under each order of similarity: where its documents lie, and its clusters.
 import { outline } from "./documents.js";
-import { bytesPart, remembered } from "./parts.js";
+import { bytesPart, jsonPart, remembered } from "./parts.js";
 
 export const loadView = remembered(async (number) => {
   const coordinates = new Float32Array(await bytesPart(`coordinates-${number}`));
@@ -10,9 +10,9 @@ export const loadView = remembered(async (number) => {
   const members = described.clusterNames.map(() => []);
   clusters.forEach((cluster, position) => members[cluster]?.push(position));
   const clusterNames = described.clusterNames.map((name, cluster) => name || `Cluster ${cluster}`);
-  const anchors = members.map((positions) => middleOf(positions, points));
+  const summaries = await jsonPart(`summaries-${number}`);
   const rims = members.map((positions) => rimsOf(positions, points));
-  return { ...described, number, coordinates, points, extent, clusters, clusterNames, anchors, rims };
+  return { ...described, number, coordinates, points, extent, clusters, clusterNames, summaries, rims };
 });
 
 export const clusterNameOf = (position, view) => view.clusterNames[view.clusters[position]] ?? "Unclustered";
@@ -27,26 +27,17 @@ function centred(coordinates) {
     low[i % 2] = Math.min(low[i % 2], value);
     high[i % 2] = Math.max(high[i % 2], value);
   });
-  const sides = [high[0] - low[0], high[1] - low[1]];
-  const longer = Math.max(...sides) || 1;
+  const sides = [0, 1].map((axis) => Math.max(high[axis] - low[axis], outline.leastExtent));
+  const longer = Math.max(...sides);
   return {
     points: coordinates.map((value, i) => ((value - (low[i % 2] + high[i % 2]) / 2) / longer) * (i % 2 ? -1 : 1)),
     extent: sides.map((side) => Math.max(side / longer, 0.1)),
   };
 }
 
-const sortedAlong = (axis, positions, points) => new Float32Array(positions.map((p) => points[2 * p + axis])).sort();
-
 /** A cluster's top and bottom, not counting strays. */
 function rimsOf(positions, points) {
-  const heights = sortedAlong(1, positions, points);
+  const heights = Float32Array.from(positions, (position) => points[2 * position + 1]).sort();
   const strays = Math.floor(heights.length / 8);
   return [heights[strays], heights.at(-1 - strays)];
-}
-
-/** The member nearest to the median, which lies on the cluster even when that is curved or in pieces. */
-function middleOf(positions, points) {
-  const [x, y] = [0, 1].map((axis) => sortedAlong(axis, positions, points)[positions.length >> 1]);
-  const away = (p) => (points[2 * p] - x) ** 2 + (points[2 * p + 1] - y) ** 2;
-  return positions.reduce((best, p) => (away(p) < away(best) ? p : best), positions[0]);
 }
