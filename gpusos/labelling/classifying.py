@@ -20,7 +20,7 @@ LEAST_SCORE = 1e-4  # of the best class; a label would give 1
 FOLDS, MANY_LABELS, FOLDS_OF_MANY = 5, 20_000, 3
 USUAL_SHARPNESS, SHARPNESS_SPREAD = 5.0, 0.4  # a log-normal prior on the factor of the scores in the softmax
 CALIBRATED = 2000  # held-out labels are enough for that one number
-SUSPECT_ODDS = 10
+SUSPECT = 1 / 3  # of the chance that a blind guess gives a label
 
 
 def classify(model: Similarity, labels: str | Iterable[object]) -> pa.Table:
@@ -53,7 +53,8 @@ def classify(model: Similarity, labels: str | Iterable[object]) -> pa.Table:
     given, kernel = numbers[known], Kernel(inner, SECOND_ORDER_SHARE)
     folds, first_order = _folds(given, inner.settings.seed), Kernel(inner, 0)
 
-    # Each label is predicted from the others. Second order blurs a lone document into its topic, so first order judges.
+    # Each label is predicted from the others. Second order blurs a lone document into its topic, so a label is suspect
+    # only if first order doubts it too.
     held_out, by_first_order = np.zeros((2, len(known), len(classes)), np.float32)
     for fold in range(rounds := folds.max() + 1):
         inner.space.report("cross-validating", fold, rounds)
@@ -71,9 +72,9 @@ def classify(model: Similarity, labels: str | Iterable[object]) -> pa.Table:
         numbers[unknown] = _best(scores)
         confidence[unknown] = _softmax(scores, sharpness).max(axis=1) * (numbers[unknown] >= 0)
     confidence[tested] = _softmax(held_out, sharpness)[each, truth]
-    lead = by_first_order.max(axis=1) - by_first_order[each, truth]
-    is_suspect = (_sharpness(by_first_order, truth) * lead > np.log(SUSPECT_ODDS)) & (_best(held_out) != truth)
-    suggested[tested[is_suspect]] = _best(by_first_order)[is_suspect]
+    second_opinion = _softmax(by_first_order, _sharpness(by_first_order, truth))[each, truth]
+    is_suspect = np.maximum(confidence[tested], second_opinion) < SUSPECT / len(classes)
+    suggested[tested[is_suspect]] = held_out[is_suspect].argmax(axis=1)
 
     columns = {"label": _named(classes, numbers), "confidence": to_arrow(confidence)}
     columns |= {"suspect": to_arrow((suggested >= 0).view(np.uint8)).cast(pa.bool_())}

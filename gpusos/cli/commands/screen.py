@@ -140,7 +140,7 @@ def _note_progress(ledger: Ledger, offered: int, file: SheetFile | None, args: N
         chance, latest = chance_of_missing(found, still_open), found[-100:]
         advice = "you may stop" if chance < SIGNIFICANCE else "read on"
         note(f"{int(latest.sum())} included among the last {len(latest)} read")
-        test = f"p = {chance:.3f} that recall is below {RECALL_PERCENT}% (stop under {SIGNIFICANCE})"
+        test = f"p = {chance:.3f} for a recall below {RECALL_PERCENT}% (stop under {SIGNIFICANCE})"
         note(f"{advice}: {test}, by {RULE}, which assumes that {ASSUMPTIONS}")
     if file and offered:
         note(f"the next {offered:,} are at the top of {file.path}: fill in {args.decision!r}, save, and run this again")
