@@ -1,6 +1,7 @@
 """The manual's examples run, page by page and in order, beside made-up files. Its links lead somewhere."""
 
 import re
+import shlex
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -13,7 +14,7 @@ from tests.manual import PAGES, ROOT, anchors_of, blocks_of, commands_of, links_
 from tests.manual_files import write_files
 
 # Lines that install, build, measure or start servers. They are not run, but their `gpusos` options are parsed.
-OTHER_PROGRAMS = re.compile(r"(\w+=.* )?(pip|make|docker|dask|export|git|cd|python -m (benchmarks|spacy|venv))\b")
+OTHER_PROGRAMS = re.compile(r"(\w+=.* )?(pip|make|docker|dask|export|git|python -m (benchmarks|spacy|venv))\b")
 # A GPU, a cluster, or what tests/test_recipes.py runs, as it is slow or downloads a model.
 OUT_OF_REACH = re.compile(r"cuda|--scheduler|--client|client=|sentence_transformers|from umap")
 NEEDS = {"en_core_web_sm": r"[Mm]ultilevel", "sentence_transformers": r"Encoder\(|--vectors encoder"}
@@ -21,7 +22,8 @@ NEEDS = {"en_core_web_sm": r"[Mm]ultilevel", "sentence_transformers": r"Encoder\
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
-@every_page
+# The walkthroughs need a reviewer between their commands, whom tests/test_walkthroughs.py plays.
+@pytest.mark.parametrize("page", [page for page in PAGES if page.stem != "walkthroughs"], ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path, monkeypatch):
     write_files(tmp_path)
     monkeypatch.chdir(tmp_path)
@@ -38,6 +40,15 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
             run_python(block, names, str(page))
 
 
+def test_the_jobs_of_the_readme_run(tmp_path, monkeypatch):
+    write_files(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    commands = re.findall(r"\| `(gpusos [^`]+)` \|", PAGES[0].read_text(encoding="utf-8"))
+    assert commands
+    for command in commands:
+        run_line(shlex.split(command), monkeypatch)
+
+
 def can_run(code):
     return not OUT_OF_REACH.search(code) and all(find_spec(name) for name in NEEDS if re.search(NEEDS[name], code))
 
@@ -49,6 +60,8 @@ def run_line(words, monkeypatch):
             with Path(file).open(encoding="utf-8") as stream:
                 monkeypatch.setattr(sys, "stdin", stream)
                 run_line(command, monkeypatch)
+        case ["cd", folder]:
+            monkeypatch.chdir(folder)
         case ["gpusos", *arguments] if can_run(line):
             assert main(arguments) == 0, line
         case ["gpusos", *arguments]:
