@@ -15,6 +15,7 @@ from gpusos.base.errors import InputError, InputTypeError, Parameter
 from gpusos.collection import Collection
 from gpusos.engine.filters import Filter
 from gpusos.engine.scores.parts import Groups
+from gpusos.inputs import is_missing
 from gpusos.io.columns import as_cells, find_column, list_columns
 from gpusos.io.frames import as_column
 from gpusos.io.strings import EMPTY
@@ -42,7 +43,9 @@ class Catalog:
                 return self.of_ids(name, given)
             if any(isinstance(item, str) for item in given):
                 raise InputTypeError(Parameter(name), " must be either positions or ids, not a mix")
-            found = np.array(given)
+            found = np.array([False if is_missing(item) else item for item in given])  # a mask from a comparison
+            if found.dtype != bool and any(map(is_missing, given)):
+                raise InputTypeError(Parameter(name), " has a missing value among its positions")
         return checks.positions(name, found, self.count)
 
     def chosen(self, rows: Any, ids: Any) -> np.ndarray | None:

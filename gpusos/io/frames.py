@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from gpusos.base.buffers import pack
 from gpusos.base.errors import InputError, InputTypeError
 from gpusos.collection import Collection
 from gpusos.inputs import is_missing
@@ -19,7 +20,8 @@ _NAME = "the table"
 
 
 def is_frame(data: Any) -> bool:
-    return hasattr(data, "columns") and len(getattr(data, "shape", ())) == 2
+    is_lazy = hasattr(data, "collect_schema")  # to be refused in words
+    return is_lazy or (len(getattr(data, "shape", ())) == 2 and hasattr(data, "columns"))
 
 
 def read_frame(frame: Any, text: str | Sequence[str] | None = None, id: str | None = None) -> Collection:
@@ -39,6 +41,9 @@ def as_documents(data: Any, like: Collection | None = None, strict: bool = False
     """
     if not is_frame(data) or all(map(_is_number, _as_arrow(data, index=False, rows=100).schema.types)):
         return data
+    if not len(data):  # no queries, or nothing to add
+        vectors = None if like is None or like.vectors is None else like.vectors[:0]
+        return Collection([], pack([]) if vectors is None else None, None, vectors, _as_arrow(data))
     text, id = (like.text_columns, like.id_column) if like is not None else ((), None)
     if not strict:  # queries often have a part of the documents' columns, such as a title without an abstract
         present = set(map(plain_name, _as_arrow(data, rows=0).column_names))

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from gpusos.backends.protocol import Array, Backend, best_of
-from gpusos.base import checks
 from gpusos.base.errors import InputError, InputTypeError, Parameter
+from gpusos.catalog import Catalog
 from gpusos.inputs import as_texts
 from gpusos.model import Model, ScoreMatrix
 from gpusos.vectorizers.tfidf import Tfidf
@@ -42,9 +42,9 @@ def typed_query(text: Any) -> Query | None:
     return None if text is None else Query(text, np.empty(0, np.int64), np.empty(0, np.int64))
 
 
-def queries_of(query: Any, like: Any, relevant: Any, documents: int) -> list[Query]:
+def queries_of(query: Any, like: Any, relevant: Any, documents: Catalog) -> list[Query]:
     def positions(name: str, value: Any) -> np.ndarray:
-        return np.unique(checks.positions(name, [] if value is None else value, documents))
+        return np.unique(documents.positions(name, [] if value is None else value))
 
     if (query is None) == (like is None):
         raise InputError("give either a query or like=, the positions of seed documents")

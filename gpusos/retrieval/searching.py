@@ -12,6 +12,7 @@ from gpusos.base.errors import InputError, Message, Parameter
 from gpusos.base.host import require_room, slices
 from gpusos.collection import Collection
 from gpusos.inputs import Positions, Texts
+from gpusos.io.frames import as_documents
 from gpusos.model import Model
 from gpusos.results import Neighbors
 from gpusos.retrieval.matches import spelt_out
@@ -40,15 +41,15 @@ def search(
     ----------
     model : Similarity
         A fitted model.
-    query : str, list of str or Collection
+    query : str, list of str, table or Collection
         With several queries, the result has a row for each.
     k : int
         The most hits for a query.
     method : {"bullseye", "cosine", "translation", "lpp"}
-    relevant : list of int
-        Positions of documents that you judged relevant; with several queries, a list of them for each.
-    like : int or list of int
-        In place of a query: the positions of one or several seed documents.
+    relevant : list of int or of str
+        Positions or ids of documents that you judged relevant; with several queries, a list of them for each.
+    like : int, str, or a list of them
+        In place of a query: the positions or ids of one or several seed documents.
     feedback : {"rocchio", "edges", None}
         For "lpp". Without `relevant`, the best hits are taken to be relevant.
 
@@ -70,7 +71,8 @@ def search(
 def _search(
     model: Model, query: Any, like: Any, relevant: Any, k: int, score: Ranker, feedback: str | None
 ) -> Neighbors:
-    space, backend, queries = model.space, model.backend, queries_of(query, like, relevant, len(model))
+    query = as_documents(query, model.collection)
+    space, backend, queries = model.space, model.backend, queries_of(query, like, relevant, model.catalog)
     if feedback is None and any(len(asked.relevant) for asked in queries):
         raise InputError('relevant documents need feedback: choose "rocchio" or "edges"')
     shape = len(queries), min(k, len(model) - (len(queries[0].seeds) if queries else 0))

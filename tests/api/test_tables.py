@@ -70,7 +70,30 @@ def test_ids_go_wherever_positions_do(model):
     assert model.cosines(["7"], ["10"]) == model.cosines([0], [3]) > 0
     assert model.scores(["7"], ["10"]) == model.scores([0], [3]) > 0
     assert model.explain("7", "10") == model.explain(0, 3)
-    assert "neighbours (3): 10 (" in repr(model.explain("10", "10")).replace(": 7 (", ": 10 (")
+    why = model.explain("7", "10")
+    assert f"neighbours (3): {COLUMNS['id'][why.neighbors[0][0]]} (" in repr(why)
+
+
+def test_search_takes_ids_and_tables(model):
+    assert gpusos.search(model, like="7").to_table().equals(gpusos.search(model, like=0).to_table())
+    assert gpusos.search(model, FRAMES["polars"][2:3], k=1).to_table()["id"].to_pylist() == ["9"]
+
+
+def test_an_empty_table_has_no_results_and_adds_nothing(model):
+    assert len(model.add(FRAMES["pandas"][:0]).neighbors(queries=FRAMES["polars"][:0], same="title")) == 0
+    assert model.plan.documents == 4
+
+
+@pytest.mark.parametrize(
+    "mask",
+    [
+        FRAMES["polars"]["score"] > 1,
+        FRAMES["pandas"].convert_dtypes()["score"] > 1,
+        pa.array([0, 1, None, 1]).cast("bool"),
+    ],
+)
+def test_a_missing_value_in_a_mask_does_not_pass(model, mask):
+    assert model.neighbors(rows=mask).rows.tolist() == [1, 3]
 
 
 def test_an_id_must_name_one_document():

@@ -11,6 +11,7 @@ from gpusos.base.buffers import pack
 from gpusos.base.errors import InputError, counted
 from gpusos.bibliography.lookup import find
 from gpusos.bibliography.tables import table_of
+from gpusos.catalog import Catalog
 from gpusos.cli.documents import tell
 from gpusos.cli.job import Job, started
 from gpusos.cli.messages import note
@@ -55,7 +56,7 @@ def run_search(args: Namespace) -> None:
         elif suffix in RECORD_SUFFIXES:
             job.deliver([table_of(_records(job, found), suffix)])
         else:
-            queries = queries_of(query, like, None, len(job.documents))
+            queries = queries_of(query, like, None, Catalog(job.documents, len(job.documents)))
             job.deliver([_with_words(_table(job, found), job, queries, found)])
         if not args.quiet:
             _note_unmatched(found, k, len(job.documents) - len({*(like or ()), *(relevant or ())}))
