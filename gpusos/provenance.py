@@ -14,10 +14,13 @@ from typing import Any
 from gpusos import __version__
 from gpusos.base.checks import Estimator
 from gpusos.base.errors import counted
+from gpusos.bibliography.citations import References
 from gpusos.bibliography.fields import CITING_TITLES, has_field, inputs_of
 from gpusos.collection import Collection
 from gpusos.inputs import is_sparse
+from gpusos.vectorizers import kind_of
 from gpusos.vectorizers.tfidf import Tfidf
+from gpusos.vectorizers.views import Views
 
 CITED_WORK = "cited work"
 _OF_THE_MACHINE = ("device", "threads", "memory", "progress", "client", "checkpoint")
@@ -79,18 +82,25 @@ def _spelt(value: Any) -> str:
     if isinstance(value, Estimator):
         params = settings_of(value.get_params(deep=False))
         return f"{type(value).__name__}({', '.join(f'{name}={each}' for name, each in params.items())})"
-    if isinstance(value, list | tuple) and not any(isinstance(each, str | os.PathLike) for each in value):
+    if isinstance(value, tuple) and len(value) == 2 and isinstance(value[1], Real):  # a view and its weight
+        return f"({_spelt(value[0])}, {value[1]})"
+    if isinstance(value, list | tuple) and any(isinstance(each, Estimator | tuple) for each in value):
         return f"[{', '.join(map(_spelt, value))}]"
+    if hasattr(value, "shape"):
+        return f"<array of shape {tuple(value.shape)}>"
     return f"<{counted(len(value), 'item')}>" if isinstance(value, Sized) else type(value).__name__
 
 
 def first_order_in_words(collection: Collection | None, vectorizer: Any, precomputed: bool) -> str:
-    """A sentence for a methods paragraph. `vectorizer` is None if there was none."""
+    """A sentence for a methods paragraph. `vectorizer` is fitted, or None if there was none."""
     if precomputed:
-        return "First-order similarities were given as a matrix."
+        return "First-order similarities were given, not computed."
+    if isinstance(vectorizer, Views):
+        views = zip(vectorizer.views_, vectorizer.weights_, strict=True)
+        parts = " and of ".join(f"{_vectors_in_words(view)} ({weight:.0%})" for view, weight in views)
+        return f"First-order similarity was the weighted mean of the cosines of {parts}."
     if vectorizer is not None:
-        given = getattr(vectorizer, "as_given", vectorizer)
-        compared = f"the documents' {'TF-IDF' if isinstance(given, Tfidf) else type(given).__name__} vectors"
+        compared = _vectors_in_words(vectorizer)
     elif unit_of(collection) == CITED_WORK:
         compared = "the sets of records that cite two works (co-citation)"
     elif collection is not None and has_field(collection, "references") and is_sparse(collection.vectors):
@@ -98,3 +108,15 @@ def first_order_in_words(collection: Collection | None, vectorizer: Any, precomp
     else:
         compared = "the given vectors"
     return f"First-order similarity was the cosine of {compared}."
+
+
+def _vectors_in_words(vectorizer: Any) -> str:
+    given = getattr(vectorizer, "as_given", vectorizer)
+    if isinstance(given, Tfidf):
+        terms = "character trigrams" if given.analyzer == "char" else "word stems" if given.stem else "words"
+        return f"TF-IDF vectors of the texts' {terms}"
+    if isinstance(given, References):
+        return "the sets of cited works (bibliographic coupling)"
+    if (kind := kind_of(given)) == "encoder":
+        return f"the texts' embeddings by {_spelt(given.model)}"
+    return f"{kind.upper() if kind in ('lsa', 'glsa', 'lpp') else type(given).__name__} vectors"

@@ -20,5 +20,11 @@ def command_line(args: Namespace) -> str:
         for each in value if isinstance(value, list) else [value]:
             words += action.option_strings[:1]
             if action.nargs != 0:
-                words.append("none" if each is None else without_folders(each))
+                words.append(_spelt(each))
     return shlex.join(words)
+
+
+def _spelt(value: object) -> str:
+    if isinstance(value, tuple):  # a kind and its weight
+        return ":".join(_spelt(part) for part in value if part is not None)
+    return "none" if value is None else without_folders(value)

@@ -1,20 +1,22 @@
 """Many methods on one collection: the results, and the advice that follows from them."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Literal, Unpack
 
 import numpy as np
 import pyarrow as pa
 
+from gpusos import __version__
 from gpusos.base import checks
-from gpusos.base.errors import InputTypeError
+from gpusos.base.errors import InputTypeError, counted
 from gpusos.collection import Collection
 from gpusos.evaluation.candidates import BASELINE, DEFAULT, STANDARD, Candidate
 from gpusos.evaluation.labels import GivenLabels, by_level
 from gpusos.evaluation.measures import MEASURES, Evaluation
 from gpusos.evaluation.trials import Bench, Trial
 from gpusos.inputs import Data
+from gpusos.provenance import Provenance, first_order_in_words, input_of, settings_of
 from gpusos.similarity import Options, Similarity
 
 MEASURE_TITLES = dict(
@@ -22,6 +24,7 @@ MEASURE_TITLES = dict(
 )
 _NOT_SETTINGS = ("order", "profile", "keep", "client", "checkpoint")
 LEVEL = 0.05
+FEWEST_TO_CHOOSE = 100  # scored documents: among fewer, samples of one collection disagree on the best method
 _DIGITS = 12  # equal fractions that were reached by different sums must tie
 
 
@@ -77,6 +80,8 @@ class Comparison:
         The reason for each method that was not run.
     sampled : bool
         Whether the collection is so large that only a sample is scored.
+    provenance
+        Its `input`, its `settings`, and a paragraph of `methods`.
 
     Examples
     --------
@@ -91,14 +96,21 @@ class Comparison:
     levels: dict[str, Level]
     left_out: dict[str, str]
     sampled: bool
+    provenance: Provenance = field(default_factory=Provenance)
 
     def __getitem__(self, method: str) -> Outcome:
-        return next(iter(self.levels.values())).methods[method]
+        return self._first.methods[method]
+
+    @property
+    def _first(self) -> Level:
+        return next(iter(self.levels.values()))
 
     @property
     def best(self) -> Outcome | None:
         """The best of the methods that beat first order significantly; the default, unless that one beats it too."""
-        outcomes = next(iter(self.levels.values())).methods.values()
+        if self._first.scored < FEWEST_TO_CHOOSE:
+            return None
+        outcomes = self._first.methods.values()
         winners = {outcome.method: outcome for outcome in outcomes if self._beats_first_order(outcome)}
         best = max(winners.values(), key=lambda outcome: outcome.means[self.measure], default=None)
         if best is None or DEFAULT not in winners:
@@ -117,6 +129,9 @@ class Comparison:
     def advice(self) -> str:
         """Which method to use, in a sentence. It rests on the first labelling."""
         measure = f"{MEASURE_TITLES[self.measure]} by {next(iter(self.levels))}"
+        if (scored := self._first.scored) < FEWEST_TO_CHOOSE:
+            have = counted(scored, "scored document")
+            return f"The collection is too small to choose a method: it has {have}, and that takes {FEWEST_TO_CHOOSE}."
         if (best := self.best) is None:
             return f"No method has a significantly better {measure} than first order (--order 1)."
         options = " ".join(
@@ -142,7 +157,9 @@ class Comparison:
         ['label']
         """
         levels = {name: level.to_dict() for name, level in self.levels.items()}
-        return vars(self) | {"levels": levels, "best": self.best and self.best.method, "advice": self.advice}
+        provenance = {name.lower(): fact for name, fact in self.provenance.facts().items()}
+        verdict = {"best": self.best and self.best.method, "advice": self.advice}
+        return vars(self) | {"levels": levels, "provenance": provenance} | verdict
 
     def to_table(self) -> pa.Table:
         """The outcomes as a table.
@@ -203,7 +220,7 @@ def compare(
     --------
     >>> comparison = gpusos.compare(["red apple", "green apple", "blue sky"], [0, 0, 1], methods=["full"])
     >>> print(comparison.advice)
-    No method has a significantly better F by label than first order (--order 1).
+    The collection is too small to choose a method: it has 2 scored documents, and that takes 100.
     """
     checks.choice("measure", measure, MEASURES)
     if refused := [name for name in _NOT_SETTINGS if name in common]:
@@ -211,10 +228,22 @@ def compare(
     names = STANDARD if methods is None else [methods] if isinstance(methods, str) else methods
     candidates = [Candidate.named(name) for name in dict.fromkeys([BASELINE, *names])]
     bench = Bench((Similarity.paper() if paper else Similarity()).set_params(**common), data)
-    levels = by_level(labels, bench.count, data if isinstance(data, Collection) else None, separator)
+    collection = data if isinstance(data, Collection) else None
+    levels = by_level(labels, bench.count, collection, separator)
     trials, left_out = bench.run(candidates, list(levels.values()), spare_time=methods is None)
     judged = {name: _judged(trials, level, measure, paper) for level, name in enumerate(levels)}
-    return Comparison(bench.count, bench.device, measure, judged, left_out, bench.is_vast)
+    source = input_of(collection, bench.count)
+    shared = {name: value for name, value in asdict(bench.settings).items() if name not in _NOT_SETTINGS}
+    settings = settings_of(shared | {"vectorizer": bench.vectors_by, "separator": separator, "measure": measure})
+    paragraph = (
+        f"We compared {counted(len(trials), 'method')} of finding similar documents on {source}, with gpusos "
+        f"{__version__}. {first_order_in_words(collection, bench.vectors_by, bench.settings.precomputed)} Each "
+        f"document ranked all the others, and those that shared a label ({', '.join(levels)}) counted as related. "
+        f"Each method's {MEASURE_TITLES[measure]} per document was tested against first order's by Wilcoxon's "
+        f"signed-rank test with Holm's correction, at the {LEVEL:.0%} level."
+    )
+    provenance = Provenance(source, settings, paragraph)
+    return Comparison(bench.count, bench.device, measure, judged, left_out, bench.is_vast, provenance)
 
 
 def _judged(trials: Sequence[Trial], level: int, measure: str, paper: bool) -> Level:

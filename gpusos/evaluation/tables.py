@@ -27,7 +27,7 @@ def key(comparison: Comparison) -> str:
     return (
         "trust: trustworthiness. cont: continuity. P@20: precision at 20. AP: average precision. Change, better, tied, "
         f"worse and p (Wilcoxon, Holm-corrected) compare {MEASURE_TITLES[comparison.measure]} with first order. "
-        "parts: connected components of the cut graph."
+        "kept: the share of first-order scores in the profiles. parts: the groups that these leave unconnected."
     )
 
 
@@ -58,6 +58,7 @@ def _cells(outcome: Outcome) -> dict[str, str]:
             if outcome.wilcoxon_p is None
             else against | {"p": _p(outcome.wilcoxon_p)}
         ),
+        "kept": "" if outcome.kept is None else f"{outcome.kept:.{0 if outcome.kept > 0.095 else 1}%}",
         "seconds": f"{outcome.seconds:.2f}",
         "parts": "" if outcome.components is None else f"{outcome.components:,}",
     }

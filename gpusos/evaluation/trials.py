@@ -16,7 +16,7 @@ from gpusos.collection import Collection
 from gpusos.evaluation.candidates import Candidate
 from gpusos.evaluation.labels import Labels
 from gpusos.evaluation.measures import Evaluation, measure
-from gpusos.inputs import array_of, as_texts
+from gpusos.inputs import array_of, as_texts, is_sparse
 from gpusos.model import Model
 from gpusos.similarity import Similarity, first_order_of
 from gpusos.vectorizers import class_of
@@ -27,13 +27,14 @@ from gpusos.vectorizers.tfidf import Tfidf, unfitted
 MOST_FOR_CUBIC = {"cpu": 8_000, "cuda": 50_000}  # documents; beyond, ten such methods are a long wait
 MOST_FOR_SQUARE = {"cpu": 50_000, "cuda": 500_000}  # and beyond these, so is every pass over all N² scores
 SAMPLE = 5_000  # the documents that are then scored
+_REHEARSED = 64
 MATRICES = 4  # N×N at one time: first order, a method's profiles and its scores, and room to work
 
 
 @dataclass(frozen=True)
 class Trial:
     candidate: Candidate
-    seconds: float  # of its own work, up to all N² scores; with their ranking, if they are not held
+    seconds: float  # from the vectors to all N² scores; with their ranking, if they are not held
     evaluations: list[Evaluation]  # one per labelling
     kept: float | None = None
     components: int | None = None
@@ -48,9 +49,11 @@ class Bench:
         self.data = data if is_lasting else as_texts(data)
         self.vectorizer, self.progress = model.vectorizer, model.progress  # that counts methods here, not tiles
         terms, array = unfitted(model.vectorizer, model.device, model.threads), array_of(self.data)
-        if array is None or terms.takes_matrices:
+        self.vectors_by = terms if array is None or terms.takes_matrices else None
+        if self.vectors_by:
             array = terms.learn(terms.input_of(self.data) if array is None else array)
         self.shared = copy(model).set_params(order=2, profile="smooth", keep="auto", vectorizer=None, progress=None)
+        self._rehearse(is_sparse(array))
         start, self.first = perf_counter(), first_order_of(self.shared, array)
         self.space, self.settings, self.count = self.first.space, self.first.settings, len(self.first)
         self.first_seconds = perf_counter() - start
@@ -60,6 +63,14 @@ class Bench:
         self.most_for_cubic, self.most_for_square = MOST_FOR_CUBIC[kind], MOST_FOR_SQUARE[kind]
         self.is_vast = self.count > self.most_for_square
         self.holds_scores = self.count <= self.most_for_cubic and MATRICES * 4 * self.count**2 <= self.space.memory
+
+    def _rehearse(self, sparse: bool) -> None:
+        """Loads the code on a toy collection, or the first method to need it would seem the slowest."""
+        toy = np.random.default_rng(0).random((_REHEARSED, _REHEARSED), np.float32)
+        toy = np.maximum(toy * (toy > 0.9), np.eye(_REHEARSED, dtype=np.float32))
+        first = first_order_of(self.shared, sp.csr_array(toy) if sparse else toy)
+        for changes in ({"order": 1}, {}, {"profile": "local"}, {"profile": "full"}):
+            first.with_settings(**changes).store_scores()
 
     def run(
         self, candidates: Sequence[Candidate], levels: Sequence[Labels], spare_time: bool
@@ -109,8 +120,12 @@ class Bench:
             return self._judged(candidate, start, self._first_order(vectors), levels)
         if candidate.order == 1:
             start, self.first = perf_counter() - self.first_seconds, self.first.with_settings(order=1)
-            return self._judged(candidate, start, self.first, levels)
-        start, changes = perf_counter(), {name: getattr(candidate, name) for name in ("order", "profile", "keep")}
+            trial = self._judged(candidate, start, self.first, levels)
+            if self.holds_scores:  # the steps up start from them, and are charged for them too
+                self.first_seconds = trial.seconds
+            return trial
+        start = perf_counter() - self.first_seconds
+        changes = {name: getattr(candidate, name) for name in ("order", "profile", "keep")}
         trial = self._judged(candidate, start, model := self.first.with_settings(**changes), levels)
         return replace(trial, kept=model.plan.kept[0], components=components(model) if candidate.is_cut else None)
 

@@ -1,8 +1,11 @@
+import html
 import json
+import re
+import shlex
 
 import pytest
 
-from gpusos import Similarity, evaluate
+from gpusos import Similarity, __version__, evaluate
 from tests.cli.conftest import write_documents
 from tests.evaluation.samples import noisy_topics
 
@@ -63,3 +66,15 @@ def test_mistakes(cli, labelled, options, message):
     assert outcome.status
     assert message in outcome.messages[-1]
     assert outcome.out == ""
+
+
+def test_the_report_can_be_repeated_and_charts_the_winner(cli, labelled, tmp_path, monkeypatch):
+    options = "--label topic --method 'third order' --vectors lsa --rank 30"
+    assert cli("compare", labelled, *shlex.split(options), "--threads", 1, "-o", tmp_path / "r.html").status == 0
+    page = html.unescape((tmp_path / "r.html").read_text(encoding="utf-8"))
+    assert all(part in page for part in (f"gpusos {__version__}", "120 documents from labelled.csv", "Lsa(rank=30"))
+    assert re.search('class="advised"><text[^>]*>third order<', page)
+    assert tmp_path.name not in page
+    monkeypatch.chdir(tmp_path)
+    again = cli(*shlex.split(re.search("<dd>gpusos (compare .*?)</dd>", page)[1]))
+    assert again.out.splitlines()[-1] in page

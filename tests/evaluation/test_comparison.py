@@ -159,3 +159,9 @@ def test_two_documents():
 def test_bad_arguments(arguments, error, message):
     with pytest.raises(error, match=message):
         compare(TEXTS, LABELS, **arguments)
+
+
+def test_a_small_collection_gets_no_advice():
+    found = compare(TEXTS[::4], LABELS[::4], methods=["default", "lsa 4"], device="cpu")
+    assert found.best is None
+    assert found.advice.startswith("The collection is too small to choose a method: it has 30 scored documents")

@@ -133,6 +133,7 @@ def test_settings_from_python_are_recorded_without_texts_or_folders():
         (gpusos.Glsa(background=Path("hush/export.ris")), "background=export.ris"),
         (gpusos.Multilevel(pipeline="/home/ann/model"), "pipeline=model"),
         (gpusos.Multilevel(pipeline="C:\\Users\\ann\\model"), "pipeline=model"),
+        (gpusos.Views([(gpusos.Lsa(), 2), ([[0.5], [0.7]], 1)]), "2), (<2 items>, 1)]"),
         ("maker/model", "maker/model"),
     ]:
         assert spelt in settings_of({"vectorizer": value})["vectorizer"]

@@ -2,8 +2,10 @@
 
 import json
 from argparse import Namespace
+from dataclasses import replace
 
 from gpusos.cli import documents, output
+from gpusos.cli.command_line import command_line
 from gpusos.cli.job import started
 from gpusos.cli.messages import inert
 from gpusos.cli.options import given, similarity
@@ -22,6 +24,7 @@ def run_compare(args: Namespace) -> None:
         labels = {name: name for name in args.label}
         vectorizer = similarity(args).vectorizer
         comparison = compare(collection, labels, vectorizer=vectorizer, **given(args, _PASSED_ON), **job.runtime)
+        comparison = replace(comparison, provenance=replace(comparison.provenance, command=command_line(args)))
         if args.output:
             with replacing(args.output) as draft:
                 draft.write_text(report.html(comparison), encoding="utf-8")

@@ -56,6 +56,7 @@ def test_back_retraces_the_steps_and_a_reload_or_a_space_loses_nothing(explore):
     explorer.draw_around_left()
     explorer.page.get_by_role("searchbox").fill(" ")
     explorer.press("Enter")
+    expect(explorer.page.locator("#list .row").first).to_be_focused()
     explorer.lists(LEFT)
     explorer.choose("Cats")
     explorer.shows("#reader h2", "Cats")

@@ -36,6 +36,7 @@ function startSearch() {
     if (event.key !== "Enter" || event.isComposing) return;
     event.preventDefault(); // or the same key would go on to open the row that takes the focus
     await searching;
+    if (document.activeElement !== box) return;
     update({ panel: "list" });
     byId("list").querySelector(".row")?.focus();
   };
