@@ -1,9 +1,14 @@
 """Exact filters: a score matrix in which every pair that is not allowed scores 0.
 
-Any tile can be masked, and for a few rows that is the quickest way. Many rows are cut into blocks of rows and the
-columns that they may meet, and each block is a smaller product, so the work falls with the number of pairs that pass.
+There are three ways to a row's best, with one result:
+
+    masking       any tile can be masked, which is quickest for a few rows
+    restricting   rows and the columns that they may meet form blocks, each a smaller product, so the work falls with
+                  the number of pairs that pass
+    sifting       where most neighbours pass, a slightly longer unfiltered list holds the answer, and shows if it does
 """
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,10 +17,10 @@ from typing import NamedTuple
 import numpy as np
 import scipy.sparse as sp
 
-from gpusos.backends.protocol import Array, Csr, Top
+from gpusos.backends.protocol import Array, Csr, Top, best_of
 from gpusos.base import host
 from gpusos.base.host import Result, slices
-from gpusos.engine import sparse
+from gpusos.engine import dense, sparse
 from gpusos.engine.scores.cosines import RepeatedScores
 from gpusos.engine.scores.matrix import (
     NO_LIMIT,
@@ -25,10 +30,12 @@ from gpusos.engine.scores.matrix import (
     WrappedScores,
     require_room_for_pairs,
 )
-from gpusos.engine.scores.parts import Groups, can_part_groups, has_parts, narrowest, part_of
+from gpusos.engine.scores.parts import Groups, can_part_groups, copy_cost, narrowest, part_of
 
-COPY_COST = 192  # setting a column up for a smaller product takes as long as masking it in this many rows
-FEW_SCORES = 2**18
+MASKING = 1.5  # its work, as a multiple of the whole product's
+FEW_ROWS, FEW_SCORES = 16, 2**18
+MOST_RESTRICTED = 0.8  # of the whole product's work; beyond it, sifting is tried
+PROBED_ROWS, LONGEST_SIFTED = 16, 4  # the second as a multiple of k
 SMALLEST_BLOCK, MOST_BLOCKS = 512, 48
 
 
@@ -91,6 +98,8 @@ def _unwrapped(scores: ScoreMatrix) -> ScoreMatrix:
 class FilteredScores(ScoreMatrix):
     """In its best k, the places of scores that are not above 0 may name any column, or -1."""
 
+    _only_masks = False
+
     def __init__(self, inner: ScoreMatrix, allowed: Filter) -> None:
         super().__init__(inner.space, inner.shape, whole=False)
         self.inner, self.allowed, self.own = inner, allowed, inner.own
@@ -109,23 +118,61 @@ class FilteredScores(ScoreMatrix):
         return tile
 
     def top(self, k: int, then: Callable[[slice, Top], Result], stage: str) -> Iterator[Result]:
-        if self._blocks is None:
+        if self._only_masks or self._is_small:
             return super().top(k, then, stage)
-        height = max(1, self.space.tile_memory // 4 // (8 * k))  # blocks mix the rows, so their lists are held
+        height = max(1, self.space.tile_memory // 4 // (8 * k))  # rows are finished in any order, so all are held
         if height >= len(self):
-            return self._top_of(self._top_by_blocks(k, stage), then)
-        chunks = slices(len(self), height)
+            places = self._places_to_sift(k)
+            return self._top_of(self._sifted(k, places, stage) if places else self._restricted(k, stage), then)
+        xp, chunks = self.backend.xp, slices(len(self), height)
 
         def of(rows: slice) -> Result:
-            some = self.take(self.backend.xp.arange(rows.start, rows.stop))
-            tops = list(some.top(k, lambda _, top: top, ""))
-            return then(rows, Top(*(self.backend.xp.concatenate(parts) for parts in zip(*tops, strict=True))))
+            return then(rows, dense.join(xp, self.take(xp.arange(rows.start, rows.stop)).top(k, _as_it_is, "")))
 
         return self.space.reported(map(of, chunks), chunks, stage)
 
-    def _top_by_blocks(self, k: int, stage: str) -> Top:
-        xp, put = self.backend.xp, self.backend.put
-        best = Top(xp.full((len(self), k), -1, np.int32), xp.zeros((len(self), k), np.float32))
+    @property
+    def _is_small(self) -> bool:
+        return len(self) < FEW_ROWS or math.prod(self.shape) <= FEW_SCORES
+
+    def _unfilled(self, k: int) -> Top:
+        xp = self.backend.xp
+        return Top(xp.full((len(self), k), -1, np.int32), xp.zeros((len(self), k), np.float32))
+
+    def _places_to_sift(self, k: int) -> int | None:
+        """How long unfiltered lists must be for most to hold k allowed, going by a sample; None if that is too long."""
+        (height, width), longest = self.shape, LONGEST_SIFTED * k + 16
+        if height < 4 * PROBED_ROWS or longest >= width:
+            return None
+        if self._blocks is not None and self._work_of(self._blocks) < MOST_RESTRICTED:
+            return None
+        backend, rows = self.backend, np.arange(PROBED_ROWS) * height // PROBED_ROWS
+        top = dense.join(backend.xp, self.inner.take(backend.put(rows)).top(longest, _as_it_is, ""))
+        columns, scores = map(backend.get, top)
+        lacking = (np.cumsum(self.allowed.allows(rows[:, None], columns), axis=1) < k) & (scores > 0)
+        needed = int(np.sort(lacking.sum(axis=1))[-1 - PROBED_ROWS // 8]) + 1
+        return None if needed > longest else max(k, needed) * 5 // 4 + 2
+
+    def _sifted(self, k: int, places: int, stage: str) -> Top:
+        """A list that holds k allowed, or runs out of matches, is proof of its row's best. Others are done again."""
+        backend, xp, best = self.backend, self.backend.xp, self._unfilled(k)
+
+        def sift(rows: slice, top: Top) -> np.ndarray:
+            passing = self._on_device.allows((rows, None), top.columns)
+            kept = best_of(backend, top.scores * passing, k)
+            best.columns[rows], best.scores[rows] = xp.take_along_axis(top.columns, kept.columns, axis=1), kept.scores
+            return backend.get((kept.scores[:, -1] <= 0) & (top.scores[:, -1] > 0))
+
+        unproven = np.flatnonzero(np.concatenate(list(self.inner.top(min(places, self.shape[1]), sift, stage))))
+        if len(unproven):
+            rows = backend.put(unproven)
+            best.columns[rows], best.scores[rows] = self.take(rows)._restricted(k, "")
+        return best
+
+    def _restricted(self, k: int, stage: str) -> Top:
+        if self._blocks is None:
+            return dense.join(self.backend.xp, super().top(k, _as_it_is, stage))
+        put, best = self.backend.put, self._unfilled(k)
         for block, part in self._with_stages(stage):
             rows, columns, places = put(block.rows), put(block.columns.astype(np.int32)), min(k, len(block.columns))
             for at, top in self._scores_of(block).top(places, lambda *found: found, part):
@@ -137,7 +184,7 @@ class FilteredScores(ScoreMatrix):
         if not block.is_mixed and len(rest.different) <= can_part_groups(self.inner):
             return part_of(self.inner, block.rows, block.columns, *rest.different)
         masked = FilteredScores(part_of(self.inner, block.rows, block.columns), Filter(None, rest.same, rest.different))
-        masked._blocks = None
+        masked._only_masks = True
         return masked
 
     def pairs(self, least: float, stage: str, limit: PairLimit = NO_LIMIT) -> sp.csr_array:
@@ -165,20 +212,31 @@ class FilteredScores(ScoreMatrix):
         for number, block in enumerate(blocks, 1):
             yield block, f"{stage}: part {number} of {len(blocks)}" if stage and len(blocks) > 1 else stage
 
+    def _work_of(self, blocks: list[Block]) -> float:
+        """As a share of the whole product's."""
+        copying = copy_cost(self.inner)
+        return sum((len(block.rows) + copying) * len(block.columns) for block in blocks) / math.prod(self.shape)
+
     @cached_property
     def _blocks(self) -> list[Block] | None:
         """None where masking whole rows is quicker."""
         (height, width), among, same = self.shape, self.allowed.among, self.allowed.same
         columns = np.arange(width) if among is None else np.flatnonzero(among)
         if same:
-            columns = columns[np.isin(same.of_columns[columns], same.of_rows)]
-        if not has_parts(self.inner) or height * width <= max(COPY_COST * len(columns), FEW_SCORES):
+            columns = columns[np.isin(same.of_columns[columns], same.of_rows, kind="table")]
+        if self._is_small or not copy_cost(self.inner) * len(columns) < MASKING * height * width:
             return None
         blocks = _of_groups(same, columns, width) if same else [Block(np.arange(height), columns, False)]
+        if self._work_of(blocks) > MASKING:
+            return None
         if self.inner.whole and among is not None:  # the rows that are columns too make a square, worked as a triangle
             sides = (among, ~among)
             blocks = [block._replace(rows=block.rows[side[block.rows]]) for block in blocks for side in sides]
         return [block for block in blocks if len(block.rows) and len(block.columns)]
+
+
+def _as_it_is(_: slice, top: Top) -> Top:
+    return top
 
 
 def _of_groups(same: Groups, columns: np.ndarray, width: int) -> list[Block]:

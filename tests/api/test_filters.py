@@ -1,5 +1,7 @@
 """A filtered answer is the unfiltered matrix, masked."""
 
+from itertools import product
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -23,11 +25,17 @@ MODELS = {
 }
 
 
-@pytest.fixture(params=["masks", "blocks"])
+WAYS = {
+    "masks": {},
+    "blocks": {"FEW_ROWS": 0, "FEW_SCORES": 0, "MASKING": np.inf, "SMALLEST_BLOCK": 20, "MOST_RESTRICTED": np.inf},
+    "sifting": {"FEW_SCORES": 0, "PROBED_ROWS": 2},
+}
+
+
+@pytest.fixture(params=WAYS)
 def way(request, monkeypatch):
-    if request.param == "blocks":
-        for name, value in {"FEW_SCORES": 0, "COPY_COST": 0, "SMALLEST_BLOCK": 20}.items():
-            monkeypatch.setattr(filters, name, value)
+    for name, value in WAYS[request.param].items():
+        monkeypatch.setattr(filters, name, value)
 
 
 def cases(count):
@@ -74,7 +82,11 @@ def check(model, case, rows, matrix, rounding, /, **asked):
     np.testing.assert_allclose(pairs * clear, expected * (expected >= 0.3) * clear, atol=rounding, rtol=0)
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize(
+    ("way", "name"),
+    [*(("blocks", name) for name in MODELS), *product(["masks", "sifting"], ["smooth", "dense"])],
+    indirect=["way"],
+)
 def test_filters_give_the_best_of_the_allowed(device, way, name):
     make, settings = MODELS[name]
     order = np.arange(N + QUERIES)

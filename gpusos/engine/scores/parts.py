@@ -3,6 +3,7 @@
 The part that has the same documents as rows and as columns is whole again, so it is still worked as one triangle.
 """
 
+import math
 from collections.abc import Iterator
 from copy import copy
 from typing import NamedTuple, TypeVar
@@ -17,6 +18,7 @@ from gpusos.engine.scores.matrix import ScoreMatrix, take_rows
 from gpusos.engine.scores.sparse import SparseScores
 
 Scores = TypeVar("Scores", bound=ScoreMatrix)
+POSTING_COST, DENSE_COPY_COST = 50, 192  # in multiply-adds for each entry; in rows
 PENALTY = -1.5  # takes any score below 0, and no sum beyond what 32 bits hold
 
 
@@ -30,10 +32,13 @@ class Groups(NamedTuple):
         return Groups(self.of_rows[rows], self.of_columns[columns])
 
 
-def has_parts(scores: ScoreMatrix) -> bool:
-    """Stored scores have no operands to restrict."""
-    inner = scores.inner if isinstance(scores, RepeatedScores) else scores
-    return isinstance(inner, SparseScores | DenseScores | PanelScores)
+def copy_cost(scores: ScoreMatrix) -> float:
+    """Setting up a column of a part takes as long as its scores in this many rows. Stored scores have no parts."""
+    inner, rates = scores.inner if isinstance(scores, RepeatedScores) else scores, scores.backend.rates
+    if isinstance(inner, SparseScores):
+        vectors = inner.right.vectors
+        return POSTING_COST * rates.sparse * len(vectors.data) / len(vectors) / (inner.time_per_score + 2 * rates.scan)
+    return DENSE_COPY_COST if isinstance(inner, DenseScores | PanelScores) else math.inf
 
 
 def can_part_groups(scores: ScoreMatrix) -> bool:
