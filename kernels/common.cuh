@@ -52,3 +52,18 @@ __device__ inline int count_below(const int* values, int n, int value) {
     }
     return low;
 }
+
+// The list with a feature's postings in a band of rows. Its lists start at `lists[feature]`: one a band, or just one.
+__device__ inline int list_of(const int* lists, int feature, int band) {
+    int first = lists[feature];
+    return lists[feature + 1] - first > 1 ? first + band : first;
+}
+
+// Lists a score as (row, place in the row, column, score), in no fixed order. `counts` has the length of each of the
+// `rows` and then of the list, and goes on rising once the list is full.
+__device__ inline void list_pair(int row, int column, float score, int rows, unsigned long long* counts, int4* pairs,
+                                 Index room) {
+    int place = atomicAdd(&counts[row], 1ull);
+    Index slot = atomicAdd(&counts[rows], 1ull);
+    if (slot < room) pairs[slot] = make_int4(row, place, column, __float_as_int(score));
+}

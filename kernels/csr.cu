@@ -109,24 +109,21 @@ KERNEL unit_rows(const Index* indptr, const float* data, Index rows, float* out)
     for (Index e = first + lane_index(); e < end; e += WARP) out[e] = length > 0 ? (float)(data[e] / length) : 0.f;
 }
 
-// The rows are cut into bands of `band`. A list holds the entries of one feature in one band.
-__device__ inline Index list_of(Index row, int feature, int band, int width) { return row / band * width + feature; }
-
-KERNEL count_postings(const Index* indptr, const int* features, Index rows, int width, int band, int* counts) {
+KERNEL count_postings(const Index* indptr, const int* features, Index rows, const int* lists, int band, int* counts) {
     Index row = warp_index();
     if (row >= rows) return;
     for (Index e = indptr[row] + lane_index(); e < indptr[row + 1]; e += WARP)
-        atomicAdd(&counts[list_of(row, features[e], band, width)], 1);
+        atomicAdd(&counts[list_of(lists, features[e], row / band)], 1);
 }
 
-// Writes (row within the band, weight's bits), in no fixed order within a list, and counts `counts` down to zero.
-KERNEL fill_postings(const Index* indptr, const int* features, const float* weights, Index rows, int width, int band,
-                     const Index* starts, int* counts, int2* postings) {
+// Writes (row, weight's bits), in no fixed order within a list, and counts `counts` down to zero.
+KERNEL fill_postings(const Index* indptr, const int* features, const float* weights, Index rows, const int* lists,
+                     int band, const Index* starts, int* counts, int2* postings) {
     Index row = warp_index();
     if (row >= rows) return;
     for (Index e = indptr[row] + lane_index(); e < indptr[row + 1]; e += WARP) {
-        Index list = list_of(row, features[e], band, width);
-        postings[starts[list + 1] - atomicSub(&counts[list], 1)] = make_int2(row % band, __float_as_int(weights[e]));
+        int list = list_of(lists, features[e], row / band);
+        postings[starts[list + 1] - atomicSub(&counts[list], 1)] = make_int2(row, __float_as_int(weights[e]));
     }
 }
 

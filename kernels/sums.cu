@@ -3,6 +3,7 @@
 #include "common.cuh"
 #include "best.cuh"
 #include "fixed_point.cuh"
+#include "table.cuh"
 
 // Calls add(column, term) for each positive term of the block's row. A warp takes one list at a time.
 template <class Add>
@@ -22,46 +23,18 @@ __device__ inline void each_term(const int* own_columns, const float* own_scores
     }
 }
 
-// A slot of a hash table: one more than its column, or 0 if it is free; and its sum.
-struct Slots {
-    static __device__ Sum read(int2 slot) { return slot.y; }
-    static __device__ unsigned order(Sum sum) { return ordered(score_of(sum)); }
-    static __device__ int column(const int2& slot, int) { return slot.x - 1; }
-};
-
-// Adds the terms up in a hash table in shared memory, and offers the sums to the row's `places` ordered keys. If the
-// columns do not fit, they are taken in several passes, by ranges of their hashes. No two columns share a hash.
+// Adds the terms up in a hash table, and offers the sums to the row's `places` ordered keys.
 KERNEL offer_sums(const int* own_columns, const float* own_scores, int own_k, float share, const int* picks,
                   const float* weights, int picked, const int* columns, const float* scores, int k, float rest,
                   int slots, Key* keys, int places) {
-    constexpr int MOST_PROBES = 64;
-    extern __shared__ __align__(16) int2 table[];
+    extern __shared__ __align__(16) Slot table[];
     __shared__ Best best;
-    int2* const entries = table;
+    Slot* const entries = table;
     load(best, keys + (Index)blockIdx.x * places, places, LEAST_POSITIVE_KEY);
-    int shift = 32;  // a pass takes 2^shift hashes
-    for (unsigned long long first = 0; first >> 32 == 0;) {
-        for (int slot = threadIdx.x; slot < slots; slot += THREADS) entries[slot] = make_int2(0, 0);
-        __syncthreads();
-        bool is_full = false;
-        each_term(own_columns, own_scores, own_k, share, picks, weights, picked, columns, scores, k, rest,
-                  [=, &is_full](int column, Sum term) {
-                      unsigned long long hash = column * 2654435769u - first;
-                      if (hash >> shift) return;
-                      int slot = hash * slots >> shift;
-                      for (int probe = 0; probe < MOST_PROBES; ++probe, slot = slot + 1 < slots ? slot + 1 : 0) {
-                          int held = atomicCAS(&entries[slot].x, 0, column + 1);
-                          if (held == 0 || held == column + 1) return (void)atomicAdd(&entries[slot].y, term);
-                      }
-                      is_full = true;
-                  });
-        if (__syncthreads_or(is_full)) {
-            --shift;
-            continue;
-        }
-        offer<Slots>(best, entries, slots, 0, places);
-        first += 1ull << shift;
-    }
+    auto terms = [=](auto add) {
+        each_term(own_columns, own_scores, own_k, share, picks, weights, picked, columns, scores, k, rest, add);
+    };
+    in_passes(entries, slots, terms, [&] { offer<Slots>(best, entries, slots, 0, places); });
     store(best, keys + (Index)blockIdx.x * places, places);
 }
 

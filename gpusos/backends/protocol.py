@@ -92,6 +92,7 @@ class Rates:
     banded: float  # the same, where the sparse rows are well filled
     gemm: float  # a multiply-add of `product`
     scan: float  # writing one score to a tile and offering it
+    visit: float  # a multiply-add of a linear product, beyond `sparse`
     mirror: float  # offering one score to its column as well, per place selected
     panel: int  # the width of dense operand that suits `sparse_times_dense`
     tile_bytes: int  # larger tiles gain nothing
@@ -113,7 +114,11 @@ class Selection(Protocol):
         """Offers the positive scores of `left @ right.T`, which is never stored.
 
         With `mirror`, `left` is the rows of `right` from `first_row` on, and all other rows are offered the same way
-        before `finish`. A backend may then compute one triangle, and offer each score to both of its rows.
+        before `finish`. A backend that `mirrors` may then compute one triangle, and offer each score to both of its
+        rows. If the postings have an order, the rows of `left` and of the selection are in that order.
+
+        For such a backend, `left` may also be further rows, numbered on from those of `right`. Each score is then
+        offered to both, and the rows of `right` need no other offers.
         """
 
     def finish(self) -> Top: ...
@@ -125,6 +130,7 @@ class Backend(Protocol):
     xp: ModuleType
     workers: int  # how many tiles `map` works on at once
     rates: Rates
+    mirrors: bool  # whether a sparse product can serve the rows of both its operands
 
     def active(self) -> AbstractContextManager[object]:
         """All other calls, and all use of `xp`, happen inside this context. It may be nested."""
@@ -158,16 +164,19 @@ class Backend(Protocol):
     def unit_rows(self, matrix: Csr) -> Csr:
         """`float32(float64(x) / sqrt(s))`, where `s` adds the row's squares in float64, in order; 0 if s is."""
 
-    def postings(self, right: Csr, wide: bool, linear: bool = False) -> Postings:
-        """With `linear`, the best scores and the pairs of a row cost time only for the columns that it touches."""
+    def postings(self, right: Csr, wide: bool, order: np.ndarray | None = None) -> Postings:
+        """With an `order`, products are linear: a row's best scores and pairs cost time only for the columns that it
+        touches. It is the rows of `right`, in int32, and best has those that are alike together."""
 
     def sparse_tile(self, left: Csr, right: Postings) -> Array:
         """`left @ right.T` in fixed point, as a dense tile."""
 
-    def sparse_pairs(self, left: Csr, right: Postings, least: float, most: int) -> Csr | None:
+    def sparse_pairs(self, left: Csr, right: Postings, least: float, most: int, first_row: int = -1) -> Csr | None:
         """The entries of `sparse_tile` that are at least `float32(least)` > 0, with the same bits, columns sorted.
 
-        None if there are more than `most`. Memory is taken for those found, not for the tile.
+        None if there are more than `most`. Memory is taken for those found, not for the tile. With a `first_row`, a
+        backend that `mirrors` takes `left` as the rows of `right` from there on in the postings' order, and gives only
+        the lower triangle of that order.
         """
 
     def sparse_scores(self, left: Csr, right: Csr, rows: Array, columns: Array, wide: bool) -> Array:

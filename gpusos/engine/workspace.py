@@ -18,6 +18,7 @@ BYTES_PER_SCORE = 20  # a float32 in a tile, with the masks and float64 temporar
 BYTES_PER_ENTRY = 16  # a sparse entry and its posting
 WELL_FILLED = 0.05
 FEWEST_SHARED_ROWS = 256  # smaller tiles cost more to hand to a thread than they save
+FEWEST_LINEAR_ROWS = 2**15  # the sums of fewer stay in the nearest caches
 SMALLEST_TILES = 2**16  # bytes; an allocation that fails even then is not a tile's
 
 
@@ -88,6 +89,11 @@ def product_options(rates: Rates, rows: int, width: int, entries: int, products:
         "dense": Option(rates.gemm * width / 2 + rates.scan, 4 * rows * width),
         "factored": Option(spmm * entries / rows / 2 + rates.scan * (2 + width / rows), 8 * entries),
     }
+
+
+def is_linear(rates: Rates, rows: int, products: float) -> bool:
+    """Whether a sparse product should visit only the columns that a row touches, and not scan them all."""
+    return rows >= FEWEST_LINEAR_ROWS and rates.visit * products / rows < rates.scan * rows
 
 
 def factored_time(rates: Rates, rows: int, entries: int) -> float:

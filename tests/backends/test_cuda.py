@@ -174,3 +174,12 @@ def test_the_card_that_holds_the_input_does_the_work():
         with cupy.cuda.Device(index):
             vectors = cupy.asarray(normal(30, 4))
         assert Similarity().fit(vectors).plan.device == f"cuda:{index}"
+
+
+def test_only_common_features_have_a_list_for_each_band(backend):
+    count, rare = 60_000, np.arange(60_000) // 2 + 1
+    right = csr_array((np.full(2 * count, 0.5, np.float32), np.c_[0 * rare, rare].ravel(), 2 * np.arange(count + 1)))
+    postings, left = backend.postings(put_csr(backend, right), False), right[[0, count - 1]]
+    assert postings.bands > 1
+    assert len(postings.starts) == right.shape[1] + postings.bands
+    assert_same_bits(backend.get(backend.sparse_tile(put_csr(backend, left), postings)), (left @ right.T).toarray())

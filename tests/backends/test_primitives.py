@@ -190,6 +190,31 @@ def test_offer_product_keeps_positive_scores(backend, k, wide):
     assert_top(backend, selection.finish(), np.where(scores > 0, scores, -np.inf), k)
 
 
+def test_offer_to_reaches_scattered_rows(backend):
+    tile, rows = np.random.default_rng(0).normal(size=(6, 90)).astype(np.float32), np.array([4, 0, 5])
+    selection = backend.selection(6, 7)
+    selection.offer(backend.put(tile[:, :40].copy()), 0, 0)
+    selection.offer_to(backend.put(rows), backend.put(tile[rows, 40:]), 40)
+    tile[[1, 2, 3], 40:] = -np.inf
+    assert_top(backend, selection.finish(), tile, 7)
+
+
+@both_widths
+@pytest.mark.parametrize(("rows", "columns"), [(3, 40_001), (9, 70), (1, 1)])
+def test_linear_products_have_the_same_bits(backend, rows, columns, wide):
+    """The first case touches more columns than a GPU's table holds. Rows are repeated, so that scores tie."""
+    left, right = sparse_rows(rows, 40, 0.4, seed=1), sparse_rows(900, 40, 0.1, seed=2)[np.arange(columns) % 900]
+    order = np.random.default_rng(0).permutation(columns).astype(np.int32)
+    operands = put_csr(backend, left), backend.postings(put_csr(backend, right), wide, order)
+    scores, selection = fixed_point_product(left, right, wide), backend.selection(rows, 60)
+    selection.offer_product(*operands, 0, False)
+    assert_top(backend, selection.finish(), np.where(scores > 0, scores, -np.inf), 60)
+    assert_same_bits(backend.get(backend.sparse_tile(*operands)), scores)
+    assert_sparse_form(
+        backend, backend.sparse_pairs(*operands, 0.4, 10**6), np.where(scores >= np.float32(0.4), scores, 0)
+    )
+
+
 @pytest.mark.parametrize("k", [3, 700])
 def test_offer_product_with_mirror_reaches_both_rows(backend, k):
     matrix = sparse_rows(75, 30, 0.1)

@@ -3,7 +3,9 @@ import pytest
 from gpusos.backends.protocol import Rates
 from gpusos.engine import workspace
 
-RATES = Rates(sparse=0.3, spmm=0.04, banded=0.02, gemm=0.01, scan=0.4, mirror=0, panel=64, tile_bytes=8 << 20)
+RATES = Rates(
+    sparse=0.3, spmm=0.04, banded=0.02, gemm=0.01, scan=0.4, visit=0.4, mirror=0, panel=64, tile_bytes=8 << 20
+)
 GB = 10**9
 
 

@@ -6,6 +6,7 @@ import scipy.sparse as sp
 from numpy.testing import assert_allclose, assert_array_equal
 
 from gpusos import Similarity
+from gpusos.engine.locality import neighbors_together
 from gpusos.engine.scores import sparse
 from gpusos.similarity import fitted
 
@@ -64,7 +65,7 @@ def test_the_first_few_questions_make_only_their_own_lists(device, monkeypatch):
     backend, entries = model._model.space.backend, []
     postings = backend.postings
     monkeypatch.setattr(
-        backend, "postings", lambda right, wide: entries.append(len(right.data)) or postings(right, wide)
+        backend, "postings", lambda right, *rest: entries.append(len(right.data)) or postings(right, *rest)
     )
     for row in range(sparse.PASSES + 3):  # row 7 is empty
         found = model.neighbors(rows=[row])
@@ -133,3 +134,28 @@ def test_a_tile_with_too_many_pairs_is_split(device):
     vectors = sp.csr_array(np.random.default_rng(0).random((300, 5)))
     model = Similarity(order=1, memory="1MB", device=device).fit(vectors)
     assert_array_equal(model.pairs(1e-3).toarray(), model.matrix() * (1 - np.eye(300)))
+
+
+@pytest.mark.parametrize("order", [1, 2])
+def test_linear_products_give_the_same_bits(order, device, monkeypatch):
+    def answers():
+        model = Similarity(order, keep=12, device=device).fit(vectors)
+        found, some = model.neighbors(5), model.neighbors(5, queries=vectors[:3])
+        pairs = model.pairs(0.3)
+        return found.indices, found.scores, some.indices, some.scores, pairs.indices, pairs.data, model.matrix(rows=[9])
+
+    vectors = sp.random_array((250, 60), density=0.06, rng=0).tocsr()[np.arange(300) % 250]
+    expected = answers()
+    monkeypatch.setattr("gpusos.engine.workspace.is_linear", lambda *_: True)
+    monkeypatch.setattr("gpusos.backends.cpu.selection.MIRROR_WORK", 0)
+    for ours, theirs in zip(answers(), expected, strict=True):
+        assert_array_equal(ours, theirs)
+
+
+def test_the_order_of_a_linear_product_keeps_groups_together():
+    groups = np.random.default_rng(0).permutation(600) % 20
+    vectors = np.eye(20)[groups] + np.random.default_rng(1).random((600, 20)) / 10
+    profiles = Similarity(keep=8, device="cpu").fit(vectors)._model._steps[0].profiles
+    order = neighbors_together(profiles.backend, profiles.matrix)
+    assert_array_equal(np.sort(order), np.arange(600))
+    assert np.count_nonzero(np.diff(groups[order])) < 30

@@ -15,6 +15,8 @@ from gpusos.backends.cpu.jit import intrinsic
 
 LANES = 64
 RUN = 8  # postings that are multiplied at once
+LINE_BITS = 4
+LINE = 1 << LINE_BITS  # sums that share a mark
 SQUARE = 16  # the side of the block that `transpose_square` turns
 
 _FLOAT, _I8, _I32, _I64 = ir.FloatType(), ir.IntType(8), ir.IntType(32), ir.IntType(64)
@@ -208,8 +210,11 @@ def add_rounded_products(_: Any, sums: Any, start: Any, left: Any, right: Any) -
 
 
 @intrinsic
-def scatter_rounded_products(_: Any, sums: Any, columns: Any, values: Any, start: Any, weight: Any) -> Any:
-    """`sums[columns[i]] += rint(weight * values[i])` for the `RUN` places from `start` on. Columns are unsigned."""
+def scatter_rounded_products(_: Any, sums: Any, columns: Any, values: Any, start: Any, weight: Any, marks: Any) -> Any:
+    """`sums[columns[i]] += rint(weight * values[i])` for the `RUN` places from `start` on. Columns are unsigned.
+
+    Unless the bytes `marks` are None, that of each column's line is set.
+    """
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         floats, integers = ir.VectorType(_FLOAT, RUN), ir.VectorType(context.get_value_type(sums.dtype), RUN)
@@ -218,13 +223,54 @@ def scatter_rounded_products(_: Any, sums: Any, columns: Any, values: Any, start
         products = builder.fmul(_shuffle(builder, scale, scale, [0] * RUN), run)
         terms = builder.fptosi(_call(builder, f"llvm.rint.v{RUN}f32", floats, products), integers)
         for place in range(RUN):
-            column = builder.load(
-                _address(context, builder, columns, arguments[1], builder.add(arguments[3], _I64(place)))
-            )
-            address = _address(context, builder, sums, arguments[0], builder.zext(column, _I64))
+            at = _address(context, builder, columns, arguments[1], builder.add(arguments[3], _I64(place)))
+            column = builder.zext(builder.load(at), _I64)
+            address = _address(context, builder, sums, arguments[0], column)
             builder.store(builder.add(builder.load(address), builder.extract_element(terms, _I32(place))), address)
+            if marks is not types.none:
+                line = builder.lshr(column, _I64(LINE_BITS))
+                builder.store(_I8(1), _address(context, builder, marks, arguments[5], line))
 
-    return types.none(sums, columns, values, types.int64, types.float32), build
+    return types.none(sums, columns, values, types.int64, types.float32, marks), build
+
+
+@intrinsic
+def take_marks(_: Any, marks: Any, start: Any) -> Any:
+    """The mask of those that are set among `LANES` bytes, which it clears."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address, none = _address(context, builder, marks, *arguments), ir.VectorType(_I8, LANES)([0] * LANES)
+        found = _load(builder, address, none.type)
+        _store(builder, address, none)
+        return builder.bitcast(builder.icmp_unsigned("!=", found, none), _I64)
+
+    return types.int64(marks, types.int64), build
+
+
+@intrinsic
+def line_reaching(_: Any, sums: Any, start: Any, scale: Any, least: Any) -> Any:
+    """The mask of the positive sums of a line that, times `scale`, reach `least`: a number, or an array beside them."""
+
+    def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        floats, integers = ir.VectorType(_FLOAT, LINE), ir.VectorType(context.get_value_type(sums.dtype), LINE)
+
+        def spread(value: Any) -> Any:
+            first = builder.insert_element(floats(ir.Undefined), value, _I32(0))
+            return _shuffle(builder, first, first, [0] * LINE)
+
+        line = _load(builder, _address(context, builder, sums, *arguments[:2]), integers)
+        scores = builder.fmul(builder.sitofp(line, floats), spread(arguments[2]))
+        if isinstance(least, types.Array):
+            bars = _load(builder, _address(context, builder, least, arguments[3], arguments[1]), floats)
+        else:
+            bars = spread(arguments[3])
+        is_positive = builder.icmp_signed(">", line, integers([0] * LINE))
+        mask = builder.and_(builder.fcmp_ordered(">=", scores, bars), is_positive)
+        return builder.zext(builder.bitcast(mask, ir.IntType(LINE)), _I64)
+
+    return types.int64(
+        sums, types.int64, types.float32, least if isinstance(least, types.Array) else types.float32
+    ), build
 
 
 @intrinsic

@@ -13,12 +13,14 @@ import numpy as np
 from gpusos.backends.cpu.dense import transpose_columns
 from gpusos.backends.cpu.intrinsics import (
     LANES,
+    LINE,
     RUN,
     above,
     at_least,
     bits_of,
     first_lane,
     float_of,
+    line_reaching,
     load,
     maximum,
     prefetch,
@@ -31,7 +33,17 @@ from gpusos.backends.cpu.intrinsics import (
 )
 from gpusos.backends.cpu.jit import CACHE_LINE, RawCsr, aligned_empty, frozen, helper, kernel, raw_csr
 from gpusos.backends.cpu.rows import empty_top
-from gpusos.backends.cpu.sparse import Postings, Sweep, accumulate, new_sweep, score_band, score_of, sparse_tile
+from gpusos.backends.cpu.sparse import (
+    Postings,
+    Sweep,
+    clear_line,
+    new_sweep,
+    score_band,
+    score_of,
+    sparse_tile,
+    touch_lines,
+    touches_few,
+)
 from gpusos.backends.protocol import Csr, Top
 from gpusos.base.host import map_on_threads
 
@@ -40,7 +52,7 @@ _NO_KEY = -0x7F800000 << 32  # a score of minus infinity, in column -1
 _SPARE_KEYS = 24  # beyond 1.5 k, so that a small k is not cut back too often
 _GROUPS_PER_PLACE = 3
 MIRROR_WORK = 50  # multiply-adds that a row must have, per place selected, for one triangle to pay
-_SCAN_PER_VISIT = 32  # scores that can be scanned in the time of one more visit to a posting
+_LINES_AHEAD = 12
 _PROBED_ROWS, _PARTS = 4, 8
 _PIECE = 1 << 17  # values handled at once, so that they stay in the cache
 _ONE = np.float32(2.0**30)
@@ -69,7 +81,7 @@ def new_candidates(rows: int, k: int) -> Candidates:
         keys=np.empty((rows, k + k // 2 + _SPARE_KEYS), np.int64),
         counts=np.zeros(rows, np.int64),
         floors=np.full(rows, _NO_KEY, np.int64),
-        floor_scores=np.full(rows, -np.inf, np.float32),
+        floor_scores=np.full(rows + LINE, -np.inf, np.float32),
         locks=np.zeros(rows, np.int32),
     )
 
@@ -266,7 +278,8 @@ class CpuSelection:
         k = self._kept.k
         with self._deciding:
             if self._triangle is None:
-                self._triangle = mirror and right.work >= MIRROR_WORK * k and not _scores_rise(left, right, k)
+                pays = mirror and right.work >= MIRROR_WORK * k and (right.linear or not _scores_rise(left, right, k))
+                self._triangle = pays or (mirror and first_row >= right.width)
         rows, sweep, few = raw_csr(left), new_sweep(left, right), np.empty(len(left), bool)
         _offer_product(self._kept, rows, right, first_row, self._triangle, sweep, few, new_scratch(k))
 
@@ -308,17 +321,6 @@ def _offer_block(kept: Candidates, block: np.ndarray, rows: np.ndarray, first_co
         offer_row(kept, rows[row], block[row], first_column, np.float32(-np.inf), scratch)
 
 
-@helper
-def _has_few_postings(left: RawCsr, row: int, right: Postings) -> bool:
-    visits = 0
-    for entry in range(left.indptr[row], left.indptr[row + 1]):
-        feature = left.indices[entry]
-        visits += right.starts[feature + 1] - right.starts[feature]
-        if right.slots[feature] >= 0 or visits * _SCAN_PER_VISIT > right.width:
-            return False
-    return True
-
-
 @kernel
 def _offer_product(
     kept: Candidates,
@@ -334,11 +336,11 @@ def _offer_product(
     for first in range(0, right.width, right.band):
         for row in range(len(few)):
             own = first_row + row
-            stop = own + 1 if triangle else right.width
+            stop = min(own + 1, right.width) if triangle else right.width
             if first == 0:
-                few[row] = _has_few_postings(left, row, right)
+                few[row] = touches_few(left, row, right)
                 if few[row]:
-                    _offer_postings(kept, left, row, right, own, stop, triangle, sweep)
+                    _offer_lines(kept, touch_lines(left, row, right, stop, sweep), right, own, triangle, sweep)
             if first < stop and not few[row]:
                 scores = sweep.scores[: stop - first]
                 score_band(left, row, right, first, sweep, scores)
@@ -348,20 +350,28 @@ def _offer_product(
 
 
 @helper
-def _offer_postings(
-    kept: Candidates, left: RawCsr, row: int, right: Postings, own: int, stop: int, triangle: bool, sweep: Sweep
-) -> None:
-    """A whole row at once. Nearly all its sums are zero, and the postings know the others."""
-    accumulate(left, row, right, np.int64(0), stop, sweep)
-    for entry in range(left.indptr[row], left.indptr[row + 1]):
-        for place in range(right.starts[left.indices[entry]], sweep.places[entry]):
-            column = np.int64(right.columns[place])
-            total, sweep.sums[column] = sweep.sums[column], 0
-            if total > 0:
-                score = score_of(total, right.one)
-                offer_one(kept, own, key_of(score, column))
-                if triangle and column != own:
-                    offer_one(kept, column, key_of(score, own))
+def _offer_lines(kept: Candidates, lines: int, right: Postings, own: int, triangle: bool, sweep: Sweep) -> None:
+    """The last come first, as a triangle's best lie next to the diagonal."""
+    sums, scale, name = (
+        sweep.sums,
+        np.float32(1) / right.one,
+        right.order[own] if triangle and own < right.width else own,
+    )
+    for line in range(lines - 1, -1, -1):
+        start = sweep.lines[line]
+        mask = line_reaching(sums, start, scale, kept.floor_scores[own])
+        if triangle:
+            prefetch(kept.floor_scores, sweep.lines[max(line - _LINES_AHEAD, 0)])
+            mask |= line_reaching(sums, start, scale, kept.floor_scores)
+        while mask:
+            column = start + first_lane(mask)
+            score = score_of(sums[column], right.one)
+            if score >= kept.floor_scores[own]:
+                offer_one(kept, own, key_of(score, np.int64(right.order[column])))
+            if triangle and column != own:
+                offer_one(kept, column, key_of(score, name))
+            mask &= mask - 1
+        clear_line(sums, start)
 
 
 @helper
@@ -377,7 +387,7 @@ def _filled(values: np.ndarray) -> int:
 def _add_list(columns: np.ndarray, values: np.ndarray, weight: np.float32, sums: np.ndarray) -> None:
     end, weight = _filled(values), weight * _ONE
     for start in range(0, end - RUN + 1, RUN):
-        scatter_rounded_products(sums, columns, values, start, weight)
+        scatter_rounded_products(sums, columns, values, start, weight, None)
     for place in range(end - end % RUN, end):
         sums[columns[place]] += rounded(weight * values[place])
 

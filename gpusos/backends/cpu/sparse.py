@@ -5,23 +5,30 @@ list for each feature, or, for a feature that many columns have, in a dense vect
 
 Long lists are read in bands of columns. All rows of a tile pass through one band before the next, so that its sums stay
 in the nearest cache, and its part of the lists and vectors is fetched from memory once.
+
+A row that touches few of the columns is not banded. It marks the lines of sums that it adds to, and reads only those.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gpusos.backends.cpu.dense import append_kept
 from gpusos.backends.cpu.intrinsics import (
     LANES,
+    LINE,
+    LINE_BITS,
     RUN,
     add_rounded_products,
+    first_lane,
+    line_reaching,
     load_whole,
     prefetch,
     rounded,
     scatter_rounded_products,
     splat,
+    take_marks,
 )
 from gpusos.backends.cpu.jit import CACHE_LINE, RawCsr, aligned_empty, aligned_zeros, frozen, helper, kernel, raw_csr
 from gpusos.backends.cpu.rows import count_features
@@ -33,10 +40,14 @@ SHORTEST_PIECE = 400  # postings of a list in one band, on average
 _AHEAD = 4  # features between a prefetch and its use
 _PREFETCHED = 128  # postings of a list; the processor fetches the rest unasked
 _PAIRS_PER_PIECE = 1 << 16
+_SCAN_PER_VISIT = 8  # scores that can be scanned in the time of a posting whose line is marked and read
 
 
 class Postings(NamedTuple):
-    """Feature f is `vectors[slots[f]]`, or if that slot is -1, the list from `starts[f]` to `starts[f + 1]`."""
+    """Feature f is `vectors[slots[f]]`, or if that slot is -1, the list from `starts[f]` to `starts[f + 1]`.
+
+    Columns are numbered by their places in `order`.
+    """
 
     starts: np.ndarray
     columns: np.ndarray  # ascending in each list; 16 bits if they suffice
@@ -48,6 +59,8 @@ class Postings(NamedTuple):
     bands: int
     one: np.float32
     work: float  # the mean number of multiply-adds in a row of the matrix times itself
+    order: np.ndarray
+    linear: bool  # whether every row marks its lines; there are then no vectors
 
 
 def _one(wide: bool) -> np.float32:
@@ -60,22 +73,27 @@ class Sweep(NamedTuple):
     places: np.ndarray  # for each entry of those rows, how far its list has been read
     sums: np.ndarray  # of one row; whoever reads a sum puts its zero back
     scores: np.ndarray  # room for one band
+    marks: np.ndarray  # a byte for each line of sums
+    lines: np.ndarray  # room for where the marked ones start
 
 
 def new_sweep(left: Csr, right: Postings) -> Sweep:
     sums = aligned_zeros(right.vectors.shape[1:], np.int64 if right.one == _one(wide=True) else np.int32)
-    return Sweep(right.starts[left.indices], sums, aligned_empty((right.band,)))
+    marks = np.zeros(len(sums) // LINE + LANES, np.uint8)
+    places = right.starts[left.indices]
+    return Sweep(places, sums, aligned_empty((right.band,)), marks, np.empty(len(marks), np.int64))
 
 
-def postings(right: Csr, wide: bool, linear: bool = False) -> Postings:
+def postings(right: Csr, wide: bool, order: np.ndarray | None = None) -> Postings:
     rows, width = raw_csr(right), len(right)
     counts = np.zeros(right.width, np.int32)
     count_features(rows.indices, counts)
     work = float(np.square(counts, dtype=np.float64).sum()) / max(width, 1)
 
     padded = width + -width % LANES
-    band = _band(padded, work * width / max(len(right.data), 1))
-    common = np.flatnonzero(counts > DENSE_SHARE * padded)
+    linear, order = order is not None, np.arange(width, dtype=np.int32) if order is None else order
+    band = max(padded, LANES) if linear else _band(padded, work * width / max(len(right.data), 1))
+    common = np.flatnonzero(counts > (padded if linear else DENSE_SHARE * padded))
     slots = np.full(right.width, -1, np.int32)
     slots[common] = np.arange(len(common))
     vectors = aligned_zeros((len(common), padded))
@@ -86,7 +104,9 @@ def postings(right: Csr, wide: bool, linear: bool = False) -> Postings:
     columns = np.empty(starts[-1], np.uint16 if width <= 1 << 16 else np.uint32)
     weights = np.empty(starts[-1], np.float32)
     layout = width, band, math.ceil(width / band)
-    result = Postings(starts.view(np.uint64), columns, weights, slots, vectors, *layout, _one(wide), work)
+    result = Postings(
+        starts.view(np.uint64), columns, weights, slots, vectors, *layout, _one(wide), work, frozen(order), linear
+    )
     _fill_postings(rows, result, result.starts.copy())
     return result
 
@@ -99,19 +119,20 @@ def _band(width: int, list_length: float) -> int:
 
 @kernel
 def _fill_postings(rows: RawCsr, out: Postings, places: np.ndarray) -> None:
-    for row in range(out.width):
+    for column in range(out.width):
+        row = out.order[column]
         for entry in range(rows.indptr[row], rows.indptr[row + 1]):
             feature = rows.indices[entry]
             if out.slots[feature] >= 0:
-                out.vectors[out.slots[feature], row] = rows.data[entry]
+                out.vectors[out.slots[feature], column] = rows.data[entry]
             else:
                 place = places[feature]
-                out.columns[place], out.weights[place] = row, rows.data[entry]
+                out.columns[place], out.weights[place] = column, rows.data[entry]
                 places[feature] = place + np.uint64(1)
 
 
-@kernel
-def accumulate(left: RawCsr, row: int, right: Postings, first: int, stop: int, sweep: Sweep) -> None:
+@helper
+def _accumulate(left: RawCsr, row: int, right: Postings, first: int, stop: int, sweep: Sweep, marks: Any) -> None:
     """Adds a row's products to `sums[first:stop]`. Vectors also spoil the sums from there to the next whole `LANES`."""
     columns, weights, places, sums = right.columns, right.weights, sweep.places, sweep.sums
     one, last = np.uint64(1), np.uint64(RUN - 1)
@@ -131,12 +152,47 @@ def accumulate(left: RawCsr, row: int, right: Postings, first: int, stop: int, s
             continue
         place, end = places[entry], right.starts[feature + one]
         while place + last < end and columns[place + last] < stop:  # one test for a run of postings
-            scatter_rounded_products(sums, columns, weights, place, weight)
+            scatter_rounded_products(sums, columns, weights, place, weight, marks)
             place += np.uint64(RUN)
         while place < end and columns[place] < stop:
             sums[columns[place]] += rounded(weight * weights[place])
+            if marks is not None:
+                marks[columns[place] >> LINE_BITS] = 1
             place += one
         places[entry] = place
+
+
+@helper
+def touches_few(left: RawCsr, row: int, right: Postings) -> bool:
+    if right.linear:
+        return True
+    visits = 0
+    for entry in range(left.indptr[row], left.indptr[row + 1]):
+        feature = left.indices[entry]
+        visits += right.starts[feature + 1] - right.starts[feature]
+        if right.slots[feature] >= 0 or visits * _SCAN_PER_VISIT > right.width:
+            return False
+    return True
+
+
+@kernel
+def touch_lines(left: RawCsr, row: int, right: Postings, stop: int, sweep: Sweep) -> int:
+    """Adds up a row that `touches_few`, as far as `stop`. Lists its lines, in order, and gives their number."""
+    _accumulate(left, row, right, 0, stop, sweep, sweep.marks)
+    count = 0
+    for first in range(0, (stop + LINE - 1) // LINE, LANES):
+        mask = take_marks(sweep.marks, first)
+        while mask:
+            sweep.lines[count] = (first + first_lane(mask)) * LINE
+            count += 1
+            mask &= mask - 1
+    return count
+
+
+@helper
+def clear_line(sums: np.ndarray, start: int) -> None:
+    for place in range(LINE):
+        sums[np.uint64(start + place)] = 0
 
 
 @helper
@@ -150,7 +206,7 @@ def score_of(total: int, one: np.float32) -> np.float32:
 def score_band(left: RawCsr, row: int, right: Postings, first: int, sweep: Sweep, scores: np.ndarray) -> None:
     """Fills `scores` with a row of the product, from column `first` on."""
     count, sums = len(scores), sweep.sums[first:]
-    accumulate(left, row, right, first, first + count, sweep)
+    _accumulate(left, row, right, first, first + count, sweep, None)
     for column in range(count):
         scores[column] = score_of(sums[column], right.one)
         sums[column] = 0
@@ -161,6 +217,9 @@ def score_band(left: RawCsr, row: int, right: Postings, first: int, sweep: Sweep
 def sparse_tile(left: Csr, right: Postings) -> np.ndarray:
     tile = aligned_empty((len(left), right.width))
     _sparse_tile(raw_csr(left), right, new_sweep(left, right), tile)
+    if right.linear:
+        for row in tile:
+            row[right.order] = row.copy()
     return tile
 
 
@@ -177,36 +236,49 @@ class _Pairs(NamedTuple):
     scores: np.ndarray
 
 
-def sparse_pairs(left: Csr, right: Postings, least: float, most: int) -> Csr | None:
+def sparse_pairs(left: Csr, right: Postings, least: float, most: int, first_row: int = -1) -> Csr | None:
     rows, sweep, room = raw_csr(left), new_sweep(left, right), right.band + _PAIRS_PER_PIECE
     piece = _Pairs(np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room, np.float32))
     pieces, done = [[part[:0] for part in piece]], 0
     while done < len(left) * right.bands:
-        done, count = _some_pairs(rows, right, done, np.float32(least), sweep, piece)
+        done, count = _some_pairs(rows, right, first_row, done, np.float32(least), sweep, piece)
         if (most := most - count) < 0:
             return None
         pieces.append([part[:count].copy() for part in piece])
     found = _Pairs(*map(np.concatenate, zip(*pieces, strict=True)))
     pieces.clear()
-    by_row = np.argsort(found.rows, kind="stable") if right.bands > 1 else slice(None)
+    keys = found.rows.astype(np.int64) << 32 | found.columns if right.linear else found.rows
+    by_row = np.argsort(keys, kind="stable") if right.linear or right.bands > 1 else slice(None)
     indptr = np.searchsorted(found.rows[by_row], np.arange(len(left) + 1, dtype=np.int32))
     return Csr(indptr, found.columns[by_row], found.scores[by_row], right.width)
 
 
 @kernel
-def _some_pairs(left: RawCsr, right: Postings, done: int, least: float, sweep: Sweep, out: _Pairs) -> tuple[int, int]:
+def _some_pairs(
+    left: RawCsr, right: Postings, first_row: int, done: int, least: float, sweep: Sweep, out: _Pairs
+) -> tuple[int, int]:
     """Goes on while another row would fit. Gives `done`, which counts the rows of each band in turn, and the pairs."""
     height, count = len(left.indptr) - 1, np.int64(0)
     for step in range(done, height * right.bands):
         if count + right.band > len(out.scores):
             return step, int(count)
         first, row, before = step // height * right.band, step % height, count
-        scores = sweep.scores[: right.width - first]
-        score_band(left, row, right, first, sweep, scores)
-        count = append_kept(scores, least, out.columns, out.scores, count)
+        stop = right.width if first_row < 0 else first_row + row + 1
+        if right.linear:
+            for start in sweep.lines[: touch_lines(left, row, right, stop, sweep)]:
+                mask = line_reaching(sweep.sums, start, np.float32(1) / right.one, least)
+                while mask:
+                    column = start + first_lane(mask)
+                    out.columns[count], out.scores[count] = column, score_of(sweep.sums[column], right.one)
+                    count += out.scores[count] >= least
+                    mask &= mask - 1
+                clear_line(sweep.sums, start)
+        elif first < stop:
+            scores = sweep.scores[: stop - first]
+            score_band(left, row, right, first, sweep, scores)
+            count = append_kept(scores, least, out.columns, out.scores, count)
         for pair in range(before, count):
-            out.rows[pair] = row
-            out.columns[pair] += first
+            out.rows[pair], out.columns[pair] = row, right.order[first + out.columns[pair]]
     return height * right.bands, int(count)
 
 
@@ -234,6 +306,11 @@ def _sparse_scores(
         for entry in range(left.indptr[row], left.indptr[row + 1]):
             weights[left.indices[entry]] = left.data[entry] * one
         while pair < len(rows) and rows[pair] == row:
+            prefetch(right.indptr, columns[min(pair + 3 * _AHEAD, len(rows) - 1)])
+            coming = columns[min(pair + _AHEAD, len(rows) - 1)]
+            for entry in range(np.int64(right.indptr[coming]), np.int64(right.indptr[coming + 1]), CACHE_LINE // 4):
+                prefetch(right.indices, entry)
+                prefetch(right.data, entry)
             total = 0
             for entry in range(right.indptr[columns[pair]], right.indptr[columns[pair] + 1]):
                 total += rounded(weights[right.indices[entry]] * right.data[entry])

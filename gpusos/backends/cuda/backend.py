@@ -23,7 +23,7 @@ class _Nesting(threading.local):
 
 class CudaBackend:
     xp: ModuleType = cp
-    workers = 1
+    workers, mirrors = 1, False
 
     def __init__(self, index: int) -> None:
         properties = cp.cuda.runtime.getDeviceProperties(index)
@@ -41,6 +41,7 @@ class CudaBackend:
             banded=5.5e-4 * slower,
             gemm=(8e-6 if is_strong else 3.7e-5 / 2) * slower,
             scan=3e-3 * slower,
+            visit=5e-2 * slower,  # not measured: a hash table, filled in a few passes
             mirror=3e-4 * slower,
             panel=1024,
             tile_bytes=int((2 << 30) / slower),
@@ -83,8 +84,8 @@ class CudaBackend:
             yield result
             del result  # or two tiles would be held while the next is made
 
-    def postings(self, right: Csr, wide: bool, linear: bool = False) -> sparse.Postings:
-        return sparse.Postings(right, bool(wide), self._card)
+    def postings(self, right: Csr, wide: bool, order: Array | None = None) -> sparse.Postings:
+        return sparse.Postings(right, bool(wide), self._card, linear=order is not None)
 
     def product(self, left: Array, right: Array, fast: bool) -> Array:
         method = gemm.choose_precision(len(left), len(right), left.shape[1], fast, self._capability)

@@ -40,12 +40,14 @@ class KeySelection:
 
     def offer_product(self, left: Csr, right: Postings, first_row: int, mirror: bool) -> None:
         """Computes whole rows even with `mirror`, because each row's keys belong to one block."""
-        if self._threads:
-            keys = self._keys[first_row:]
-            right.launch("offer_product", len(left), left, keys, np.int32(self._k), least_threads=self._threads)
-            return
-        for rows in slabs(len(left), 4 * len(right.matrix)):
-            self._offer_tile(sparse_tile(left[rows], right), first_row + rows.start, 0, clip=False, positive=True)
+        best = self._keys[first_row:], np.int32(self._k)
+        if self._threads and right.linear:
+            right.launch_linear("offer_linear", left, *best, least_threads=self._threads)
+        elif self._threads:
+            right.launch("offer_product", len(left), left, *best, least_threads=self._threads)
+        else:
+            for rows in slabs(len(left), 4 * len(right.matrix)):
+                self._offer_tile(sparse_tile(left[rows], right), first_row + rows.start, 0, clip=False, positive=True)
 
     def offer_sums(self, own: Top, share: float, picks: Top, rows: Top, rest: float, width: int) -> None:
         """Offers what `Backend.best_of_sums` adds up."""

@@ -40,4 +40,5 @@ SELECT = {threads: Program("select.cu", threads) for threads in BLOCK_SIZES}
 PRODUCTS = {
     (threads, wide): Program("products.cu", threads, wide) for threads in BLOCK_SIZES[1:] for wide in (False, True)
 }
-PROGRAMS = (CSR, RADIX, SUMS, TILES, TOP, *SELECT.values(), *PRODUCTS.values())
+LINEAR = {variant: program._replace(file="linear.cu") for variant, program in PRODUCTS.items()}
+PROGRAMS = (CSR, RADIX, SUMS, TILES, TOP, *SELECT.values(), *PRODUCTS.values(), *LINEAR.values())

@@ -5,13 +5,11 @@ import numpy as np
 
 from gpusos.backends.cuda import launch
 from gpusos.backends.cuda.launch import WARP, Card, ceil_div, per_block, per_thread, per_warp
-from gpusos.backends.cuda.sources import BLOCK_SIZES, CSR, PRODUCTS
+from gpusos.backends.cuda.sources import BLOCK_SIZES, CSR, LINEAR, PRODUCTS
 from gpusos.backends.protocol import Array, Csr, Statistics
 from gpusos.base.buffers import offsets_of
-from gpusos.base.errors import InputError, Parameter
 
 MANY_ROWS = 400_000  # from here on, blocks and bands of twice the size were faster on an H100
-MOST_LISTS = 2**31 - 1  # bands × features: the most that CuPy's cumsum takes
 STRIP = 4 * WARP  # columns that one warp of `sparse_times_dense` computes
 PAIR_BYTES = 16
 
@@ -35,35 +33,52 @@ def block_shape(card: Card, rows: int, sum_bytes: int) -> tuple[int, int]:
 
 
 class Postings:
-    """A matrix by feature, with its rows cut into bands whose sums fit a block's shared memory."""
+    """A matrix by feature, with its rows cut into bands whose sums fit a block's shared memory.
 
-    def __init__(self, matrix: Csr, wide: bool, card: Card) -> None:
-        self.matrix, self.wide = matrix, wide
+    Only a common feature has a list for each band, so lists are fewer than features and entries together. `linear`
+    products add up in a hash table instead, and read each feature's postings whole.
+    """
+
+    def __init__(self, matrix: Csr, wide: bool, card: Card, linear: bool = False) -> None:
+        self.matrix, self.wide, self.linear = matrix, wide, linear
         rows, sum_bytes = len(matrix), 8 if wide else 4
         self.threads, longest = block_shape(card, max(rows, 1), sum_bytes)
         self.bands = ceil_div(rows, longest)
         self.band = ceil_div(rows, self.bands) if rows else 1
         self.shared_bytes = 16 * ceil_div(self.band * sum_bytes, 16)
 
-        if self.bands * matrix.width >= MOST_LISTS:
-            raise InputError(
-                f"{rows:,} documents with {matrix.width:,} features are too many for this GPU; "
-                f"it takes {MOST_LISTS // matrix.width * longest:,}. Use fewer features, or ",
-                Parameter("device", "cpu"),
-            )
-        layout = rows, np.int32(matrix.width), np.int32(self.band)
-        counts = cp.zeros(1 + self.bands * matrix.width, np.int32)
-        per_warp(CSR, "count_postings", rows, matrix.indptr, matrix.indices, *layout, counts[1:])
+        self.lists = cp.arange(matrix.width + 1, dtype=np.int32)  # the first of each feature
+        counts = self._counts(matrix.width)
+        if self.bands > 1 and not linear:
+            more = (counts > max(WARP, 2 * self.bands)) * np.int32(self.bands - 1)
+            self.lists += cp.cumsum(more, dtype=np.int64).astype(np.int32)
+            counts = self._counts(int(self.lists[-1]))
         self.starts = cp.cumsum(counts, dtype=np.int64)
         self.entries = cp.empty((len(matrix.data), 2), np.int32)
+        layout = rows, self.lists, np.int32(self.band)
         per_warp(CSR, "fill_postings", rows, *_arrays(matrix), *layout, self.starts, counts[1:], self.entries)
+
+    def _counts(self, lists: int) -> Array:
+        """The length of each list, after a zero."""
+        matrix, counts = self.matrix, cp.zeros(1 + lists, np.int32)
+        layout = len(matrix), self.lists, np.int32(self.band)
+        per_warp(CSR, "count_postings", len(matrix), matrix.indptr, matrix.indices, *layout, counts[1:])
+        return counts
 
     def launch(self, name: str, blocks: int, left: Csr, *rest: object, least_threads: int = 0) -> None:
         """Runs a kernel of products.cu on `left` and these postings."""
         program = PRODUCTS[max(self.threads, least_threads), self.wide]
-        layout = np.int32(self.matrix.width), np.int32(len(self.matrix)), np.int32(self.band)
+        layout = self.lists, np.int32(len(self.matrix)), np.int32(self.band)
         arguments = *_arrays(left), self.starts, self.entries, *layout, *rest
         per_block(program, name, blocks, *arguments, shared_bytes=self.shared_bytes)
+
+    def launch_linear(self, name: str, left: Csr, *rest: object, least_threads: int = 0) -> None:
+        """Runs a kernel of linear.cu, with a block for each row of `left`."""
+        program, shared_bytes = LINEAR[max(self.threads, least_threads), self.wide], max(self.shared_bytes, 1024)
+        slots = np.int32(shared_bytes // (16 if self.wide else 8))
+        per_block(
+            program, name, len(left), *_arrays(left), self.starts, self.entries, slots, *rest, shared_bytes=shared_bytes
+        )
 
 
 def statistics(matrix: Csr, count: bool) -> Statistics:
@@ -115,22 +130,26 @@ def sparse_tile(left: Csr, right: Postings) -> Array:
     return tile
 
 
-def sparse_pairs(left: Csr, right: Postings, least: float, most: int) -> Csr | None:
+def sparse_pairs(left: Csr, right: Postings, least: float, most: int, first_row: int = -1) -> Csr | None:
     """Where the pairs outgrow the scratch space, the product is made again with room for just that many."""
     rows, width = len(left), len(right.matrix)
     room = min(most, rows * width, launch.SCRATCH_BYTES // PAIR_BYTES)
     while True:
         counts, pairs = cp.zeros(rows + 1, np.uint64), cp.empty((room, 4), np.int32)
-        right.launch("product_pairs", rows * right.bands, left, np.int32(rows), np.float32(least), counts, pairs, room)
+        out = np.int32(rows), np.float32(least), counts, pairs, room
+        if right.linear:
+            right.launch_linear("linear_pairs", left, *out)
+        else:
+            right.launch("product_pairs", rows * right.bands, left, *out)
         lengths = counts.get().view(np.int64)  # waits for the GPU
         if (found := int(lengths[-1])) > most:
             return None
         if found <= room:
             break
         room = found
-    out = _empty(offsets_of(lengths[:-1]), width)
-    per_thread(CSR, "place_pairs", found, pairs, found, *_arrays(out))
-    return _sorted_in_place(out)
+    placed = _empty(offsets_of(lengths[:-1]), width)
+    per_thread(CSR, "place_pairs", found, pairs, found, *_arrays(placed))
+    return _sorted_in_place(placed)
 
 
 def sparse_scores(left: Csr, right: Csr, rows: Array, columns: Array, wide: bool) -> Array:

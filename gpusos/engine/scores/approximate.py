@@ -119,7 +119,7 @@ class PrunedPostings:
 
     def __init__(self, exact: SparseScores, pruned: Csr) -> None:
         self.space, self.right = exact.space, exact.right
-        self.postings = exact.backend.postings(pruned, False, True)
+        self.postings = exact.backend.postings(pruned, False, np.arange(len(pruned), dtype=np.int32))
 
     @classmethod
     def ever_longer(cls, exact: SparseScores) -> Iterator["PrunedPostings"]:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from functools import cache
 from itertools import chain, count
-from threading import Lock
+from threading import RLock
 
 import numpy as np
 import scipy.sparse as sp
@@ -12,6 +12,7 @@ import scipy.sparse as sp
 from gpusos.backends.protocol import Array, Backend, Csr, Postings, Statistics, Top
 from gpusos.base.host import Result, slices
 from gpusos.engine import sparse, workspace
+from gpusos.engine.locality import neighbors_together
 from gpusos.engine.scores.matrix import (
     NO_LIMIT,
     Matrix,
@@ -46,7 +47,19 @@ class InvertedIndex:
 
     def __init__(self, space: Workspace, vectors: Csr, counts: Statistics, wide: bool) -> None:
         self.space, self.vectors, self.counts, self.wide = space, vectors, counts, wide
-        self._passes, self._lock, self._all = count(), Lock(), None
+        self._passes, self._lock, self._all = count(), RLock(), None
+        self.linear = workspace.is_linear(space.backend.rates, len(vectors), counts.products)
+        self._order: np.ndarray | None = None
+
+    def order(self) -> np.ndarray | None:
+        """Of the rows in a linear product. Rows whose features do not ascend are profiles, in the order of rank."""
+        with self._lock:
+            if self.linear and self._order is None:
+                rows, is_ranked = self.vectors, not self.counts.ascending
+                self._order = (
+                    neighbors_together(self.space.backend, rows) if is_ranked else np.arange(len(rows), dtype=np.int32)
+                )
+            return self._order
 
     def postings_for(self, left: StoredScores) -> Callable[[], Postings]:
         """They are made on first use, by one thread."""
@@ -57,7 +70,7 @@ class InvertedIndex:
                 is_brief = len(left) <= FEW_ROWS and len(self.vectors.data) >= MANY_ENTRIES
                 if is_brief and next(self._passes) < PASSES:
                     return self.space.backend.postings(self._only(left.part(slice(None)).indices), self.wide)
-                self._all = self.space.backend.postings(self.vectors, self.wide)
+                self._all = self.space.backend.postings(self.vectors, self.wide, self.order())
             return self._all
 
         def postings() -> Postings:
@@ -107,7 +120,9 @@ class SparseScores(ScoreMatrix):
         """Long rows take more room than their scores do, and no tile may take long."""
         left = self.left.matrix
         row_bytes = BYTES_PER_LEFT_ENTRY * (len(left.data) // max(len(left), 1) + 1)
-        brief = int(LONGEST_TILE / (self.shape[1] * (self.time_per_score + self.backend.rates.scan))) + 1
+        rates = self.backend.rates
+        reading = self.time_per_score * rates.visit / rates.sparse if self.right.linear else rates.scan
+        brief = int(LONGEST_TILE / (1 + self.shape[1] * (self.time_per_score + reading))) + 1
         return slices(len(self), min(height, brief, self.space.tile_rows(len(self), row_bytes, height)))
 
     def tile(self, rows: slice) -> Array:
@@ -138,13 +153,17 @@ class SparseScores(ScoreMatrix):
 
         pays = backend.rates.mirror * k < self.time_per_score
         if self.whole and pays and workspace.selection_fits(self.space.tile_memory, len(self), k):
-            selection = backend.selection(len(self), k)
+            selection, left, postings = backend.selection(len(self), k), self._in_order(), self.postings
             self.space.run(
-                lambda rows: selection.offer_product(self.left.part(rows), self.postings(), rows.start, True),
-                tiles,
-                stage,
+                lambda rows: selection.offer_product(left.part(rows), postings(), rows.start, True), tiles, stage
             )
-            return self._top_of(selection.finish(), complete)
+            found = selection.finish()
+            if left.index is None:
+                return self._top_of(found, complete)
+            places = backend.put(np.argsort(left.index))
+            return self.space.map(
+                lambda at: complete(at, Top(*(part[places[at]] for part in found))), self.top_tiles(k)
+            )
 
         def work(rows: slice) -> Result:
             selection = backend.selection(rows.stop - rows.start, k)
@@ -153,24 +172,36 @@ class SparseScores(ScoreMatrix):
 
         return self.space.map(work, tiles, stage)
 
+    def _in_order(self) -> StoredScores:
+        """The whole collection's rows, in the order of the postings."""
+        return StoredScores(self.space, self.left.matrix, self.right.order())
+
     def pairs(self, least: float, stage: str, limit: PairLimit = NO_LIMIT) -> sp.csr_array:
         """Few scores are pairs as a rule, so a tile's budget is for those found. A tile that has more is split."""
         backend, width = self.backend, self.shape[1]
         most = max(width, self.space.tile_bytes // BYTES_PER_CANDIDATE)
 
-        def of(left: Csr) -> Iterator[sp.csr_array]:
+        triangle = self.whole and backend.mirrors and self.right.linear and not self.right.counts.ascending
+        rows = self._in_order() if triangle else self.left
+
+        def of(left: Csr, start: int) -> Iterator[sp.csr_array]:
             found = pairs_by_prefix(left, self.right, self.postings(), least, most)
             if found is None:
-                found = backend.sparse_pairs(left, self.postings(), least, most)
+                found = backend.sparse_pairs(left, self.postings(), least, most, start if triangle else -1)
             if found is not None:
+                limit.spend(len(found.data) * triangle)
                 yield limit.to_host(backend, found)
                 return
-            for rows in slices(len(left), max(most // width, len(left) // 8)):
-                yield from of(left[rows])
+            for some in slices(len(left), max(most // width, len(left) // 8)):
+                yield from of(left[some], start + some.start)
 
         tall = min(max(PAIR_ROWS, self.top_tiles(1)[0].stop), math.ceil(len(self) / backend.workers))
-        parts = self.space.map(lambda rows: list(of(self.left.part(rows))), self._tiles_up_to(tall), stage)
-        return collect_pairs(chain.from_iterable(parts))
+        parts = self.space.map(lambda at: list(of(rows.part(at), at.start)), self._tiles_up_to(tall), stage)
+        found = collect_pairs(chain.from_iterable(parts), copies=5 if triangle else 2)
+        if not triangle:
+            return found
+        found = found[np.argsort(rows.held_at(np.arange(len(rows))))]
+        return found.maximum(found.T)
 
 
 def needs_wide_sums(space: Workspace, vectors: Csr, frequencies: Array, has_copies: bool, coarse: bool) -> bool:
