@@ -9,6 +9,7 @@ order is one step, third order is two, and nothing N×N exists unless it pays.
 Read in this order; each file imports only those above it.
 
     sparse, dense   small operations on the two kinds of matrix
+    locality        an order of the rows that keeps neighbours together
     workspace       a backend and a memory budget; the choice of routes and tile sizes
     scores/         the score matrix and its kinds
     transfer        users' arrays, copied to the device as unit vectors

@@ -19,6 +19,7 @@ BYTES_PER_ENTRY = 16  # a sparse entry and its posting
 WELL_FILLED = 0.05
 FEWEST_SHARED_ROWS = 256  # smaller tiles cost more to hand to a thread than they save
 FEWEST_LINEAR_ROWS = 2**15  # the sums of fewer stay in the nearest caches
+SCATTERED = 12  # how much more a visit costs where rows that are alike do not stand together
 SMALLEST_TILES = 2**16  # bytes; an allocation that fails even then is not a tile's
 
 
@@ -91,9 +92,10 @@ def product_options(rates: Rates, rows: int, width: int, entries: int, products:
     }
 
 
-def is_linear(rates: Rates, rows: int, products: float) -> bool:
+def is_linear(rates: Rates, rows: int, products: float, ordered: bool) -> bool:
     """Whether a sparse product should visit only the columns that a row touches, and not scan them all."""
-    return rows >= FEWEST_LINEAR_ROWS and rates.visit * products / rows < rates.scan * rows
+    visits = products / rows * (1 if ordered else SCATTERED)
+    return rows >= FEWEST_LINEAR_ROWS and rates.visit * visits < rates.scan * rows
 
 
 def factored_time(rates: Rates, rows: int, entries: int) -> float:

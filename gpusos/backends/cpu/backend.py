@@ -23,7 +23,7 @@ class CpuBackend:
     mirrors = True
     # Mirroring costs the planner nothing, as `offer_product` declines it where it does not pay.
     rates = Rates(
-        sparse=0.3, spmm=0.04, banded=0.02, gemm=0.01, scan=0.4, visit=0.4, mirror=0.0, panel=LANES, tile_bytes=8 << 20
+        sparse=0.3, spmm=0.04, banded=0.02, gemm=0.01, scan=0.4, visit=0.25, mirror=0.0, panel=LANES, tile_bytes=8 << 20
     )
 
     def __init__(self, threads: int | None = None) -> None:

@@ -47,7 +47,7 @@ class Postings:
         self.band = ceil_div(rows, self.bands) if rows else 1
         self.shared_bytes = 16 * ceil_div(self.band * sum_bytes, 16)
 
-        self.lists = cp.arange(matrix.width + 1, dtype=np.int32)  # the first of each feature
+        self.lists = cp.asarray(np.arange(matrix.width + 1, dtype=np.int32))  # the first of each feature
         counts = self._counts(matrix.width)
         if self.bands > 1 and not linear:
             more = (counts > max(WARP, 2 * self.bands)) * np.int32(self.bands - 1)

@@ -48,7 +48,7 @@ class InvertedIndex:
     def __init__(self, space: Workspace, vectors: Csr, counts: Statistics, wide: bool) -> None:
         self.space, self.vectors, self.counts, self.wide = space, vectors, counts, wide
         self._passes, self._lock, self._all = count(), RLock(), None
-        self.linear = workspace.is_linear(space.backend.rates, len(vectors), counts.products)
+        self.linear = workspace.is_linear(space.backend.rates, len(vectors), counts.products, not counts.ascending)
         self._order: np.ndarray | None = None
 
     def order(self) -> np.ndarray | None:
