@@ -21,7 +21,6 @@ MODELS = {
     "panel": (words, {"order": 1, "profile": "full", "_route": "factored"}),
     "pearson": (words, {"profile": "pearson", "_route": "factored"}),
     "dense full": (embeddings, {"profile": "full", "_route": "factored"}),
-    "tiny budget": (words, {"memory": TINY}),
 }
 
 
@@ -110,6 +109,13 @@ def test_precomputed_scores_are_filtered_at_either_order(device, layout):
     model = Similarity(precomputed=True, device=device).fit(scores)
     for case in cases(N):
         check(model, case, np.arange(N), sparse.csr_array(scores).toarray(), 0, order=1)
+
+
+def test_lists_that_the_budget_cannot_hold_come_in_chunks(device, way):
+    small, large = (Similarity(1, memory=memory, device=device).fit(words(N)) for memory in (TINY, None))
+    asked = {"k": 40, "different": np.arange(N) % 7}
+    found = np.concatenate([batch.indices for batch in small.iter_neighbors(**asked)])
+    np.testing.assert_array_equal(found, large.neighbors(**asked).indices)
 
 
 def test_an_approximate_model_filters_exactly(device, way):
