@@ -190,20 +190,21 @@ class _Sample:
         for at in (at for at, unit in enumerate(self.folded) if unit in places):
             places[self.folded[at]].append(at)
 
-        found = []
-        for word, units in wanted.items():
-            starts = [at for at in places[units[0]] if self._reads(at, units)] if units else []
-            if not starts:
-                found.append(_Phrase(merits[word], word, [word]))
-                continue
-            uses, length = self._grown(starts, len(units))
+        uses_of = {
+            word: [at for at in places[units[0]] if self._reads(at, units)] if units else []
+            for word, units in wanted.items()
+        }
+        found = [_Phrase(merits[word], word, [word]) for word, starts in uses_of.items() if not starts]
+        for word in filter(uses_of.get, uses_of):
+            uses, length = self._grown(uses_of[word], len(wanted[word]))
             spelling = self._spelling(uses, length)
             words = [each for each in tokenize([spelling])[0].to_pylist() if each not in self.stop_words]
-            if len(bare := _PARTICLES.sub("", spelling)) > 1 or not bare:
-                spelling = bare
-            others = sum(merits.get(each, 0) for each in words if each != word)
-            found.append(_Phrase(merits[word] + others * len(uses) / len(starts), spelling, words))
-        return [phrase for phrase in found if phrase.spelling]
+            # A phrase has the merit of each of its words, as far as their uses are within it.
+            merit = sum(merits[each] * len(uses) / len(uses_of[each]) for each in words if uses_of.get(each))
+            bare = _PARTICLES.sub("", spelling)
+            if bare:
+                found.append(_Phrase(max(merit, merits[word]), bare if len(bare) > 1 else spelling, words))
+        return found
 
     def _reads(self, start: int, units: list[str]) -> bool:
         stop = start + len(units)

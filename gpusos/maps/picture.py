@@ -13,7 +13,7 @@ from scipy.spatial import KDTree
 
 from gpusos import __version__
 from gpusos.base import checks
-from gpusos.base.errors import InputError, InputWarning, Message, Parameter, counted
+from gpusos.base.errors import InputError, Message, Parameter, counted
 from gpusos.maps import shapes
 from gpusos.maps.atlas import UNCLUSTERED, Atlas, View
 from gpusos.maps.fonts import fonts_for
@@ -72,18 +72,17 @@ class _Arrangement(NamedTuple):
     rank: tuple[int, float]  # the least is best
 
 
-def write_picture(atlas: Atlas, path: Path, sheet: Sheet) -> None:
+def write_picture(atlas: Atlas, path: Path, sheet: Sheet) -> list[Message]:
+    """Returns a note for each thing that the picture could not show."""
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
-    view, kind = atlas.view, path.suffix.lower()
+    view, kind, notes = atlas.view, path.suffix.lower(), []
     phrases, title = _phrases(view), printable(atlas.name).strip()
     families, missing = fonts_for("".join([title, *map("".join, phrases)]))
     if missing and kind != ".svg":  # whose words are drawn by the program that opens it
-        _warn(
-            f"no installed font has characters such as {min(missing)!r}, so the picture has numbers for such names; "
-            "install one, such as a Noto font, or write .svg"
-        )
+        lack = f"no installed font has characters such as {min(missing)!r}, so the picture has numbers for such names"
+        notes.append(Message(f"{lack}; install one, such as a Noto font, or write .svg"))
         phrases = [own if missing.isdisjoint("".join(own)) else [f"cluster {at}"] for at, own in enumerate(phrases)]
         title = title if missing.isdisjoint(title) else "Map"
 
@@ -101,11 +100,9 @@ def write_picture(atlas: Atlas, path: Path, sheet: Sheet) -> None:
         _draw(axes, view, arrangement, names, letters)
         figure.savefig(path, dpi=sheet.dpi, metadata=_metadata(atlas, kind))
     if unnamed := len(view.cluster_names) - len(arrangement.places):
-        _warn(f"the picture has no room to name {counted(unnamed, 'cluster')}; try a larger ", Parameter("size"))
-
-
-def _warn(*parts: str | Parameter) -> None:
-    warnings.warn(InputWarning(Message(*parts)), stacklevel=2)
+        lack = f"the picture has no room to name {counted(unnamed, 'cluster')}"
+        notes.append(Message(f"{lack}; try a larger ", Parameter("size")))
+    return notes
 
 
 def _phrases(view: View) -> list[list[str]]:

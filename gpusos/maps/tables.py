@@ -48,7 +48,8 @@ def of_clusters(atlas: Atlas) -> pa.Table:
     view, rows = atlas.view, summaries(atlas, atlas.view)
 
     def line(position: int) -> str:
-        return f"{' '.join(atlas.titles[position].split())} [{atlas.ids[position]}]"
+        title, name = atlas.titles[position], atlas.ids[position]
+        return " ".join(title.split()) + f" [{name}]" * (name != title)
 
     def numbers(values: list[int]) -> pa.Array:
         return to_arrow(np.array(values, np.int64))

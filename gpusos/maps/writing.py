@@ -1,12 +1,13 @@
 """Maps to files, in the format that the extension names."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
 from gpusos.base import checks
-from gpusos.base.errors import InputError, InputTypeError, Parameter
+from gpusos.base.errors import InputError, InputTypeError, InputWarning, Message, Parameter
 from gpusos.bibliography.fields import inputs_of
 from gpusos.io.writing import TABLE_SUFFIXES, check_output, replacing, write_table
 from gpusos.maps import clusters, layouts, tables
@@ -126,22 +127,25 @@ class MapWriter:
             renamings=self.renamings,
         )
         atlas = replace(atlas, provenance=replace(atlas.provenance, command=command))
-        for file in self.files:
-            self._write(atlas, file, Crew.of(fitted(model)))
+        notes = [note for file in self.files for note in self._write(atlas, file, Crew.of(fitted(model)))]
         if self.table:
             write_table(tables.of_clusters(atlas), self.table)
+        for note in dict.fromkeys(notes):
+            warnings.warn(InputWarning(note), stacklevel=3)
         return atlas
 
-    def _write(self, atlas: Atlas, file: Path, crew: Crew) -> None:
+    def _write(self, atlas: Atlas, file: Path, crew: Crew) -> list[Message]:
         if (suffix := _suffix(file)) in TABLE_SUFFIXES:
-            return write_table(tables.of_documents(atlas), file)
+            write_table(tables.of_documents(atlas), file)
+            return []
         with replacing(file) as temporary:
+            if suffix in _PICTURES:
+                return write_picture(atlas, temporary, self.sheet)
             if suffix == _PAGE:
                 write_page(atlas, temporary, crew)
-            elif suffix in _PICTURES:
-                write_picture(atlas, temporary, self.sheet)
             else:
                 _NETWORKS[suffix](atlas, temporary)
+        return []
 
     def contents(self, atlas: Atlas, file: Path) -> str | None:
         """What a file tells of the documents, in words; None for a picture."""

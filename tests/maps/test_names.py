@@ -128,3 +128,11 @@ def test_bad_names_are_refused(model, content, cause):
     with pytest.raises(gpusos.UserError, match=cause):
         gpusos.write_map(model, "map.csv", cluster_names="names.csv")
     assert not Path("map.csv").exists()
+
+
+def test_a_chance_neighbour_does_not_join_a_word_without_spaces():
+    texts = [
+        f"{before}中央银行{after}"
+        for before, after in zip("新据各大其某本该美英日法", "和和和在是有将已对为说称", strict=True)
+    ]
+    assert name_of(texts) == "中央银行"

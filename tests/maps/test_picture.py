@@ -91,16 +91,22 @@ def test_a_bad_size_is_refused(size, dpi):
         Sheet.of(size, dpi)
 
 
-def test_a_script_takes_an_installed_font_or_gives_one_message(drawn, monkeypatch, recwarn):
+def test_a_script_takes_an_installed_font(drawn, monkeypatch):
     stix = str(Path(get_data_path(), "fonts/ttf/STIXGeneral.ttf"))  # it has this hiragana, which DejaVu lacks
     monkeypatch.setattr(font_manager, "findSystemFonts", lambda: [stix])
     view = replace(islands().view, cluster_names=["の", "中央银行"])
     axes = drawn(replace(islands(), views={"second order": view}, name=""))
     assert [text.get_text() for text in axes.texts] == ["の", "cluster 1"]
     assert "STIXGeneral" in axes.texts[0].get_fontfamily()
+
+
+def test_a_script_without_a_font_gives_one_message(monkeypatch, recwarn):
+    monkeypatch.setattr(font_manager, "findSystemFonts", list)
+    gpusos.write_map(gpusos.Similarity(device="cpu").fit(["中央银行", "银行利率"]), "m.png", "m.pdf", "m.svg")
     assert [str(warning.message)[:17] for warning in recwarn] == ["no installed font"]
+    assert "银行" in Path("m.svg").read_text(encoding="utf-8")
 
 
-def test_it_says_how_many_clusters_found_no_room(drawn):
-    with pytest.warns(UserWarning, match=r"no room to name \d+ clusters"):
-        drawn(touching(25), Sheet.of("30mm", 100))
+def test_it_says_how_many_clusters_found_no_room():
+    (note,) = write_picture(touching(25), Path("m.png"), Sheet.of("30mm", 100))
+    assert note.startswith("the picture has no room to name")
