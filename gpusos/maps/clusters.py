@@ -16,7 +16,8 @@ from gpusos.maps.links import Links, links_by_order, reach
 from gpusos.model import Model
 from gpusos.similarity import Similarity, fitted
 
-_VOTES = 1, 2  # of each document, in the graph of the model's order and in that of first order
+_EVENING = 0.7  # a power of the scores, or a few close neighbours would split a topic into its stories
+_VOTES = 1, 3  # of each document, in the graph of the model's order and in that of first order
 
 
 def cluster(model: Similarity, resolution: float = 1.0, *, seed: int = 0) -> np.ndarray:
@@ -78,7 +79,7 @@ def _links(graphs: list[Links]) -> sp.csr_array:
     """Symmetric float64 weights, to which each document gives the same votes, whatever its scores."""
 
     def shared_out(votes: int, graph: Links) -> sp.csr_array:
-        claims = np.sqrt(graph.scores)  # or a few close neighbours would take most, and split a topic into its stories
+        claims = graph.scores**_EVENING
         totals = claims.sum(axis=1, keepdims=True, dtype=np.float64)
         return graph.matrix(votes * claims / np.where(totals > 0, totals, 1))
 

@@ -32,6 +32,7 @@ _FEWEST_TEXTS = 3  # a phrase of fewer would be a quotation
 _LEAST_SHARE = 0.3  # of a word's uses, that are within the phrase
 _LEAST_SHARE_OF_ADDED = 0.25  # the same for a word that is added: "said" follows many names
 _LEAST_SHARE_UNSPACED = 0.6  # a word's characters nearly always come together
+_FOR_A_PHRASE = 1.25  # it says more than a word of the same merit: "interest rates", not "rate"
 _MOST_WORDS, _MOST_STOP_WORDS, _MOST_COLUMNS = 3, 2, 16  # in a phrase; a Chinese character is two columns wide
 _JOINERS = ("", " ", "-", "'", "’", "\u200c")
 _COMMONEST, _FUNCTION_SHARE, _FEWEST_FUNCTION_WORDS = 50, 0.2, 2  # function words are more of any running text
@@ -124,7 +125,7 @@ class _Phrase(NamedTuple):
 def _distinct(phrases: list[_Phrase]) -> list[str]:
     """By merit, but for those that repeat a word of an earlier one in any form."""
     chosen, used = [], set[str]()
-    for phrase in sorted(phrases, key=lambda phrase: -phrase.merit):
+    for phrase in sorted(phrases, key=lambda phrase: -phrase.merit * (_FOR_A_PHRASE if " " in phrase.spelling else 1)):
         if used.isdisjoint(stems := {_ENDING.sub("", word)[:_STEM] for word in phrase.words}):
             chosen.append(phrase.spelling)
             used |= stems
@@ -199,11 +200,12 @@ class _Sample:
             uses, length = self._grown(uses_of[word], len(wanted[word]))
             spelling = self._spelling(uses, length)
             words = [each for each in tokenize([spelling])[0].to_pylist() if each not in self.stop_words]
-            # A phrase has the merit of each of its words, as far as their uses are within it.
-            merit = sum(merits[each] * len(uses) / len(uses_of[each]) for each in words if uses_of.get(each))
+            # It gains the merit of its other words, as far as their uses are within it.
+            others = (each for each in words if each != word and uses_of.get(each))
+            merit = merits[word] + sum(merits[each] * len(uses) / len(uses_of[each]) for each in others)
             bare = _PARTICLES.sub("", spelling)
             if bare:
-                found.append(_Phrase(max(merit, merits[word]), bare if len(bare) > 1 else spelling, words))
+                found.append(_Phrase(merit, bare if len(bare) > 1 else spelling, words))
         return found
 
     def _reads(self, start: int, units: list[str]) -> bool:
@@ -249,7 +251,8 @@ class _Sample:
     def _is_brief(self, units: list[str]) -> bool:
         words = [unit for unit in units if unit not in self.unspaced and not self._is_filler(unit)]
         columns = sum(1 + (unicodedata.east_asian_width(unit) == "W") for unit in units if unit in self.unspaced)
-        return len(set(words)) == len(words) <= _MOST_WORDS and columns <= _MOST_COLUMNS
+        is_short = sum(unit not in self.unspaced for unit in units) <= _MOST_WORDS + 1 and columns <= _MOST_COLUMNS
+        return is_short and len(set(words)) == len(words) <= _MOST_WORDS
 
     def _spelling(self, starts: list[int], length: int) -> str:
         """The commonest. Capitals stay only if nearly all uses have them, and not because they open a sentence."""

@@ -104,7 +104,7 @@ def test_a_script_without_a_font_gives_one_message(monkeypatch, recwarn):
     monkeypatch.setattr(font_manager, "findSystemFonts", list)
     gpusos.write_map(gpusos.Similarity(device="cpu").fit(["中央银行", "银行利率"]), "m.png", "m.pdf", "m.svg")
     assert [str(warning.message)[:17] for warning in recwarn] == ["no installed font"]
-    assert "银行" in Path("m.svg").read_text(encoding="utf-8")
+    assert "利率" in Path("m.svg").read_text(encoding="utf-8")
 
 
 def test_it_says_how_many_clusters_found_no_room():
