@@ -24,6 +24,7 @@ from gpusos.collection import Collection
 from gpusos.engine import given_graph, sparse, transfer, updates
 from gpusos.engine.chunks import ChunkedScores, Runner
 from gpusos.engine.graph import Graph, GraphScores
+from gpusos.engine.profiles import Rule
 from gpusos.engine.scores.cosines import Cosines, Sums, held_once
 from gpusos.engine.scores.matrix import Matrix, ScoreMatrix, StoredScores, as_dense, as_sparse
 from gpusos.engine.state import ORDERS, Documents, Settings, State
@@ -180,15 +181,20 @@ class Model:
             vectors = held_once(space, transfer.narrowed(space, matrix, used))
             return Model(settings, replace(documents, features=used), vectors, sums, runner)
 
+        def merged(after: Cosines, rule: Rule) -> Graph | None:
+            """What a search finds depends on all the vectors, so an approximate graph is made anew."""
+            step = self._steps[0]
+            before = step.weighted or self._first
+            if step.graph is None or before is None or settings.approximate or not rule.keeps_graph:
+                return None
+            if not updates.scores_hold(before, after, to_the_bit=is_sparse, rows_moved=len(kept) < len(self)):
+                return None
+            return updates.updated_graph(step.graph, kept, after.scores, rule.places, ORDERS[0])
+
         space.regrow()
         model = space.retrying(first_order)
-        before, after, rule = self._first, model._first, settings.rule(len(model))
-        assert before is not None and after is not None
-        # Sparse vectors must keep their bits. What a search finds depends on all the vectors.
-        holds = not settings.approximate and (not is_sparse or updates.have_same_sums(before, after))
-        if (graph := self._graph) and self._steps and rule.keeps_graph and holds:
-            merged = partial(updates.updated_graph, graph, kept, after.scores, rule.places, ORDERS[0])
-            model._graph = space.retrying(merged)
+        if self._steps:
+            model._add_step(space.retrying(partial(model._next_step, merged)))
         return model._stepped_up()
 
     def state(self) -> State:
@@ -243,7 +249,7 @@ class Model:
             )
             _log.warning(Message(estimate, Parameter("approximate", True), " finds nearly all of them much sooner"))
 
-    def _next_step(self) -> Step:
+    def _next_step(self, known_graph: Callable[[Cosines, Rule], Graph | None] | None = None) -> Step:
         settings, order = self.settings, len(self._orders) + 1
         first, graph = (self._first, self._graph) if order == 2 else (None, None)
         below, weighted = self._orders[-1], None
@@ -251,6 +257,8 @@ class Model:
             weighted = WeightedCosines(first, weights)
             below, graph = self._shared_out(weighted.scores, 1, weighted), None
         rule, fast = settings.rule(len(self)), settings.is_fast(order)
+        if first and known_graph:
+            graph = known_graph(weighted or first, rule)
         step = fit_step(below, first, graph, rule, settings.seed, fast, ORDERS[order - 2])
         return replace(step, weighted=weighted, recall=(weighted or first).recall() if first else None)
 

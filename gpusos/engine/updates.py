@@ -9,6 +9,7 @@ from gpusos.engine.scores.cosines import Cosines
 from gpusos.engine.scores.matrix import Matrix, ScoreMatrix, StoredScores, as_dense, as_sparse, take_rows
 from gpusos.engine.scores.parts import part_of
 from gpusos.engine.scores.sparse import SparseScores
+from gpusos.engine.term_weights import WeightedCosines
 
 MOST_REDONE = 0.45  # of the rows: all of them cost as much as half, since they are one triangle
 
@@ -26,12 +27,16 @@ def updated_vectors(
     return matrix if new is None else sparse.stack(xp, [matrix, as_sparse(space, new)])
 
 
-def have_same_sums(old: Cosines, new: Cosines) -> bool:
-    """Whether a pair scores as it did, to the bit: the route and the width of the sums follow the collection."""
+def scores_hold(old: Cosines, new: Cosines, to_the_bit: bool, rows_moved: bool) -> bool:
+    """Whether a pair scores as it did. Term weights, the route and the width of the sums follow the collection."""
+    if isinstance(old, WeightedCosines) or isinstance(new, WeightedCosines):
+        earlier, later = old.vectors.matrix.data, new.vectors.matrix.data
+        if rows_moved or len(later) < len(earlier) or bool(abs(later[: len(earlier)] - earlier).max()):
+            return False
     before, after = old.product, new.product
-    if not isinstance(before, SparseScores) or not isinstance(after, SparseScores):
-        return False
-    return before.right.wide == after.right.wide
+    if isinstance(before, SparseScores) and isinstance(after, SparseScores):
+        return before.right.wide == after.right.wide or not to_the_bit
+    return not to_the_bit
 
 
 def updated_graph(old: Graph, kept: np.ndarray, scores: ScoreMatrix, places: int, stage: str) -> Graph | None:

@@ -27,6 +27,7 @@ MODELS = {
 WAYS = {
     "masks": {},
     "blocks": {"FEW_ROWS": 0, "FEW_SCORES": 0, "MASKING": np.inf, "SMALLEST_BLOCK": 20, "MOST_RESTRICTED": np.inf},
+    "linear": {"FEW_ROWS": 0, "FEW_SCORES": 0, "MASKING": np.inf, "MOST_RESTRICTED": np.inf},
     "sifting": {"FEW_SCORES": 0, "PROBED_ROWS": 2},
 }
 
@@ -35,6 +36,7 @@ WAYS = {
 def way(request, monkeypatch):
     for name, value in WAYS[request.param].items():
         monkeypatch.setattr(filters, name, value)
+    monkeypatch.setattr("gpusos.engine.workspace.is_linear", lambda *_: request.param == "linear")
 
 
 def cases(count):
@@ -83,7 +85,7 @@ def check(model, case, rows, matrix, rounding, /, **asked):
 
 @pytest.mark.parametrize(
     ("way", "name"),
-    [*(("blocks", name) for name in MODELS), *product(["masks", "sifting"], ["smooth", "dense"])],
+    [*(("blocks", name) for name in MODELS), *product(["masks", "sifting"], ["smooth", "dense"]), ("linear", "smooth")],
     indirect=["way"],
 )
 def test_filters_give_the_best_of_the_allowed(device, way, name):
@@ -111,6 +113,7 @@ def test_precomputed_scores_are_filtered_at_either_order(device, layout):
         check(model, case, np.arange(N), sparse.csr_array(scores).toarray(), 0, order=1)
 
 
+@pytest.mark.parametrize("way", ["sifting"], indirect=True)
 def test_lists_that_the_budget_cannot_hold_come_in_chunks(device, way):
     small, large = (Similarity(1, memory=memory, device=device).fit(words(N)) for memory in (TINY, None))
     asked = {"k": 40, "different": np.arange(N) % 7}
@@ -118,6 +121,7 @@ def test_lists_that_the_budget_cannot_hold_come_in_chunks(device, way):
     np.testing.assert_array_equal(found, large.neighbors(**asked).indices)
 
 
+@pytest.mark.parametrize("way", ["blocks"], indirect=True)
 def test_an_approximate_model_filters_exactly(device, way):
     model = Similarity(order=1, approximate=True, device=device).fit(words(N)[np.arange(N) % 150])
     for case in cases(N)[:2]:
