@@ -55,10 +55,10 @@ def _accuracies(folder: Path, name: str, is_embedded: bool) -> np.ndarray:
     vectors = minilm.embeddings(folder, name) if is_embedded else gpusos.Tfidf().fit_transform(documents.texts)
     truth = np.unique([*map(str, _classes(documents, name))], return_inverse=True)[1]
     model = gpusos.Similarity().fit(vectors)
-    nearest = gpusos.Similarity(1).fit(vectors).neighbors(NEIGHBORS).indices
-    links = sp.csr_matrix((np.ones(nearest.size), nearest.ravel(), np.arange(len(truth) + 1) * NEIGHBORS))
+    nearest = gpusos.Similarity(1).fit(vectors).neighbors(NEIGHBORS)
+    links = sp.csr_matrix((nearest.scores.ravel(), nearest.indices.ravel(), np.arange(len(truth) + 1) * NEIGHBORS))
     links.resize(len(truth), len(truth))
-    links = links.maximum(links.T)
+    links = (links + links.T).astype(float)
     if not is_embedded:
         vectors = sp.csr_matrix((vectors.data, vectors.indices, vectors.indptr), vectors.shape)  # 32-bit indices
     found = []
@@ -69,8 +69,8 @@ def _accuracies(folder: Path, name: str, is_embedded: bool) -> np.ndarray:
         known, rest = given >= 0, given < 0
         svm = LinearSVC(random_state=0).fit(vectors[known], truth[known]).predict(vectors)
         spread = [
-            LabelSpreading(lambda *_: links, alpha=alpha, max_iter=100).fit(given[:, None], given).transduction_
-            for alpha in (0.8, 0.9, 0.99)
+            LabelSpreading(lambda *_: links, alpha=alpha, max_iter=50).fit(given[:, None], given).transduction_
+            for alpha in (0.9, 0.99)
         ]
         ours = gpusos.classify(model, [None if number < 0 else number for number in given.tolist()])
         is_right = ours["label"].fill_null(-1).to_numpy() == truth

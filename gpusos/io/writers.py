@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from gpusos.base.errors import InputError
 from gpusos.io.strings import EMPTY, string_array, string_scalar
 
+WIDTH = b"gpusos.width"  # in a column's metadata: the characters at which a workbook wraps its cells
 _BATCH_ROWS, _BATCH_BYTES = 2**16, 2**25
 _FORMULA = r"^'*\s*[=+\-@]"  # reading takes one apostrophe off, so text that has one already gets another
 _NUMBER = r"^'([+\-](?:\d+[.,]?\d*|\.\d+)(?:[eE][+\-]?\d+)?%?)$"
@@ -101,7 +102,11 @@ def write_excel(tables: Iterable[pa.Table], stream: IO[bytes]) -> None:
     with TemporaryDirectory(prefix="gpusos-") as folder:
         packed = io.BytesIO()
         book = Workbook(packed, {"constant_memory": True, "nan_inf_to_errors": True, "tmpdir": folder})
-        _fill(book.add_worksheet(), chain([schema.names], (row.values() for batch in kept for row in _rows(batch))))
+        sheet, wrapped = book.add_worksheet(), book.add_format({"text_wrap": True, "valign": "top"})
+        for place, column in enumerate(schema):
+            if width := (column.metadata or {}).get(WIDTH):
+                sheet.set_column(place, place, int(width), wrapped)
+        _fill(sheet, chain([schema.names], (row.values() for batch in kept for row in _rows(batch))))
         try:
             book.close()
         except FileCreateError as error:

@@ -1,9 +1,10 @@
 """Kernel ridge regression on a weighted mean of the cosine and the second-order score.
 
-Both are products of unit rows that the model holds already, so no kernel matrix is made: conjugate gradients multiply
+Both are products of unit rows that the model holds already, so no kernel matrix is made: the solver only multiplies
 by the labelled rows and their transpose. The work is on the host, and linear in the number of labels.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import numpy as np
 from gpusos.base.host import slices
 from gpusos.model import Model
 
-TOLERANCE, MOST_STEPS = 0.01, 40  # of the residual; rankings settle long before it vanishes
+TOLERANCE, MOST_STEPS = 0.01, 24  # of the residual; rankings settle long before it vanishes
 TARGETS_AT_ONCE = 16
 
 
@@ -42,7 +43,8 @@ class Kernel:
             scores[:, columns] = product(theirs, weights)
 
         scores = np.empty((len(self.model) if asked is None else len(asked), targets.shape[1]), np.float32)
-        self.model.space.run(work, slices(targets.shape[1], TARGETS_AT_ONCE))
+        width = targets.shape[1]  # in equal parts, for the threads
+        self.model.space.run(work, slices(width, -(-width // -(-width // TARGETS_AT_ONCE))))
         return scores
 
     def mean_with(self, documents: Any) -> np.ndarray:
@@ -65,21 +67,25 @@ def _with_smooth_profiles(model: Model) -> Model | None:
     return model.with_settings(order=2, profile="smooth", keep="auto", diagonal="nearest", precision="high")
 
 
-def _solve(times: Any, wanted: np.ndarray, diagonal: np.ndarray) -> np.ndarray:
-    """Conjugate gradients for each column of `wanted`, preconditioned by the matrix's diagonal."""
+def _solve(times: Callable[[np.ndarray], np.ndarray], wanted: np.ndarray, diagonal: np.ndarray) -> np.ndarray:
+    """Conjugate residuals for each column of `wanted`, preconditioned by the matrix's diagonal.
+
+    Unlike those of conjugate gradients, its residuals shrink at every step, so it may be stopped early.
+    """
 
     def dot(one: np.ndarray, other: np.ndarray) -> np.ndarray:
         return np.einsum("ij,ij->j", one, other) + np.float32(1e-30)  # a column may be 0, or solved already
 
-    found, residual, step = np.zeros_like(wanted), wanted.copy(), wanted / diagonal
-    size = first = dot(residual, step)
+    found, residual = np.zeros_like(wanted), wanted / diagonal
+    step, change, size = np.zeros_like(wanted), np.zeros_like(wanted), np.float32(1)
+    enough = TOLERANCE**2 * dot(residual, residual) + 1e-30
     for _ in range(MOST_STEPS):
-        change = times(step)
-        length = size / dot(step, change)
+        image = times(residual)
+        size, before = dot(residual, image), size
+        step, change = residual + size / before * step, image + size / before * change
+        length = size / dot(change, change / diagonal)
         found += length * step
-        residual -= length * change
-        size, before = dot(residual, residual / diagonal), size
-        if (size <= TOLERANCE**2 * first + 1e-30).all():
+        residual -= length * change / diagonal
+        if (dot(residual, residual) <= enough).all():
             break
-        step = residual / diagonal + size / before * step
     return found

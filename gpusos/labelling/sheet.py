@@ -18,12 +18,14 @@ from gpusos.io.columns import as_strings, list_columns
 from gpusos.io.formats import read_records
 from gpusos.io.source import Source, plain_name
 from gpusos.io.strings import EMPTY
+from gpusos.io.writers import WIDTH
 from gpusos.io.writing import replacing, write_table
 from gpusos.labelling.decisions import Verdict, verdict_of
 
 FIELDS = ("title", "abstract", "authors", "year", "journal", "doi", "id")
 # `of` is the size of the collection when the row was ranked. `record` is a hash, which no spreadsheet reformats.
 OWN_COLUMNS = ("rank", *FIELDS, "score", "of", "record")
+_WIDTHS = {"rank": 6, "title": 40, "abstract": 110, "authors": 30, "year": 6, "journal": 24, "doi": 24, "record": 22}
 
 
 @dataclass(eq=False)
@@ -92,7 +94,9 @@ def table_of_rows(rows: list[SheetRow], column: str, others: list[str]) -> pa.Ta
     columns["score"] = _nullable(
         [own if re.fullmatch(r"-?[0-9]+\.?[0-9]*", own) else "" for own in scores], pa.float64()
     )
-    return pa.table(columns | {"of": numbers("of"), "record": pack(row.cells.get("record", "") for row in rows)})
+    columns |= {"of": numbers("of"), "record": pack(row.cells.get("record", "") for row in rows)}
+    schema = [pa.field(name, own.type, metadata={WIDTH: str(_WIDTHS.get(name, 12))}) for name, own in columns.items()]
+    return pa.table(columns, pa.schema(schema))
 
 
 def _nullable(numbers: list[str], kind: pa.DataType) -> pa.Array:
