@@ -4,12 +4,13 @@ So that one core embeds a corpus in minutes, the model runs in 8 bits and reads 
 and the corpora of long texts are sampled. Computing needs onnxruntime, tokenizers and huggingface-hub; the cache none.
 """
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
 import gpusos
-from benchmarks.quality.corpora import corpus, sample
+from benchmarks.quality.corpora import TITLES, corpus, sample
 from gpusos.base.host import slices
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -30,9 +31,24 @@ def documents(folder: Path, name: str) -> gpusos.Collection:
 
 def embeddings(folder: Path, name: str) -> np.ndarray:
     """A float32 unit row for each of `documents`."""
+    return _cached(name, lambda: documents(folder, name).texts.to_pylist())
+
+
+def sentence_embeddings(folder: Path, size: int) -> np.ndarray:
+    """Of distinct sentences from all the corpora: as many real embeddings as approximate search needs to be judged."""
+
+    def sentences() -> list[str]:
+        texts = (" ".join(text.split()) for name in TITLES for text in corpus(folder, name).texts.to_pylist())
+        found = [*dict.fromkeys(part for text in texts for part in text.split(". ") if 25 <= len(part) <= 130)]
+        return [found[row] for row in sample(len(found), size)]
+
+    return _cached(f"sentences-{size}", sentences)
+
+
+def _cached(name: str, texts: Callable[[], list[str]]) -> np.ndarray:
     path = cache_path(name)
     if not path.exists():
-        vectors = _embed(documents(folder, name).texts.to_pylist())
+        vectors = _embed(texts())
         path.parent.mkdir(parents=True, exist_ok=True)
         partial = path.with_suffix(".partial.npy")
         np.save(partial, vectors)
