@@ -10,7 +10,7 @@ import argparse
 from pathlib import Path
 
 from benchmarks.harness.pages import DOCS, fill
-from benchmarks.quality import neighbors, replication
+from benchmarks.quality import neighbors, replication, views
 
 PAGE = DOCS / "quality.md"
 
@@ -24,6 +24,8 @@ PARTS = {
     "classics": lambda results: neighbors.classics(results.data),
     "people": lambda results: neighbors.people(results.data),
     "short-texts": lambda results: neighbors.short_texts(results.data),
+    "views": lambda results: views.views(results.data),
+    "encoders": lambda results: views.encoders(results.data),
     "claims": papers_claims,
 }
 

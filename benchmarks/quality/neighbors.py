@@ -81,7 +81,9 @@ def tasks(folder: Path) -> Iterator[tuple[str, Task]]:
 
 
 def rivals(folder: Path) -> dict[str, str]:
-    return {"rivals": _table((title, contenders(task.data, task.rows, task.judge)) for title, task in tasks(folder))}
+    return {
+        "rivals": figure_table((title, contenders(task.data, task.rows, task.judge)) for title, task in tasks(folder))
+    }
 
 
 def classics(folder: Path) -> dict[str, str]:
@@ -93,7 +95,7 @@ def classics(folder: Path) -> dict[str, str]:
             DEFAULT: task.of(),
         }
 
-    return {"classics": _table((TITLES[name], figures(name)) for name in ("bbc", "20newsgroups", "reuters21578"))}
+    return {"classics": figure_table((TITLES[name], figures(name)) for name in ("bbc", "20newsgroups", "reuters21578"))}
 
 
 def people(folder: Path) -> dict[str, str]:
@@ -134,10 +136,12 @@ def short_texts(folder: Path) -> dict[str, str]:
             without = task.of()
         return {FIRST: task.of(order=1), "Without term weights": without, "With them, the default": task.of()}
 
-    return {"short-texts": _table((title, figures(Task.on_words(folder, *how))) for title, how in SHORT_TEXTS.items())}
+    return {
+        "short-texts": figure_table((title, figures(Task.on_words(folder, *how))) for title, how in SHORT_TEXTS.items())
+    }
 
 
-def _table(measured: Iterable[tuple[str, dict[str, Figures]]]) -> str:
+def figure_table(measured: Iterable[tuple[str, dict[str, Figures]]]) -> str:
     """With a last row of means. The best of each measure in a row is bold."""
     rows = {}
     for title, by_method in measured:

@@ -15,6 +15,8 @@ from gpusos.cli.messages import note
 from gpusos.cli.options import given, similarity
 from gpusos.collection import Collection
 from gpusos.similarity import RUNTIME, Similarity
+from gpusos.vectorizers import kind_of
+from gpusos.vectorizers.views import Views
 
 
 class Job:
@@ -57,6 +59,8 @@ class Job:
 
     def _fit(self) -> Similarity:
         model, collection = similarity(self.args).set_params(**self.runtime), self.documents
+        if self._unit != "document":
+            model.vectorizer = _for_texts(model.vectorizer)
         self.announce("fitting")
         return model.fit(collection)
 
@@ -69,7 +73,7 @@ class Job:
         """Compares parts of the documents in their place. A saved model lends its settings."""
         self.documents, self._unit = parts, unit
         if self.saved_model:
-            self.saved_model.fit(parts)
+            self.saved_model.set_params(vectorizer=_for_texts(self.saved_model.vectorizer)).fit(parts)
 
     def deliver(self, tables: Iterable[pa.Table], if_empty: str | None = None) -> None:
         """Write each table as it is computed. There must be at least one. `if_empty` is said if none has a row."""
@@ -106,6 +110,14 @@ def started(args: Namespace) -> Iterator[Job]:
             job = Job(args, runtime, bar)
             yield job
         note(job.summary(time.perf_counter() - start))
+
+
+def _for_texts(vectorizer: Any) -> Any:
+    """Without the views that only whole documents have."""
+    if kind_of(vectorizer) != "views":
+        return vectorizer
+    views = [pair for pair in vectorizer.saved_values()["views"] if kind_of(pair[0]) not in ("references", "given")]
+    return Views(views) if views else None
 
 
 def device_of(model: Similarity) -> str:

@@ -7,7 +7,7 @@ matches fill every list. A term that marks a topic is different: those that shar
 import numpy as np
 
 from gpusos.backends.protocol import Backend, Csr
-from gpusos.engine import dense
+from gpusos.engine import dense, transfer
 from gpusos.engine.scores.cosines import Cosines
 from gpusos.engine.scores.matrix import Matrix, ScoreMatrix, StoredScores, neighbor_tiles
 
@@ -22,7 +22,7 @@ def learn_term_weights(first: Cosines) -> np.ndarray | None:
     if not isinstance(vectors.matrix, Csr) or count < FEWEST_DOCUMENTS:
         return None
     if np.diff(vectors.matrix.offsets)[vectors.held_at(np.arange(count))].mean() > MOST_TERMS:
-        return None
+        return _beside_embeddings(first) if first.sums == "any" else None
     sample, width = np.arange(SAMPLED) * count // SAMPLED, vectors.shape[1]
     found = neighbor_tiles(first.exact.take(vectors.backend.put(sample)), NEIGHBORS, "")
     nearest = dense.join(np, (top for _, top in found))
@@ -37,6 +37,22 @@ def learn_term_weights(first: Cosines) -> np.ndarray | None:
     support = (votes + 4) / (np.bincount(sampled.indices, minlength=width) + 3)
     fragile = len(np.unique(link[shares > 0.5])) / len(rows)  # the share of links that rest on one term
     return (1 - fragile + fragile * np.sqrt(np.sqrt(support))).astype(np.float32)
+
+
+def _beside_embeddings(first: Cosines) -> np.ndarray | None:
+    """Columns that most rows fill are an embedding's. The terms learn their weights alone, and keep their share."""
+    held, backend = first.vectors, first.vectors.backend
+    frequencies = backend.get(backend.statistics(held.matrix, count=True).frequencies)
+    columns = np.flatnonzero(2 * frequencies <= len(held.matrix)).astype(np.int32)
+    if len(columns) == len(frequencies) or not frequencies[columns].any():
+        return None
+    terms = transfer.narrowed(held.space, held.matrix, columns)
+    own = learn_term_weights(Cosines(StoredScores(held.space, backend.unit_rows(terms), held.index), "coarse", False))
+    if own is None:
+        return None
+    squares, weights = np.square(backend.get(terms.data), dtype=np.float64), np.ones(len(frequencies), np.float32)
+    weights[columns] = own / np.sqrt(np.average(own[backend.get(terms.indices)] ** 2, weights=squares))
+    return weights
 
 
 class WeightedCosines(Cosines):

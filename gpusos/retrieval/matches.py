@@ -49,8 +49,9 @@ class Matches:
 
 
 def has_own_terms(model: Model) -> bool:
-    """Whether the model's vectors are the weights of terms, by a `Tfidf` of ours."""
-    return model.vectorizer is not None and model.vectorizer.weighting is model.vectorizer
+    """Whether the model's vectors are the weights of words or stems, by a `Tfidf` of ours."""
+    words = model.vectorizer.weighting if model.vectorizer else None
+    return words is not None and words is model.vectorizer and words.analyzer == "word"
 
 
 def spelt_out(model: Model, query: Query) -> Query:

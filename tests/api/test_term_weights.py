@@ -40,6 +40,18 @@ def test_they_follow_their_definition(device, small):
     assert np.quantile(np.abs(model.matrix() - expected), 0.99) < reference.ACCURACY
 
 
+def test_beside_embeddings_the_terms_learn_the_same_weights_and_keep_their_share(device, small):
+    views = gpusos.Views([(small, 2), (np.random.default_rng(0).normal(size=(300, 48)), 1)])
+    model = Similarity(vectorizer=views, device=device).fit(["text"] * 300)
+    (found, rest), weights = (
+        np.split(fitted(model).state().steps[0].term_weights, [-48]),
+        reference.term_weights(small, 100),
+    )
+    unit = small.toarray() / np.linalg.norm(small.toarray(), axis=1, keepdims=True)
+    assert_allclose(found, weights / np.sqrt(np.square(unit * weights).sum(axis=1).mean()), rtol=1e-4)
+    assert (rest == 1).all()
+
+
 def test_first_order_stays_the_plain_cosine(device, small):
     model, plain = (
         Similarity(profile="smooth", device=device).fit(small),

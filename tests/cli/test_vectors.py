@@ -112,6 +112,8 @@ def test_words_and_references_are_compared_together(cli, tmp_path, options):
     assert "2 of 3 records cite references" in made.err
     cli("matrix", model, *options.split(), "--queries", records, "-o", tmp_path / "scores.npy")
     np.testing.assert_allclose(np.load(tmp_path / "scores.npy")[0], [1, 0.25, 0.75**0.5], atol=1e-6)
+    for source in model, records:  # a sentence cites nothing
+        assert cli("summarize", source, *options.split(), "-n", "1").rows[0]["text"] == "Owls"
 
 
 @pytest.mark.parametrize(
