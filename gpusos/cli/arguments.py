@@ -60,6 +60,7 @@ def parse(argv: Sequence[str] | None) -> Namespace:
     if args.command is None:
         parser.print_help()
         parser.exit()
+    args.as_given = dict(vars(args))  # for the record of the command
     for conflict in chain(_settle_views(args), _conflicts(args)):
         command.error(conflict)
     args.spellings = command.spellings()

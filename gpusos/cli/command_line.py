@@ -14,7 +14,7 @@ def command_line(args: Namespace) -> str:
     words = ["gpusos", args.command]
     actions = build_parser()[1][args.command]._actions
     for action in sorted(actions, key=lambda action: bool(action.option_strings)):
-        value = getattr(args, action.dest, action.default)
+        value = args.as_given.get(action.dest, action.default)
         if value == action.default or action.dest in _WITHOUT_EFFECT:
             continue
         for each in value if isinstance(value, list) else [value]:

@@ -88,7 +88,8 @@ class Job:
             note(if_empty)
 
     def summary(self, seconds: float) -> str:
-        words = f"{counted(len(self.documents), self._unit)} in {seconds:.1f} s"
+        unit = "cited work" if getattr(self.args, "by", None) == "cocitation" else self._unit
+        words = f"{counted(len(self.documents), unit)} in {seconds:.1f} s"
         if "client" in self.args:
             return f"{words} on the workers of {self.args.client}"
         if "model" not in vars(self):

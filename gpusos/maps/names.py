@@ -200,9 +200,9 @@ class _Sample:
             uses, length = self._grown(uses_of[word], len(wanted[word]))
             spelling = self._spelling(uses, length)
             words = [each for each in tokenize([spelling])[0].to_pylist() if each not in self.stop_words]
-            # It gains the merit of its other words, as far as their uses are within it.
+            # It gains the merit of the best of its other words, as far as their uses are within it.
             others = (each for each in words if each != word and uses_of.get(each))
-            merit = merits[word] + sum(merits[each] * len(uses) / len(uses_of[each]) for each in others)
+            merit = merits[word] + max((merits[each] * len(uses) / len(uses_of[each]) for each in others), default=0)
             bare = _PARTICLES.sub("", spelling)
             if bare:
                 found.append(_Phrase(merit, bare if len(bare) > 1 else spelling, words))

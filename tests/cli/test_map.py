@@ -83,3 +83,12 @@ def test_mistakes_are_refused_before_the_input_is_read(cli, papers, monkeypatch,
     assert outcome.status == 1
     assert cause in outcome.err
     assert len(outcome.err.splitlines()) == 1
+
+
+def test_citations_are_recorded_as_they_were_asked_for_and_cited_works_are_called_so(cli, tmp_path):
+    record = "PT J\nTI Owls hunt\nCR Doe J, 2001, DATA\n   Roe B, 1999, BOOK\nUT WOS:{}\nER\n\n"
+    (tmp_path / "a.txt").write_text("FN Web of Science\nVR 1.0\n" + "".join(map(record.format, range(3))) + "EF\n")
+    notes = cli("map", "a.txt", "--by", "cocitation", "-o", "map.json").err
+    assert all(part in notes for part in ("2 cited works in", "each dot is a cited work", "records that cite"))
+    cli("map", "a.txt", "--by", "words:2", "--by", "coupling", "-o", "map.json")
+    assert "gpusos map a.txt -o map.json --by words:2.0 --by coupling" in (tmp_path / "map.json").read_text()

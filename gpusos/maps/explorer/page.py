@@ -114,7 +114,7 @@ def _outline(atlas: Atlas) -> dict[str, object]:
                 "name": name,
                 "clusterNames": view.cluster_names,
                 "clusterColours": shapes.colors(view),
-                "anchors": [int(body[0]) for body in shapes.bodies(view)],
+                "spans": [body[[0, len(body) // 2]].tolist() for body in shapes.bodies(view)],
                 "linksEach": view.neighbors.shape[1],
                 "termsEach": view.shared_terms.shape[2],
                 "sharedEach": view.shared_neighbors.shape[2],

@@ -10,7 +10,7 @@ import gpusos
 from gpusos.maps.building import build_atlas
 from tests.maps.browser.explorer import PHONE, expect
 from tests.maps.browser.samples import crowd, islands
-from tests.maps.samples import papers
+from tests.maps.samples import papers, topical
 
 LEFT = ["Cats", "Kittens", "Café mice"]
 
@@ -144,13 +144,13 @@ def test_a_text_that_begins_like_its_title_is_whole(explore, tmp_path, text):
         explorer.shows("#reader .text", body)
 
 
-@pytest.mark.parametrize("texts", [["red apple", "green apple", "green pear"], ["the same words"] * 60])
-def test_no_name_hides_one_of_few_dots_and_copies_lie_together(explore, texts):
+@pytest.mark.parametrize("texts", [["red apple", "green apple", "green pear"], ["same words"] * 60, topical(150)[0]])
+def test_no_name_hides_a_dot_and_copies_lie_together(explore, texts):
     explorer = explore(atlas_of(texts))
     pixels, (left, top) = explorer.pixels(), explorer.at(0, 0)
     rows, columns = np.nonzero(pixels != 0xFFFFFF)
     x, y = columns + left, rows + top
-    assert explorer.page.locator(".label.cluster").count() == 1
+    assert explorer.page.locator(".label.cluster").count() == (3 if len(texts) > 60 else 1)
     for box in explorer.label_boxes():
         assert not ((box["left"] < x) & (x < box["right"]) & (box["top"] < y) & (y < box["bottom"])).any()
     assert (np.ptp(x) < 200) == (len(texts) == 60)

@@ -1,16 +1,21 @@
 // Names on the map: of clusters, the largest first, and of documents once few are in view. None covers another,
-// and none covers a dot where those can be told apart.
-import { camera, isVisible, pixelsPerUnit, placeOf } from "./camera.js";
+// and a name covers dots only in a crowd that leaves it no room nearby.
+import { camera, isVisible, placeOf } from "./camera.js";
 import { outline, titles } from "./documents.js";
 import { byId, element, shortened } from "./dom.js";
 import { dotRadius } from "./dots.js";
 import { remembered } from "./parts.js";
+import { coverCounter } from "./room.js";
 
 const MOST_TITLES = 60;
-const MOST_AVOIDED = 400; // dots in view; among more, a name lies over its cluster
+const FEWEST_IN_A_CROWD = 400; // dots in view
 const AREA_PER_NAME = 8000; // more names than this allows would hide the dots
 const LINE_HEIGHT = 15;
+const LINE_LENGTH = 22; // characters
 const LABEL_GAP = 4;
+const DIRECTIONS = [6, 2, 0, 4, 7, 5, 1, 3].map((eighth) => [Math.cos, Math.sin].map((f) => f((eighth * Math.PI) / 4)));
+const STEPS = 12;
+const ELBOW_ROOM = 24; // a name keeps this far from the middle of another cluster
 const ruler = new OffscreenCanvas(1, 1).getContext("2d");
 
 function label(kind, lines, font) {
@@ -21,12 +26,16 @@ function label(kind, lines, font) {
   return { node, width, height: lines.length * LINE_HEIGHT };
 }
 
-/** On two lines if it is long, broken at the space nearest to its middle. */
+/** As many of a name's terms as two lines hold. A name of one long term is broken between its words. */
 function wrapped(name) {
-  const text = shortened(name.replace(/\s+/g, " "), 48);
-  const offCentre = (at) => Math.abs(at - text.length / 2);
-  const [cut] = [...text.matchAll(/ /g)].map((space) => space.index).sort((a, b) => offCentre(a) - offCentre(b));
-  return text.length > 16 && cut ? [text.slice(0, cut), text.slice(cut + 1)] : [text];
+  const hasTerms = name.includes(", ");
+  const lines = [];
+  for (const part of name.replace(/\s+/g, " ").split(hasTerms ? /(?<=,) / : " ")) {
+    if (lines.length && `${lines.at(-1)} ${part}`.length <= LINE_LENGTH) lines.push(`${lines.pop()} ${part}`);
+    else lines.push(part);
+  }
+  if (lines.length > 2) lines[1] = hasTerms ? lines[1].slice(0, -1) : lines.slice(1).join(" ");
+  return lines.slice(0, 2).map((line) => shortened(line, 30));
 }
 
 const clusterLabels = remembered((view) =>
@@ -34,23 +43,13 @@ const clusterLabels = remembered((view) =>
 );
 const titleLabel = remembered((p) => label("document", [shortened(titles[p].replace(/\s+/g, " "), 36)], "11px"));
 
+/** The documents in view; null if they are more than `most`. */
 function fewInView(most, selection) {
   const few = [];
   for (let position = 0; position < outline.count && few.length <= most; position++) {
     if (isVisible(position) && (!selection || selection.has[position])) few.push(position);
   }
-  return few.length <= most ? few : [];
-}
-
-/** How far below its anchor a cluster's name may go, best first: clear of a cluster that it would hide. */
-function dropsFor(view, cluster, height) {
-  const anchorY = view.points[2 * view.anchors[cluster] + 1];
-  const [top, bottom] = view.rims[cluster].map((rim) => (rim - anchorY) * pixelsPerUnit());
-  const clearance = height / 2 + dotRadius() + LABEL_GAP + 2;
-  const outside = [top - clearance, bottom + clearance];
-  const inside = [0, -height - LABEL_GAP, height + LABEL_GAP];
-  const farther = [1, 2, 3, 4, 5, 6, 7, 8].flatMap((step) => [outside[0] - 8 * step, outside[1] + 8 * step]);
-  return [...(bottom - top < 1.5 * height ? [...outside, ...inside] : [...inside, ...outside]), ...farther];
+  return few.length <= most ? few : null;
 }
 
 function boxOf(node) {
@@ -63,42 +62,61 @@ const overlap = (a, b) =>
   a.top < b.top + b.height + LABEL_GAP &&
   b.top < a.top + a.height + LABEL_GAP;
 
-function boxAround(position) {
+function boxAround(position, reach) {
   const [x, y] = placeOf(position);
-  const reach = Math.max(dotRadius() + 1 - LABEL_GAP, 1);
-  return { position, left: x - reach, top: y - reach, width: 2 * reach, height: 2 * reach };
+  return { left: x - reach, top: y - reach, width: 2 * reach, height: 2 * reach };
 }
 
-export function placeLabels({ view, selection, opened }) {
+/** A label's box at a distance from a document, moved sideways if it would leave the map. */
+function boxBeside({ width, height }, position, [right, down], distance) {
+  const [x, y] = placeOf(position);
+  const left = x + right * distance + ((Math.round(right) - 1) * width) / 2;
+  const top = y + down * distance + ((Math.round(down) - 1) * height) / 2;
+  return { left: Math.max(Math.min(left, camera.width - width - 2), 2), top, width, height };
+}
+
+/** Places for a cluster's name, the nearest first. Farther than these, it would seem to name something else. */
+function boxesNear(name, [middle, halfwayOut]) {
+  const [[x, y], [outX, outY]] = [placeOf(middle), placeOf(halfwayOut)];
+  const farthest = 2.4 * Math.hypot(x - outX, y - outY) + ELBOW_ROOM;
+  const distances = Array.from({ length: STEPS }, (_, step) => (farthest * (step + 1)) / STEPS);
+  return distances.flatMap((distance) => DIRECTIONS.map((way) => boxBeside(name, middle, way, distance)));
+}
+
+export function placeLabels({ view, colouring, selection, opened }) {
   const ringed = opened ? [opened.position, ...opened.links.map((link) => link.neighbor)] : [];
-  const taken = [boxOf(byId("tools")), ...[...ringed, ...fewInView(MOST_AVOIDED)].map(boxAround)];
-  const shown = new Set();
+  const taken = [boxOf(byId("tools")), ...ringed.map((position) => boxAround(position, 4))];
+  const [covered, shown] = [coverCounter(), new Set()];
+  const fits = (box) =>
+    box.top >= 0 && box.top + box.height <= camera.height && !taken.some((other) => overlap(box, other));
+  const isClear = (box) => !covered(box) && fits(box);
 
-  // A label that was moved onto one of its `rivals` would seem to name that instead.
-  function place({ node, width, height }, position, drops, rivals) {
-    const [x, y] = placeOf(position);
-    const left = Math.max(Math.min(x - width / 2, camera.width - width - 2), 2);
-    for (const drop of drops) {
-      const box = { left, top: y + drop - height / 2, width, height };
-      if (box.top < 0 || box.top + height > camera.height || taken.some((other) => overlap(box, other))) continue;
-      if (drop && rivals.some((rival) => rival.position !== position && overlap(box, rival))) continue;
-      taken.push(box);
-      shown.add(node);
-      node.style.transform = `translate(${Math.round(left)}px, ${Math.round(box.top)}px)`;
-      return;
-    }
+  function show({ node }, box) {
+    if (!box) return;
+    taken.push(box);
+    shown.add(node);
+    node.style.transform = `translate(${Math.round(box.left)}px, ${Math.round(box.top)}px)`;
   }
 
-  const mostNames = (camera.width * camera.height) / AREA_PER_NAME;
-  const anchors = view.anchors.filter(isVisible).slice(0, mostNames).map(boxAround);
-  for (const { position } of anchors) {
-    const cluster = view.clusters[position];
+  const isCrowded = !fewInView(FEWEST_IN_A_CROWD);
+  const spans = view.spans.filter(([one]) => isVisible(one)).slice(0, (camera.width * camera.height) / AREA_PER_NAME);
+  const middles = spans.map(([middle]) => boxAround(middle, ELBOW_ROOM));
+  for (const [own, span] of spans.entries()) {
+    const cluster = view.clusters[span[0]];
     const name = clusterLabels(view)[cluster];
-    place(name, position, dropsFor(view, cluster, name.height), anchors);
+    const boxes = boxesNear(name, span);
+    const clear = boxes.filter(isClear);
+    const isApart = (box) => middles.every((middle, other) => other === own || !overlap(box, middle));
+    const overDots = isCrowded ? [boxBeside(name, span[0], [0, 0], 0), ...boxes.slice(0, 2)] : [];
+    show(name, clear.find(isApart) ?? clear[0] ?? overDots.find(fits));
+    const hue = `color-mix(in srgb, ${view.clusterColours[cluster]} 55%, black)`;
+    name.node.style.color = colouring.column === null ? hue : "";
   }
-  const beside = Math.max(dotRadius(), LABEL_GAP) + LINE_HEIGHT / 2 + 2;
-  const dots = fewInView(MOST_TITLES, selection).map(boxAround);
-  for (const { position } of dots) place(titleLabel(position), position, [beside, -beside], dots);
+  for (const position of fewInView(MOST_TITLES, selection) ?? []) {
+    const title = titleLabel(position);
+    const boxes = [1, -1].map((down) => boxBeside(title, position, [0, down], dotRadius() + 5));
+    show(title, boxes.find(isCrowded ? fits : isClear));
+  }
 
   const layer = byId("labels");
   for (const node of [...layer.children]) if (!shown.delete(node)) node.remove();

@@ -7,12 +7,9 @@ export const loadView = remembered(async (number) => {
   const clusters = new Int32Array(await bytesPart(`clusters-${number}`));
   const described = outline.views[number];
   const { points, extent } = centred(coordinates);
-  const members = described.clusterNames.map(() => []);
-  clusters.forEach((cluster, position) => members[cluster]?.push(position));
   const clusterNames = described.clusterNames.map((name, cluster) => name || `Cluster ${cluster}`);
   const summaries = await jsonPart(`summaries-${number}`);
-  const rims = members.map((positions) => rimsOf(positions, points));
-  return { ...described, number, coordinates, points, extent, clusters, clusterNames, summaries, rims };
+  return { ...described, number, coordinates, points, extent, clusters, clusterNames, summaries };
 });
 
 export const clusterNameOf = (position, view) => view.clusterNames[view.clusters[position]] ?? "Unclustered";
@@ -33,11 +30,4 @@ function centred(coordinates) {
     points: coordinates.map((value, i) => ((value - (low[i % 2] + high[i % 2]) / 2) / longer) * (i % 2 ? -1 : 1)),
     extent: sides.map((side) => Math.max(side / longer, 0.1)),
   };
-}
-
-/** A cluster's top and bottom, not counting strays. */
-function rimsOf(positions, points) {
-  const heights = Float32Array.from(positions, (position) => points[2 * position + 1]).sort();
-  const strays = Math.floor(heights.length / 8);
-  return [heights[strays], heights.at(-1 - strays)];
 }
