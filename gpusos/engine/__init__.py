@@ -15,6 +15,7 @@ Read in this order; each file imports only those above it.
     transfer        users' arrays, copied to the device as unit vectors
     graph           each row's best scores
     profiles        the definitions: diagonal rules, cuts and centring
+    filters         only the pairs that are allowed
     term_weights    what the smooth profiles of short texts weigh their terms by
     smooth          the default profile, made from the graph
     state           the settings, and a fitted model as plain values
@@ -22,6 +23,5 @@ Read in this order; each file imports only those above it.
     factored        full and Pearson similarity without storing the profiles
     steps           one step up, fitted
     chunks          hands rows to other machines, or to a checkpoint
-    filters         only the pairs that are allowed, as smaller products (scores/parts)
     updates         the vectors and the graph after documents come and go
 """

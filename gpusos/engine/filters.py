@@ -33,7 +33,7 @@ from gpusos.engine.scores.matrix import (
 from gpusos.engine.scores.parts import Groups, can_part_groups, copy_cost, narrowest, part_of
 
 MASKING = 1.5  # its work, as a multiple of the whole product's
-FEW_ROWS, FEW_SCORES = 16, 2**18
+FEW_ROWS, FEW_SCORES = 16, 2**16
 MOST_RESTRICTED = 0.8  # of the whole product's work; beyond it, sifting is tried
 PROBED_ROWS, LONGEST_SIFTED = 16, 4  # the second as a multiple of k
 SMALLEST_BLOCK, MOST_BLOCKS = 512, 48
@@ -118,7 +118,7 @@ class FilteredScores(ScoreMatrix):
         return tile
 
     def top(self, k: int, then: Callable[[slice, Top], Result], stage: str) -> Iterator[Result]:
-        if self._only_masks or self._is_small:
+        if self._only_masks or math.prod(self.shape) <= FEW_SCORES:
             return super().top(k, then, stage)
         height = max(1, self.space.tile_memory // 4 // (8 * k))  # rows are finished in any order, so all are held
         if height >= len(self):
@@ -131,10 +131,6 @@ class FilteredScores(ScoreMatrix):
 
         return self.space.reported(map(of, chunks), chunks, stage)
 
-    @property
-    def _is_small(self) -> bool:
-        return len(self) < FEW_ROWS or math.prod(self.shape) <= FEW_SCORES
-
     def _unfilled(self, k: int) -> Top:
         xp = self.backend.xp
         return Top(xp.full((len(self), k), -1, np.int32), xp.zeros((len(self), k), np.float32))
@@ -142,10 +138,13 @@ class FilteredScores(ScoreMatrix):
     def _places_to_sift(self, k: int) -> int | None:
         """How long unfiltered lists must be for most to hold k allowed, going by a sample; None if that is too long."""
         (height, width), longest = self.shape, LONGEST_SIFTED * k + 16
-        if height < 4 * PROBED_ROWS or longest >= width:
+        if longest >= width:
             return None
         if self._blocks is not None and self._work_of(self._blocks) < MOST_RESTRICTED:
             return None
+        if height < 8 * PROBED_ROWS:  # too few to repay a sample: go by the share of all columns that pass
+            passing = self.allowed.allows((slice(None), None), slice(None, None, width // 256 + 1))
+            return longest if passing.mean() * longest > 2 * k else None
         backend, rows = self.backend, np.arange(PROBED_ROWS) * height // PROBED_ROWS
         top = dense.join(backend.xp, self.inner.take(backend.put(rows)).top(longest, _as_it_is, ""))
         columns, scores = map(backend.get, top)
@@ -221,10 +220,12 @@ class FilteredScores(ScoreMatrix):
     def _blocks(self) -> list[Block] | None:
         """None where masking whole rows is quicker."""
         (height, width), among, same = self.shape, self.allowed.among, self.allowed.same
+        if height < FEW_ROWS or height * width <= FEW_SCORES:
+            return None
         columns = np.arange(width) if among is None else np.flatnonzero(among)
         if same:
             columns = columns[np.isin(same.of_columns[columns], same.of_rows, kind="table")]
-        if self._is_small or not copy_cost(self.inner) * len(columns) < MASKING * height * width:
+        if not copy_cost(self.inner) * len(columns) < MASKING * height * width:
             return None
         blocks = _of_groups(same, columns, width) if same else [Block(np.arange(height), columns, False)]
         if self._work_of(blocks) > MASKING:

@@ -8,12 +8,15 @@ import numpy as np
 
 from gpusos.backends.protocol import Backend, Csr
 from gpusos.engine import dense, transfer
+from gpusos.engine.filters import Filter, filtered
 from gpusos.engine.scores.cosines import Cosines
 from gpusos.engine.scores.matrix import Matrix, ScoreMatrix, StoredScores, neighbor_tiles
 
 # With fewer documents the weights lose as often as they gain, and with more terms they change almost nothing.
 FEWEST_DOCUMENTS, MOST_TERMS = 4097, 40
 SAMPLED, NEIGHBORS = 2048, 16
+# A large collection's last few documents have no say, so that adding some leaves the weights, and with them the graph.
+STEADY_FROM, STEADY_FOR = 65536, 4096
 
 
 def learn_term_weights(first: Cosines) -> np.ndarray | None:
@@ -23,9 +26,12 @@ def learn_term_weights(first: Cosines) -> np.ndarray | None:
         return None
     if np.diff(vectors.matrix.offsets)[vectors.held_at(np.arange(count))].mean() > MOST_TERMS:
         return _beside_embeddings(first) if first.sums == "any" else None
-    sample, width = np.arange(SAMPLED) * count // SAMPLED, vectors.shape[1]
-    found = neighbor_tiles(first.exact.take(vectors.backend.put(sample)), NEIGHBORS, "")
-    nearest = dense.join(np, (top for _, top in found))
+    used = count - count % STEADY_FOR if count > STEADY_FROM else count
+    sample, width = np.arange(SAMPLED) * used // SAMPLED, vectors.shape[1]
+    scores = first.exact.take(vectors.backend.put(sample))
+    if used < count:
+        scores = filtered(scores, Filter(among=np.arange(count) < used))
+    nearest = dense.join(np, (top for _, top in neighbor_tiles(scores, NEIGHBORS, "")))
     rows, places = np.nonzero(nearest.scores > 0)
     if not len(rows):
         return None

@@ -74,6 +74,18 @@ def test_term_weights_are_learnt_again(device, monkeypatch):
     assert_same(model.remove(rows=slice(190, None)), Similarity(keep=12, device=device).fit(data[:190]))
 
 
+def test_term_weights_of_a_large_collection_outlast_a_few_new_texts(device, monkeypatch):
+    for name, value in {"FEWEST_DOCUMENTS": 100, "STEADY_FROM": 100, "STEADY_FOR": 32}.items():
+        monkeypatch.setattr(term_weights, name, value)
+    data, found, of = words(230), [], Graph.of
+    model = Similarity(keep=12, device=device).fit(data[:195])
+    monkeypatch.setattr(Graph, "of", lambda scores, *rest: found.append(len(scores)) or of(scores, *rest))
+    for start, stop, redone in [(195, 205, 10), (205, 230, 230)]:
+        model.add(data[start:stop])
+        assert found[-1] == redone
+        assert_same(model, Similarity(keep=12, device=device).fit(data[:stop]))
+
+
 def test_a_long_row_changes_the_sums_of_all(device):
     short = sparse.hstack([words(60), sparse.csr_array((60, 70_000))], format="csr")
     long = sparse.csr_array(np.ones((1, short.shape[1])))
