@@ -1,6 +1,7 @@
-"""Work in chunks of rows that stand alone, so that they can run on other machines, or be kept for a later run.
+"""Work in chunks that stand alone, so that they can run on other machines, or be kept for a later run.
 
-Whoever has a `State` gets a chunk's result as `request(Model.restore(space, state).scores(rows=positions))`.
+A chunk is some rows, or a block of the triangle. Whoever has a `State` gets a chunk's result as
+`request(Model.restore(space, state).scores(), chunk)`.
 """
 
 from collections.abc import Callable, Iterator
@@ -14,8 +15,10 @@ import scipy.sparse as sp
 from gpusos.backends.protocol import Array, Top
 from gpusos.base.host import Result, slices
 from gpusos.engine import dense
+from gpusos.engine.scores.cosines import RepeatedScores, repeated
 from gpusos.engine.scores.matrix import NO_LIMIT, PairLimit, ScoreMatrix, WrappedScores, collect_pairs
 from gpusos.engine.state import State
+from gpusos.engine.triangle import Blocks, MergedScores
 
 Arrays = tuple[np.ndarray, ...]
 MOST_SCORES = 2**26  # in a chunk of the matrix or of its pairs
@@ -27,9 +30,12 @@ class Request:
 
     kind: Literal["top", "pairs", "matrix"]
     value: float = 0
+    blocks: Blocks | None = None  # with these, a chunk is the number of one
 
-    def __call__(self, rows: ScoreMatrix) -> Arrays:
-        backend = rows.backend
+    def __call__(self, scores: ScoreMatrix, chunk: slice) -> Arrays:
+        if self.blocks:
+            return tuple(self.blocks.graph(_distinct(scores), chunk.start))
+        backend, rows = scores.backend, scores.take(scores.own_of(chunk))
         if self.kind == "top":
             return tuple(map(backend.get, dense.join(backend.xp, rows.top(int(self.value), lambda _, top: top, ""))))
         if self.kind == "pairs":
@@ -39,11 +45,14 @@ class Request:
         rows.fill(out, "")
         return (out,)
 
-    def could_give(self, arrays: Arrays, height: int, width: int) -> bool:
+    def could_give(self, arrays: Arrays, chunk: slice, width: int) -> bool:
         """Whether arrays from a file have the form of a result. Their columns reach kernels, which check no bounds."""
+        height, places = chunk.stop - chunk.start, self.value
+        if blocks := self.blocks:
+            height, places, width = sum(map(len, blocks.members(chunk.start))), blocks.places, len(blocks.group_of)
         match self.kind, arrays:
             case "top", (columns, scores):
-                is_shaped = columns.shape == scores.shape == (height, self.value) and columns.dtype == np.int32
+                is_shaped = columns.shape == scores.shape == (height, places) and columns.dtype == np.int32
             case "pairs", (scores, columns, starts) if starts.shape == (height + 1,) and starts.dtype.kind == "i":
                 in_order = bool(starts[0] == 0 and (starts[:-1] <= starts[1:]).all())
                 is_shaped = in_order and columns.shape == scores.shape == (starts[-1],) and columns.dtype.kind == "i"
@@ -80,8 +89,15 @@ class ChunkedScores(WrappedScores):
         self.runner, self.order, self.state = runner, order, cache(state)
 
     def top(self, k: int, then: Callable[[slice, Top], Result], stage: str) -> Iterator[Result]:
-        for rows, arrays in self._run(Request("top", k), k, stage):
-            yield then(rows, Top(*map(self.backend.put, arrays)))
+        product = _distinct(self.inner)
+        if blocks := Blocks.of(product, k):
+            results = self._results(Request("top", k, blocks), slices(len(blocks.pairs), 1))
+            merged = MergedScores(product, blocks, (Top(*arrays) for arrays in results))
+            return repeated(merged, self.inner.groups if isinstance(self.inner, RepeatedScores) else None).top(
+                k, then, stage
+            )
+        chunks = self._run(Request("top", k), k, stage)
+        return (then(rows, Top(*map(self.backend.put, arrays))) for rows, arrays in chunks)
 
     def fill(self, out: Array, stage: str) -> None:
         for rows, (tile,) in self._run(Request("matrix"), len(self), stage):
@@ -95,10 +111,16 @@ class ChunkedScores(WrappedScores):
             yield rows, sp.csr_array(arrays, shape=(rows.stop - rows.start, len(self)))
 
     def _run(self, request: Request, width: int, stage: str) -> Iterator[tuple[slice, Arrays]]:
-        def local(rows: slice) -> Arrays:
-            return self.space.retrying(lambda: request(self.inner.take(self.own_of(rows))))
-
         # Chunks depend on the sizes alone, so that a run can go on with other workers or another budget.
         chunks = slices(len(self), max(1, min(max(64, len(self) // 64), 8192, MOST_SCORES // width)))
-        results = self.runner.run(Task(self.order, self.state(), request, local), chunks)
-        return zip(chunks, self.space.reported(results, chunks, stage), strict=True)
+        return zip(chunks, self.space.reported(self._results(request, chunks), chunks, stage), strict=True)
+
+    def _results(self, request: Request, chunks: list[slice]) -> Iterator[Arrays]:
+        def local(chunk: slice) -> Arrays:
+            return self.space.retrying(lambda: request(self.inner, chunk))
+
+        return self.runner.run(Task(self.order, self.state(), request, local), chunks)
+
+
+def _distinct(scores: ScoreMatrix) -> ScoreMatrix:
+    return scores.inner if isinstance(scores, RepeatedScores) else scores

@@ -32,3 +32,12 @@ def count_nonzero(backend: Backend, tile: Array) -> int:
 
 def join(xp: ModuleType, tops: Iterable[Top]) -> Top:
     return Top(*(xp.concatenate(parts) if len(parts) > 1 else parts[0] for parts in zip(*tops, strict=True)))
+
+
+def ranked(xp: ModuleType, lists: Top, k: int) -> Top:
+    """The best k of lists in any order."""
+    bits = lists.scores.view(np.int32)
+    falling = xp.where(bits < 0, bits & 0x7FFFFFFF, -bits)
+    keys = xp.sort(falling.astype(np.int64) << 32 | lists.columns.view(np.uint32), axis=1)[:, :k]
+    falling = (keys >> 32).astype(np.int32)
+    return Top(keys.astype(np.int32), xp.where(falling > 0, falling | np.int32(-(2**31)), -falling).view(np.float32))

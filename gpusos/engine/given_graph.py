@@ -6,10 +6,10 @@ import numpy as np
 
 from gpusos.backends.protocol import Csr, Top
 from gpusos.base.errors import InputError, InputTypeError, Parameter
-from gpusos.engine import sparse
+from gpusos.engine import dense, sparse
 from gpusos.engine.graph import Graph
 from gpusos.engine.profiles import NEAREST
-from gpusos.engine.scores.approximate import Sample, ranked
+from gpusos.engine.scores.approximate import Sample
 from gpusos.engine.scores.cosines import Cosines
 from gpusos.engine.state import Settings
 from gpusos.engine.workspace import Workspace
@@ -53,7 +53,7 @@ def as_graph(space: Workspace, given: NeighborGraph, count: int, places: int) ->
         spare = np.zeros((len(own), max(0, shape[1] - columns.shape[1])))
         columns = np.hstack([own, columns, spare], dtype=np.int32, casting="unsafe")
         scores = np.hstack([is_filled, np.where(is_own, 0, scores), spare], dtype=np.float32)
-        columns, scores = ranked(backend, Top(backend.put(columns), backend.put(scores)), shape[1])
+        columns, scores = dense.ranked(backend.xp, Top(backend.put(columns), backend.put(scores)), shape[1])
         top = Top(backend.xp.where(scores > 0, columns, np.int32(-1)), backend.xp.maximum(scores, np.float32(0)))
         backend.fill_with_zeros(top)
         graph.indices[rows], graph.scores[rows] = top

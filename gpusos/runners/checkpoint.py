@@ -72,20 +72,22 @@ class Checkpoint:
 
     def run(self, task: Task, chunks: list[slice]) -> Iterator[Arrays]:
         # Another device may round a cut's threshold differently. Chunks of such profiles must not be mixed with these.
-        stage = self.folder / f"order{task.order}-{task.request.kind}-{task.request.value}-{_digest(task.state)[:16]}"
+        request = task.request
+        stage = self.folder / f"order{task.order}-{request.kind}-{request.value}-{_digest(task.state, request)[:16]}"
         stage.mkdir(exist_ok=True)
         paths = [stage / f"{rows.start}-{rows.stop}.chunk" for rows in chunks]
         kept = [path.exists() for path in paths]
         if any(kept) and stage not in self._visited:
             done = sum(rows.stop - rows.start for rows in compress(chunks, kept))
+            unit = "blocks" if request.blocks else "rows"
             _log.info(
-                f"resuming: the checkpoint holds {done:,} of {chunks[-1].stop:,} rows of {ORDERS[task.order - 1]}"
+                f"resuming: the checkpoint holds {done:,} of {chunks[-1].stop:,} {unit} of {ORDERS[task.order - 1]}"
             )
         self._visited.add(stage)
         missing = self._work(task, [rows for rows, is_kept in zip(chunks, kept, strict=True) if not is_kept])
         for rows, path, is_kept in zip(chunks, paths, kept, strict=True):
             arrays = _read(path) if is_kept else None
-            if arrays is None or not task.request.could_give(arrays, rows.stop - rows.start, chunks[-1].stop):
+            if arrays is None or not request.could_give(arrays, rows, chunks[-1].stop):
                 arrays = next(self._work(task, [rows]) if is_kept else missing)
                 _write(path, arrays)
             yield arrays

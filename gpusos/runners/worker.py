@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from threading import Lock
 
-import numpy as np
 from distributed import Scheduler, SchedulerPlugin, Worker, WorkerPlugin, get_worker
 
 from gpusos import __version__
@@ -71,7 +70,7 @@ class Operands(WorkerPlugin):
     def work(self, worker: Worker, request: Request, rows: slice) -> Arrays:
         with self.lock:
             model = self.model or self._restore(worker)
-            return model.space.retrying(lambda: request(model.scores(rows=np.arange(rows.start, rows.stop))))
+            return model.space.retrying(lambda: request(model.scores(), rows))
 
     def _restore(self, worker: Worker) -> Model:
         space = self.settings.open(worker)

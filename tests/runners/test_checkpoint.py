@@ -10,7 +10,9 @@ from tests.runners.data import assert_same_bits, vectors
 def worked(monkeypatch):
     """The number of rows of each chunk that is computed."""
     sizes, call = [], Request.__call__
-    monkeypatch.setattr(Request, "__call__", lambda job, rows: sizes.append(len(rows)) or call(job, rows))
+    monkeypatch.setattr(
+        Request, "__call__", lambda job, scores, at: sizes.append(at.stop - at.start) or call(job, scores, at)
+    )
     return sizes
 
 

@@ -14,7 +14,7 @@ from typing import Protocol
 
 import numpy as np
 
-from gpusos.backends.protocol import Array, Backend, Csr, Top, best_of
+from gpusos.backends.protocol import Array, Csr, Top, best_of
 from gpusos.base.buffers import offsets_of
 from gpusos.base.host import Result, slices
 from gpusos.engine import dense, sparse
@@ -102,18 +102,6 @@ def _tuned(exact: SparseScores | DenseScores) -> tuple[Search | None, float]:
     return None, 1.0
 
 
-def ranked(backend: Backend, lists: Top, k: int) -> Top:
-    """The best k of lists in any order."""
-    xp = backend.xp
-    keys = xp.sort(lists.columns.astype(np.int64) << 32 | lists.scores.view(np.uint32), axis=1)
-    return _best(backend, (keys >> 32).astype(np.int32), keys.astype(np.uint32).view(np.float32), k)
-
-
-def _best(backend: Backend, ascending: Array, scores: Array, k: int) -> Top:
-    best = best_of(backend, scores, k)
-    return Top(backend.xp.take_along_axis(ascending, best.columns, axis=1), best.scores)
-
-
 class PrunedPostings:
     """For sparse vectors. Each feature keeps its heaviest postings; the best sums from those are scored in full."""
 
@@ -154,10 +142,10 @@ class PrunedPostings:
         selection.offer_product(left, self.postings, 0, False)
         backend.fill_with_zeros(found := selection.finish())
         others, _ = backend.without(found, own)  # its own postings may all have been pruned
-        columns = xp.sort(xp.concatenate([others.columns, own[:, None].astype(np.int32)], axis=1), axis=1)
+        columns = xp.concatenate([others.columns, own[:, None].astype(np.int32)], axis=1)
         rows = backend.put(np.repeat(np.arange(len(left), dtype=np.int32), places))
         scores = backend.sparse_scores(left, vectors, rows, columns.ravel(), self.right.wide)
-        return _best(backend, columns, scores.reshape(columns.shape), k)
+        return dense.ranked(xp, Top(columns, scores.reshape(columns.shape)), k)
 
 
 def _tiles(exact: SparseScores) -> list[slice]:
@@ -166,8 +154,9 @@ def _tiles(exact: SparseScores) -> list[slice]:
 
 def _keys(xp: Array, vectors: Csr, rows: slice) -> Array:
     """Entries sort by feature, and then by falling size. The last bits break ties, which 0/1 vectors are full of."""
-    part, places = vectors[rows], xp.arange(*map(int, vectors.offsets[[rows.start, rows.stop]]))
-    return part.indices.astype(np.int64) << 32 | (~part.data.view(np.int32) & 0x7FFFFFFF) ^ places % 4093
+    part, first = vectors[rows], int(vectors.offsets[rows.start]) % 4096
+    places = xp.arange(first, first + len(part.data), dtype=np.int32) & 4095
+    return part.indices.astype(np.int64) << 32 | (~part.data.view(np.int32) & 0x7FFFFFFF ^ places)
 
 
 def _longest_list(lengths: np.ndarray, work: float) -> int:
@@ -223,7 +212,7 @@ class Cells:
         others, _ = backend.without(Top(self.members[found.columns], backend.xp.clip(found.scores, -1, 1)), own)
         assert self.exact.pinned is not None
         top = backend.insert(others, own, backend.put(self.exact.pinned[1][backend.get(own)]), k)
-        return ranked(backend, top, k)  # ties were in the order of the cells
+        return dense.ranked(backend.xp, top, k)  # ties were in the order of the cells
 
 
 def _cells_of(space: Workspace, vectors: Array, cells: int) -> tuple[Array, Array, np.ndarray]:

@@ -101,6 +101,18 @@ class BlockScores(ScoreMatrix):
         self.space.run(work, _scrambled(self._strips()), stage)
         return selection.finish()
 
+    def top_both_ways(self, k: int) -> tuple[Top, Top]:
+        """The best k of each row and of each column."""
+        of_rows, of_columns = (self.backend.selection(size, k) for size in self.shape)
+
+        def work(rows: slice) -> None:
+            for span, block in self._strip(rows, triangle=False, clip=False):
+                of_rows.offer(block, rows.start, span.start, clip=True)
+                of_columns.offer(block.T, span.start, rows.start, clip=True)
+
+        self.space.run(work, _scrambled(self._strips()))
+        return of_rows.finish(), of_columns.finish()
+
     def fill(self, out: Array, stage: str) -> None:
         def work(rows: slice) -> None:
             for span, block in self._strip(rows, self.whole):

@@ -172,6 +172,20 @@ class SparseScores(ScoreMatrix):
 
         return self.space.map(work, tiles, stage)
 
+    def top_both_ways(self, k: int) -> tuple[Top, Top]:
+        """The best k of each row and of each column, from one product on a backend that `mirrors`."""
+        backend, (height, width), order = self.backend, self.shape, self.right.order()
+        selection, tiles = backend.selection(width + height, k), self._tiles_up_to(self.top_tiles(k)[0].stop)
+        self.space.run(
+            lambda at: selection.offer_product(self.left.part(at), self.postings(), width + at.start, True), tiles
+        )
+        columns, scores = selection.finish()
+        places = slice(width) if order is None else np.argsort(order)
+        tops = Top(columns[width:], scores[width:]), Top(np.maximum(columns[places] - width, -1), scores[places])
+        for top in tops:
+            backend.fill_with_zeros(top)
+        return tops
+
     def _in_order(self) -> StoredScores:
         """The whole collection's rows, in the order of the postings."""
         return StoredScores(self.space, self.left.matrix, self.right.order())
