@@ -3,11 +3,12 @@
 from pathlib import Path
 
 import gpusos
+from benchmarks.harness.pages import table
 from benchmarks.quality import minilm
 from benchmarks.quality.corpora import TITLES, corpus, sample
 from benchmarks.quality.neighbors import Figures, Task, figure_table
 
-ENCODED = 1_000  # documents of each corpus
+ENCODED = 1_000  # documents
 ENCODERS = (
     "sentence-transformers/all-MiniLM-L6-v2",
     "sentence-transformers/all-mpnet-base-v2",
@@ -31,11 +32,8 @@ def views(folder: Path) -> dict[str, str]:
 
 def encoders(folder: Path) -> dict[str, str]:
     """On short texts, which a CPU encodes in minutes. It needs the extra `encoders`."""
-
-    def figures(name: str) -> dict[str, Figures]:
-        whole = corpus(folder, name)
-        documents = whole.take(sample(len(whole), ENCODED))
-        task = Task(documents, documents)
-        return {Path(model).name: task.of(vectorizer=gpusos.Encoder(model)) for model in ENCODERS}
-
-    return {"encoders": figure_table((TITLES[name], figures(name)) for name in ("banking77", "stackoverflow"))}
+    whole = corpus(folder, "banking77")
+    documents = whole.take(sample(len(whole), ENCODED))
+    figures = (Task(documents, documents).of(vectorizer=gpusos.Encoder(model)) for model in ENCODERS)
+    cells = (" / ".join(f"{1000 * figure:.0f}" for figure in own) for own in figures)
+    return {"encoders": table([Path(model).name for model in ENCODERS], [[*cells]])}

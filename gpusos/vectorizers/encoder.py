@@ -21,7 +21,7 @@ from gpusos.vectorizers.protocol import Vectorizer, report
 
 # The prefixes of documents and of queries, for the families whose own files do not give them.
 _PREFIXES = {
-    r"(^|[-_])e5-(small|base|large)(?!.*instruct)": ("passage: ", "query: "),
+    r"(^|[-_])e5-(small|base|large)(?!.*instruct)": ("query: ", "query: "),  # E5's for comparing like with like
     r"^bge-(small|base|large)-en": ("", "Represent this sentence for searching relevant passages: "),
     r"^nomic-embed-text": ("search_document: ", "search_query: "),
 }
@@ -179,7 +179,7 @@ class Encoder(Vectorizer):
         with self._opening(name, revision):
             from sentence_transformers import SentenceTransformer
 
-            rights = {"local_files_only": self._offline, "trust_remote_code": self.trust_remote_code}
+            rights: Any = {"local_files_only": self._offline, "trust_remote_code": self.trust_remote_code}
             return SentenceTransformer(name, revision=revision, device=device, **rights)
 
     @property

@@ -80,7 +80,8 @@ def test_a_saved_model_never_fetches_its_encoder(fitted, tmp_path, monkeypatch):
 
 
 def test_prefixes_follow_the_family_then_the_models_files_then_the_user(network, folder):
-    encoder = Encoder(folder).fit()
+    assert Encoder(folder).fit().prefixes_ == ("query: ", "query: ")
+    encoder = Encoder(folder, prefix="passage: ").fit()
     found = encoder.transform(["cat"])[0], encoder.transform_keywords("cat")[0][0]
     np.testing.assert_allclose(found, network.encode(["passage: cat", "query: cat"]), atol=1e-5)
     edit(
