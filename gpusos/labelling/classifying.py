@@ -61,8 +61,8 @@ def classify(model: Similarity, labels: str | Iterable[object]) -> pa.Table:
         rest, asked = folds != fold, folds == fold
         held_out[asked] = _scores(kernel, known[rest], given[rest], len(classes), known[asked])
         by_first_order[asked] = _ridge(first_order, known[rest], given[rest], len(classes), known[asked])
-    is_tested = folds >= 0
-    tested, truth, held_out, by_first_order = (each[is_tested] for each in (known, given, held_out, by_first_order))
+    tested, truth = known[folds >= 0], given[folds >= 0]
+    held_out, by_first_order = held_out[folds >= 0], by_first_order[folds >= 0]
     sharpness, each = _sharpness(held_out, truth), np.arange(len(tested))
 
     inner.space.report("classifying", 0, 0)

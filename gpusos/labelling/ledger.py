@@ -88,7 +88,7 @@ class Ledger:
     # From rows to records.
 
     def _place(self, rows: list[SheetRow]) -> None:
-        """By `record`; without one, by an id that the title confirms, or by the id alone if there is no title."""
+        """By `record`; or else by an id that the title confirms, or by either if the sheet has only that."""
         titles = plain(pack(row.cells.get("title", "") for row in rows)).to_pylist()
         for row, title in zip(rows, titles, strict=True):
             row.position = self._by_key.get(row.cells.get("record", "").lower())
@@ -98,6 +98,11 @@ class Ledger:
                 exact = [at for at in fitting if self.documents.ids[at] == row.cells.get("id")]
                 fitting = (exact or fitting) if "id" in row.cells else self._by_title.get(title, [])
                 row.position = fitting[0] if len(fitting) == 1 else None
+            elif row.position is None and title and row.verdict:  # the input has been edited, or exported again
+                named = self._by_id.get(_number_free(row.cells.get("id", "")), [])
+                fitting = [at for at in named if self._plain_titles[at] == title]
+                if len(fitting) == 1 and _is_alike(row.cells, *self.cells(fitting)):
+                    row.position = fitting[0]
             if row.position is None and row.verdict and not _text(row).strip():
                 raise InputError(f"{row.place} has a decision, but names no one record of the input")
         placed = [(row, title) for row, title in zip(rows, titles, strict=True) if row.position is not None]
@@ -226,6 +231,11 @@ class Ledger:
 
 def _text(row: SheetRow) -> str:
     return f"{row.cells.get('title', '')} {row.cells.get('abstract', '')}"
+
+
+def _is_alike(cells: dict[str, str], others: dict[str, str]) -> bool:
+    """An id may be only a row's number, and a title only "Editorial"."""
+    return all(cells.get(name, "").split() == others[name].split() for name in ("abstract", "year", "doi"))
 
 
 def _identity(row: SheetRow) -> int | str:

@@ -34,7 +34,7 @@ class Kernel:
         ours, theirs = self._taken(known), self._rows if asked is None else self._taken(asked)
         penalties = penalties.astype(np.float32)[:, None]
 
-        def product(left: dict[int, Any], weights: np.ndarray) -> np.ndarray:
+        def product(left: dict[int, Any], weights: np.ndarray) -> Any:
             return sum(np.float32(self.shares[order]) * (left[order] @ (ours[order].T @ weights)) for order in ours)
 
         def work(columns: slice) -> None:
@@ -54,7 +54,7 @@ class Kernel:
         def mean(order: int) -> np.ndarray:
             return model.backend.get(model.scores(order, vectors).mean(np.arange(len(vectors))))
 
-        return model.space.retrying(lambda: sum(self.shares[order] * mean(order) for order in self._rows))
+        return model.space.retrying(lambda: np.sum([self.shares[order] * mean(order) for order in self._rows], axis=0))
 
     def _taken(self, positions: np.ndarray) -> dict[int, Any]:
         return {order: rows[positions] for order, rows in self._rows.items()}
@@ -77,7 +77,7 @@ def _solve(times: Callable[[np.ndarray], np.ndarray], wanted: np.ndarray, diagon
         return np.einsum("ij,ij->j", one, other) + np.float32(1e-30)  # a column may be 0, or solved already
 
     found, residual = np.zeros_like(wanted), wanted / diagonal
-    step, change, size = np.zeros_like(wanted), np.zeros_like(wanted), np.float32(1)
+    step, change, size = np.zeros_like(wanted), np.zeros_like(wanted), np.ones_like(wanted[0])
     enough = TOLERANCE**2 * dot(residual, residual) + 1e-30
     for _ in range(MOST_STEPS):
         image = times(residual)

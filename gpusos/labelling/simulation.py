@@ -64,7 +64,7 @@ def replay(screener: Screener, relevant: np.ndarray, pool: np.ndarray, seeds: np
 def curve(replays: list[Replay]) -> dict[str, np.ndarray]:
     """Recall after each twentieth of the records."""
     read = np.arange(1, 21) * len(replays[0].found) // 20
-    recalls = np.array([[each.recall(count) for count in read] for each in replays])
+    recalls = np.array([[each.recall(count) for count in read.tolist()] for each in replays])
     spread = {"recall": recalls.mean(axis=0), "lowest": recalls.min(axis=0), "highest": recalls.max(axis=0)}
     return {"share_read": np.arange(1, 21) / 20, "read": read} | {name: own.round(3) for name, own in spread.items()}
 

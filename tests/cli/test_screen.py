@@ -210,3 +210,18 @@ def test_the_included_records_are_exported_whole_and_never_over_decisions(again,
     for target, output in [(sheet, sheet), (sheet, tmp_path / "other.csv"), (records, sheet)]:
         assert again("--export", target, output=output).status == 1
     assert sheet.read_bytes() == before
+
+
+def test_an_input_that_a_spreadsheet_has_changed_is_still_known(again, records, sheet, begun, tmp_path):
+    rows = [(int(own[0]), *own[1:], "05-Jan", "yes" * (own[0] == "055")) for own in RECORDS]
+    write_documents(records, rows, (*HEADER, "pages", "keep"))
+    for _ in range(2):
+        outcome = again("--export", tmp_path / "included.csv")
+        assert f"{60 - len({*begun, '055'})} unread" in outcome.err and "lacks" not in outcome.err
+    assert decisions(sheet) == {str(int(name)): typed for name, typed in begun.items()}
+
+
+def test_a_model_of_a_plain_list_shows_its_texts(cli, tmp_path):
+    gpusos.Similarity().fit(["ships sail", "owls hunt"]).save(tmp_path / "model")
+    rows = cli("screen", tmp_path / "model", "--decision", "keep", "--query", "owls").rows
+    assert [(row["id"], row["abstract"]) for row in rows] == [("1", "owls hunt"), ("0", "ships sail")]

@@ -2,6 +2,7 @@
 
 import sys
 from argparse import Namespace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +22,7 @@ from gpusos.io.writing import RECORD_SUFFIXES, TABLE_SUFFIXES, check_output, rep
 from gpusos.labelling import simulation
 from gpusos.labelling.ledger import Ledger, column_verdicts
 from gpusos.labelling.screening import Screener
-from gpusos.labelling.sheet import OWN_COLUMNS, ReviewSheet, SheetFile, read_sheet, table_of_rows
+from gpusos.labelling.sheet import OWN_COLUMNS, ReviewSheet, SheetFile, SheetRow, read_sheet, table_of_rows
 from gpusos.labelling.stopping import ASSUMPTIONS, RECALL_PERCENT, RULE, SIGNIFICANCE, chance_of_missing
 from gpusos.reading import read
 from gpusos.similarity import fitted
@@ -66,7 +67,7 @@ def _round(job: Job, args: Namespace) -> None:
             screener.learn_from(ledger.stray_texts("include"), ledger.stray_texts("exclude"))
         positions, scores = (best[: args.k or _BATCH] for best in screener.ranked(included, excluded, unread))
 
-    def table(rows: list) -> pa.Table:
+    def table(rows: list[SheetRow]) -> pa.Table:
         return table_of_rows(rows, args.decision, ledger.others)
 
     fresh = ledger.next_rows(positions, scores)
@@ -88,6 +89,9 @@ def _ledger(job: Job, args: Namespace, file: SheetFile | None) -> Ledger:
     earlier = [read_sheet(path.expanduser(), args.decision, args.encoding) for path in args.earlier or ()]
     sheets = (file.sheet, file.before) if file else (ReviewSheet(), ReviewSheet())
     tell(args, [message for sheet in (sheets[0], *earlier) for message in sheet.notes])
+    # A model that was fitted on a plain list has its texts apart.
+    if job.saved_model and job.documents.texts is None and (texts := fitted(job.model).texts) is not None:
+        job.documents = replace(job.documents, texts=texts.combine_chunks())
     return Ledger(job.documents, args.decision, *sheets, earlier)
 
 
@@ -117,7 +121,10 @@ def _check_export(path: Path, args: Namespace) -> None:
 
 def _export(job: Job, ledger: Ledger, path: Path) -> None:
     if len(included := ledger.having("include")):
-        write_table(table_of(job.documents.take(included), path.suffix.lower()), path)
+        table = table_of(job.documents.take(included), path.suffix.lower())
+        # With the input's decisions in it, the next round would refuse to replace the file.
+        stale = [name for name in table.column_names if plain_name(name) == plain_name(job.args.decision)]
+        write_table(table.drop_columns(stale), path)
         note(f"{path} has the {counted(len(included), 'included record')} of the input")
     else:
         note(f"no record of the input is included, so {path} was not written")
