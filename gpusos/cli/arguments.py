@@ -41,7 +41,7 @@ VECTOR_OPTIONS = {  # and the kinds of --vectors that take each
     "pipeline": ("multilevel",),
 }
 SPECIALIST_OPTIONS = {  # listed by --help-all; every other option is in --help too
-    *("--profile", "--keep", "--diagonal", "--min-keep", "--precomputed", "--paper", "--seed"),
+    *("--profile", "--keep", "--diagonal", "--min-keep", "--precomputed", "--paper", "--seed", "--graph", "--metric"),
     *("--min-df", "--max-df", "--rank", "--background", "--window", "--max-terms", "--neighbors"),
     *("--entity-weight", "--verbs", "--pipeline"),
     *("--revision", "--prefix", "--query-prefix", "--batch-size", "--trust-remote-code"),
@@ -362,6 +362,10 @@ def _add_method(parser: Parser, *, one_method: bool = True) -> None:
         add("--order", type=int, metavar="N", help="1 (plain cosine), 2 (default) or 3")
         add("--profile", metavar="RULE", help="smooth (default), local, global, hybrid, mean, full or pearson")
         add("--keep", type=values.keep, metavar="K", help="per profile: auto (default), a count, or a share (25%%)")
+        add("--approximate", action="store_true", help="for large collections: search among a few candidates")
+        graph = "first-order neighbours from elsewhere: a .npz file of indices, and scores or distances"
+        add("--graph", dest="graph_file", type=Path, metavar="FILE", help=graph)
+        add("--metric", metavar="NAME", help="of a graph's distances: sqeuclidean, euclidean or cosine")
     add("--diagonal", metavar="RULE", help="a document's score with itself: nearest (default), keep or zero")
     add("--min-keep", type=int, metavar="N", help="least values per profile under a shared threshold (default: 10)")
     add("--precomputed", action="store_true", help="the input is a square matrix of first-order scores")

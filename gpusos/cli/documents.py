@@ -97,8 +97,10 @@ def _check_options(args: Namespace, model: Similarity, path: Path) -> None:
     reading = [] if args.queries else [name for name in ("text", "id") if getattr(args, name)]
     if fixed := [*given(args, ["dedupe", "by"]), *reading]:
         raise InputError(f"--{fixed[0]} cannot change the documents of the saved model {path}; {advice}")
-    if "background" in args:
-        raise InputError(f"--background cannot change what the saved model {path} has learnt; {advice}")
+    for name in given(args, ["background", "graph_file", "metric"]):
+        raise InputError(
+            f"--{name.removesuffix('_file')} cannot change what the saved model {path} has learnt; {advice}"
+        )
     wanted, held = _settings_of(similarity(args)), _settings_of(model)
     if "of" in args and 1 <= wanted["order"] < held["order"]:  # these commands ask at any order up to the model's
         del wanted["order"]

@@ -10,10 +10,11 @@ from typing import Any
 import pyarrow as pa
 
 from gpusos.base.errors import InputError, counted
-from gpusos.cli import documents, output, progress
+from gpusos.cli import documents, graphs, output, progress
 from gpusos.cli.messages import note
 from gpusos.cli.options import given, similarity
 from gpusos.collection import Collection
+from gpusos.neighbor_graph import NeighborGraph
 from gpusos.similarity import RUNTIME, Similarity
 from gpusos.vectorizers import kind_of
 from gpusos.vectorizers.views import Views
@@ -32,7 +33,15 @@ class Job:
 
     @cached_property
     def documents(self) -> Collection:
-        return documents.of_model(self.saved_model) if self.saved_model else documents.gather(self.args, self.runtime)
+        if self.saved_model:
+            return documents.of_model(self.saved_model)
+        if graphs.is_graph_alone(self.args) and self.graph is not None:
+            return Collection.numbered(len(self.graph))
+        return documents.gather(self.args, self.runtime)
+
+    @cached_property
+    def graph(self) -> NeighborGraph | None:
+        return graphs.read_graph(self.args)
 
     @cached_property
     def queries(self) -> Collection | None:
@@ -61,8 +70,9 @@ class Job:
         model, collection = similarity(self.args).set_params(**self.runtime), self.documents
         if self._unit != "document":
             model.vectorizer = _for_texts(model.vectorizer)
+        model.precomputed |= graphs.is_graph_alone(self.args)
         self.announce("fitting")
-        return model.fit(collection)
+        return model.fit(collection, graph=self.graph)
 
     def announce(self, stage: str) -> None:
         """Names a stage of unknown length in the progress bar."""

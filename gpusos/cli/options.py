@@ -36,7 +36,7 @@ def files_read(args: Namespace) -> list[Path]:
         for files in given(args, ["queries", "background", "against", "known", "earlier"]).values()
         for file in files or []
     ]
-    return [*args.inputs, *others, *stop_words, *filter(None, given(args, ["decisions"]).values())]
+    return [*args.inputs, *others, *stop_words, *filter(None, given(args, ["decisions", "graph_file"]).values())]
 
 
 def similarity(args: Namespace) -> Similarity:

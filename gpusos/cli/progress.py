@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from time import monotonic
 
+from gpusos.base.errors import Message
 from gpusos.base.host import Progress, format_size
 from gpusos.cli.messages import note
 from gpusos.runners.checkpoint import kept_bytes
@@ -34,8 +35,12 @@ class _Lines:
 
 
 class _Notes(logging.Handler):
+    def __init__(self, args: Namespace) -> None:
+        super().__init__()
+        self.spellings = args.spellings
+
     def emit(self, record: logging.LogRecord) -> None:
-        note(record.getMessage())
+        note(record.msg.in_options(self.spellings) if isinstance(record.msg, Message) else record.getMessage())
 
 
 @contextmanager
@@ -43,7 +48,7 @@ def checkpoint_notes(args: Namespace) -> Iterator[None]:
     """Says that a run has resumed, what is kept if it is stopped, and what to do with the checkpoint at its end."""
     if "checkpoint" in args and not _suits_a_checkpoint(args):
         note("the checkpoint keeps little or none of this fit; it suits --profile smooth or local, at --order 2 or 3")
-    log, handler = logging.getLogger("gpusos"), _Notes()
+    log, handler = logging.getLogger("gpusos"), _Notes(args)
     level = log.level
     log.addHandler(handler)
     log.setLevel(logging.INFO)

@@ -28,17 +28,19 @@ FUNCTIONS = {
 }
 AS_FILES = {"self", "model", "data", "documents", "collection", "path", "paths", "out", "options", "common"}
 PYTHON_ONLY = {"progress", "rows", "graph", "sublinear_tf", "smooth_idf", "analyzer", "download"}
-METHOD = {"order", "profile", "keep", "diagonal", "min_keep", "precomputed", "vectorizer", "seed"}
+METHOD = {"order", "profile", "keep", "diagonal", "min_keep", "precomputed", "approximate", "vectorizer", "seed"}
 NOT_FOR = {
     "duplicates": METHOD,
     "dedupe": METHOD,
-    "compare": {"order", "profile", "keep", "client", "checkpoint"},
+    "compare": {"order", "profile", "keep", "approximate", "client", "checkpoint"},
 }
 COMMAND_LINE_ONLY = {"help", "help_all", "output", "quiet", "json"}
 FOR_ANOTHER_CALL = {
     "dedupe",
     "by",
     "encoder",
+    "graph",
+    "metric",
     "paper",
     "plan",
     "unit",

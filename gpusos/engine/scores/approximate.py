@@ -98,6 +98,8 @@ def _tuned(exact: SparseScores | DenseScores) -> tuple[Search | None, float]:
         left, own = exact.left.take(sample.rows).part(slice(None)), backend.put(sample.rows)
         others, _ = backend.without(search.top(left, own, sample.k + 1), own)
         if (recall := sample.recall(backend.get(others.scores))) >= WANTED_RECALL:
+            if isinstance(exact, SparseScores):
+                exact.right.forget()
             return search, recall
     return None, 1.0
 

@@ -79,6 +79,10 @@ class InvertedIndex:
 
         return postings
 
+    def forget(self) -> None:
+        """Frees the postings until they are needed again."""
+        self._all = None
+
     def _only(self, features: Array) -> Csr:
         space, vectors, xp = self.space, self.vectors, self.space.backend.xp
         wanted = xp.zeros(vectors.width, bool)

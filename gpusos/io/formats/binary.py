@@ -40,8 +40,7 @@ def read_npz(source: Source) -> Parsed:
     with _loading(), np.lib.npyio.NpzFile(io.BytesIO(data), allow_pickle=False) as archive:
         if {"format", "shape", "data"} <= set(archive):
             return _read_sparse(data)
-        arrays = {name: np.asarray(array) for name, array in archive.items()}
-
+    arrays = read_arrays(data)
     matrices = [name for name, array in arrays.items() if _is_matrix(array)]
     if len(matrices) != 1:
         contents = ", ".join(f"{name} {array.shape}" for name, array in arrays.items())
@@ -52,6 +51,12 @@ def read_npz(source: Source) -> Parsed:
         source.notes.append(f"left out arrays without one value per row: {', '.join(others)}")
     with _loading():
         return Parsed(pa.table({name: array.tolist() for name, array in columns.items()}), vectors)
+
+
+def read_arrays(data: bytes) -> dict[str, np.ndarray]:
+    """Those of a .npz file."""
+    with _loading(), np.lib.npyio.NpzFile(io.BytesIO(data), allow_pickle=False) as archive:
+        return {name: np.asarray(array) for name, array in archive.items()}
 
 
 def _read_sparse(data: bytes) -> Parsed:
