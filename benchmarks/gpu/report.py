@@ -46,6 +46,7 @@ STEPS = (
     Step("dense", "Races on dense products", 10),
     Step("million", "A million documents", 11),
     Step("others", "Texts, LSA, queries, pairs and compiling", 9),
+    Step("ten-million", "Ten million documents, approximate", 30),
     # CuPy tries calls that may fail, and handles that itself.
     Step("memcheck", "compute-sanitizer: memory", 7, sanitizer("memcheck", "--report-api-errors", "no")),
     Step("racecheck", "compute-sanitizer: races", 6, sanitizer("racecheck")),

@@ -26,6 +26,7 @@ ROWS = {  # of docs/performance.md, by the step that times them
     "sparse": ("default", "default-100000", "first-order"),
     "dense": ("full", "full-fast", "hybrid", "hybrid-fast", "embeddings", "embeddings-fast"),
     "million": ("million",),
+    "ten-million": ("ten-million",),
     "others": ("texts", "lsa", "query", "pairs", "compile"),
 }
 LINES_OF_PROFILE = 12

@@ -54,6 +54,15 @@ class Data:
             self._vectors[size] = unsorted(tfidf(self.texts(size)))
         return self._vectors[size]
 
+    def summed_halves(self, size: int) -> sp.csr_array:
+        """Like `vectors`, and made in seconds for millions: each adds up random halves of the terms of two real texts."""
+        random, halves = np.random.default_rng(0), sp.vstack([self.vectors()] * 50, format="csr")
+        halves.data *= random.random(halves.nnz) < 0.5
+        halves.eliminate_zeros()
+        halves.sort_indices()
+        first, second = random.integers(halves.shape[0], size=(2, self.scaled(size)))
+        return halves[first] + halves[second]
+
     def embeddings(self, size: int | None = None) -> np.ndarray:
         """A random projection of the TF-IDF vectors: the shape of sentence embeddings, without a model to fetch."""
         vectors = self.vectors(size)

@@ -10,7 +10,7 @@ import argparse
 from pathlib import Path
 
 from benchmarks.harness.pages import DOCS, fill
-from benchmarks.quality import neighbors, replication, views
+from benchmarks.quality import approximate, neighbors, replication, views
 
 PAGE = DOCS / "quality.md"
 
@@ -26,6 +26,7 @@ PARTS = {
     "short-texts": lambda results: neighbors.short_texts(results.data),
     "views": lambda results: views.views(results.data),
     "encoders": lambda results: views.encoders(results.data),
+    "approximate": lambda results: approximate.beside_exact(results.data),
     "claims": papers_claims,
 }
 

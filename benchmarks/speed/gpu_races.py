@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from typing import Any
 
 import gpusos
+from benchmarks.harness.timing import warmed
 from benchmarks.speed.cases import NEIGHBORS, Bench, Case, Result
 from benchmarks.speed.peers.cpu import sklearn_tfidf
 from benchmarks.speed.races import STOP_WORDS, Work, lsa_race, race
@@ -67,6 +68,12 @@ def million(bench: Bench) -> Result:
     return race(bench, bench.data.vectors(1_000_000), bench.neighbors(), peers={})
 
 
+def ten_million(bench: Bench) -> Result:
+    """It runs once, and needs about 72 GB on the card."""
+    vectors = bench.data.summed_halves(10_000_000)
+    return Result(vectors.shape[0], warmed(bench.neighbors(approximate=True), vectors, patience=0).seconds)
+
+
 def cases() -> list[Case]:
     return [
         Case("default", "Default method", partial(default, size=None)),
@@ -81,4 +88,5 @@ def cases() -> list[Case]:
         Case("texts", "Raw texts to neighbours", raw_texts),
         Case("lsa", "LSA, rank 100", lsa_race),
         Case("million", "Default method, a million documents", million),
+        Case("ten-million", "Approximate, ten million documents", ten_million),
     ]

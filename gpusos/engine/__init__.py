@@ -22,6 +22,7 @@ Read in this order; each file imports only those above it.
     given_graph     a user's graph, in the form of the engine's own
     factored        full and Pearson similarity without storing the profiles
     steps           one step up, fitted
+    triangle        a product in blocks, each of which gives a small graph
     chunks          hands rows to other machines, or to a checkpoint
     updates         the vectors and the graph after documents come and go
 """
