@@ -113,7 +113,7 @@ def _check_options(args: Namespace, model: Similarity, path: Path) -> None:
 
 def _settings_of(model: Similarity) -> dict[str, Any]:
     """Those of the model and of its vectorizers, under the names of their options."""
-    given = model.vectorizer or Tfidf()
+    given: Any = model.vectorizer or Tfidf()
     views, weights = zip(*given.saved_values()["views"], strict=True) if kind_of(given) == "views" else ([given], [1])
     kinds = ["chars" if getattr(view, "analyzer", None) == "char" else kind_of(view) for view in views]
     settings = Tfidf().get_params()
