@@ -96,8 +96,8 @@ def _scores(kernel: Kernel, known: np.ndarray, given: np.ndarray, classes: int, 
     sure = np.random.default_rng(kernel.model.settings.seed).permutation(sure)[: ENOUGH_LABELS - len(known)]
     penalties = np.repeat([PENALTY, GUESS_PENALTY], [len(known), len(sure)])
     scores = kernel.predict(np.r_[known, sure], _one_hot(np.r_[given, guesses[sure]], classes), penalties, asked)
-    scores[best[asked] < LEAST_SCORE] = 0  # to resemble a guess is not enough
-    return scores
+    # To resemble guesses is not enough: a topic without any label would confirm its own.
+    return scores * np.clip(best[asked] / max(np.median(best), LEAST_SCORE), 0, 1)[:, None]
 
 
 def _ridge(kernel: Kernel, known: np.ndarray, given: np.ndarray, classes: int, asked: np.ndarray | None) -> np.ndarray:
