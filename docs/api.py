@@ -18,13 +18,9 @@ OPENING = """\
 <!-- Written by `python docs/api.py`. Edit the docstrings, not this page. -->
 # API reference
 
-Every public name; `help()` also has an example of each method. [Python](python.md) is the place to start.
+Every public name; `help()` also has an example of each. [Python](python.md) is the place to start.
 Where a parameter takes *texts*, they may be a list, a pandas or Polars series, an Arrow array or any other iterable of
-strings. A *matrix* is one of NumPy, SciPy, CuPy or torch, with a row for each document. Every example needs:
-
-```pycon
->>> import gpusos
-```"""
+strings. A *matrix* is one of NumPy, SciPy, CuPy or torch, with a row for each document."""
 CHAPTERS = {
     "The model": "Similarity load Neighbors Explanation Plan NeighborGraph NeighborsTransformer",
     "Documents and files": "read write Collection",
@@ -117,11 +113,9 @@ def paragraphs() -> Iterator[str]:
         if not inspect.isclass(public) or "Parameters" in sections:
             yield call_of(name, public)
         yield sections.pop("")
-        example = sections.pop("Examples")
+        del sections["Examples"]
         if sections:
             yield "\n".join(listed(title, text) for title, text in sections.items())
-        if "." not in name and chapter in CHAPTERS:
-            yield f"```pycon\n{example}\n```"
 
 
 def page() -> str:

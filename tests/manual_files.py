@@ -37,6 +37,7 @@ def write_files(folder):
         (folder / name).write_text(text, encoding="utf-8")
     (folder / "2024.jsonl.gz").write_bytes(gzip.compress(_json_lines(second).encode()))
     np.save(folder / "embeddings.npy", np.random.default_rng(0).normal(size=(_PAPERS, 8)))
+    np.savez(folder / "graph.npz", indices=[[1, 2], [0, 2], [1, 0]], scores=[[0.9, 0.1], [0.9, 0.2], [0.2, 0.1]])
 
 
 def _paper(number):
