@@ -18,6 +18,7 @@ def right(texts: list[str], vectors: np.ndarray, file: np.memmap) -> None:
     gpusos.Similarity.paper(device="cpu").fit(vectors).matrix(rows=range(2), out=file).flush()
     gpusos.Similarity(vectorizer=gpusos.Lpp(graph=model)).fit([[1.0, 0.0], [0.0, 1.0]])
     gpusos.Similarity(vectorizer=gpusos.Tfidf()).fit(text.lower() for text in texts)
+    model.add(texts).remove(ids=[7]).neighbors(rows=["p1"], among=vectors > 0, same="lang").to_table(["url"])
     gpusos.search(model, texts, relevant=[[0], [1]])
     gpusos.compare(vectors, {"topic": [0, 1]}, seed=1)
 
@@ -32,4 +33,4 @@ def wrong(model: gpusos.Similarity) -> None:
     gpusos.search(model, "cat", method="bulseye")  # type: ignore[arg-type]
     model.fit(Path("papers.csv"))  # type: ignore[arg-type]
     model.neighbors(["cat"])  # type: ignore[arg-type]
-    model.neighbors(rows=["p1"])  # type: ignore[list-item]
+    model.neighbors(rows=[0.5])  # type: ignore[list-item]

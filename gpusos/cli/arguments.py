@@ -209,6 +209,7 @@ def _update(parser: Parser) -> None:
     add("--text", action="append", metavar="COLUMN", help="the column of text; may repeat (default: as for the model)")
     add("--id", metavar="COLUMN", help="the column of ids (default: as for the model)")
     add("--encoding", metavar="NAME", help="of text files that are not UTF-8 or UTF-16, such as cp1251")
+    add("--trust-remote-code", action="store_true", default=SUPPRESS, help="let its encoder run code of its own")
     _add_machine(parser, precision=False)
     _add_messages(parser, plan=False)
 

@@ -79,11 +79,16 @@ def only_model(args: Namespace, runtime: dict[str, Any]) -> Similarity | None:
     path, *others = (path for pattern in args.inputs for path in matching(pattern))
     if others or not saving.is_model(path):
         return None
+    model = opened(args, path, runtime)
+    _check_options(args, model, path)
+    return model
+
+
+def opened(args: Namespace, path: Path, runtime: dict[str, Any]) -> Similarity:
     model = load(path, **runtime)
     if "trust_remote_code" in args:
         _trust(model.vectorizer)
         _trust(model.vectorizer_)
-    _check_options(args, model, path)
     return model
 
 

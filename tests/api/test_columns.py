@@ -42,4 +42,4 @@ def test_tables_name_a_collection_s_documents_also_after_pickling():
     assert table["id"] == [f"d{row}" for row in table["row"]]
     assert table["neighbor_id"] == [f"d{row}" for row in table["neighbor"]]
     assert pickle.loads(pickle.dumps(found)).to_table().to_pydict() == table
-    assert f"0: {found.indices[0, 0]} ({found.scores[0, 0]:.3f})" in repr(found)
+    assert f"d0: d{found.indices[0, 0]} ({found.scores[0, 0]:.3f})" in repr(found)

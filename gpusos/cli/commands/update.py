@@ -4,12 +4,12 @@ from argparse import Namespace
 
 from gpusos import saving
 from gpusos.base.errors import InputError, counted
-from gpusos.cli.documents import of_model
+from gpusos.cli.documents import of_model, opened
 from gpusos.cli.job import started
 from gpusos.cli.messages import note
 from gpusos.cli.options import tell
 from gpusos.reading import read
-from gpusos.similarity import load, update
+from gpusos.similarity import update
 
 
 def run_update(args: Namespace) -> None:
@@ -17,7 +17,7 @@ def run_update(args: Namespace) -> None:
     if not args.add and not args.remove:
         raise InputError("there is nothing to do: give --add FILE, --remove ID, or both")
     with started(args) as job, saving.sole_update(args.model):
-        model = load(args.model, **job.runtime)
+        model = opened(args, args.model, job.runtime)
         saving.check_model_output(args.model)
         before, added = of_model(model), None
         if args.add:
