@@ -73,7 +73,8 @@ def classify(model: Similarity, labels: str | Iterable[object]) -> pa.Table:
         confidence[unknown] = _softmax(scores, sharpness).max(axis=1) * (numbers[unknown] >= 0)
     confidence[tested] = _softmax(held_out, sharpness)[each, truth]
     second_opinion = _softmax(by_first_order, _sharpness(by_first_order, truth))[each, truth]
-    is_suspect = np.maximum(confidence[tested], second_opinion) < SUSPECT / len(classes)
+    rarity = np.minimum(1, np.bincount(given)[truth] * len(classes) / len(given))  # a rare label is unlikely anyway
+    is_suspect = np.maximum(confidence[tested], second_opinion) < SUSPECT / len(classes) * np.sqrt(rarity)
     suggested[tested[is_suspect]] = held_out[is_suspect].argmax(axis=1)
 
     columns = {"label": _named(classes, numbers), "confidence": to_arrow(confidence)}
