@@ -33,4 +33,4 @@ def wrong(model: gpusos.Similarity) -> None:
     gpusos.search(model, "cat", method="bulseye")  # type: ignore[arg-type]
     model.fit(Path("papers.csv"))  # type: ignore[arg-type]
     model.neighbors(["cat"])  # type: ignore[arg-type]
-    model.neighbors(rows=[0.5])  # type: ignore[list-item]
+    model.neighbors(rows=[0.5])  # type: ignore[arg-type]
