@@ -21,6 +21,7 @@ from gpusos.model import Model
 from gpusos.similarity import Similarity, first_order_of
 from gpusos.vectorizers import class_of
 from gpusos.vectorizers.lsa import RULES, Lsa
+from gpusos.vectorizers.protocol import Vectorizer
 from gpusos.vectorizers.svd import refusal_of_rules
 from gpusos.vectorizers.tfidf import Tfidf, unfitted
 
@@ -49,8 +50,9 @@ class Bench:
         self.data = data if is_lasting else as_texts(data)
         self.vectorizer, self.progress = model.vectorizer, model.progress  # that counts methods here, not tiles
         terms, array = unfitted(model.vectorizer, model.device, model.threads), array_of(self.data)
-        self.vectors_by = terms if array is None or terms.takes_matrices else None
-        if self.vectors_by:
+        self.vectors_by: Vectorizer | None = None
+        if array is None or terms.takes_matrices:
+            self.vectors_by = terms
             array = terms.learn(terms.input_of(self.data) if array is None else array)
         self.shared = copy(model).set_params(order=2, profile="smooth", keep="auto", vectorizer=None, progress=None)
         self._rehearse(is_sparse(array))

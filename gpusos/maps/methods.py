@@ -28,6 +28,8 @@ def provenance_of(model: Model, view: View, naming: str, method: str, resolution
         f"We mapped {source} with gpusos {__version__}.",
         first_order_in_words(model.collection, model.vectorizer, model.settings.precomputed),
     ]
+    if model.settings.approximate:
+        sentences.append("Nearest neighbours were found by an approximate search.")
     if model.order > 1:
         again = "; third order repeated that step" * (model.order > 2)
         sentences.append(

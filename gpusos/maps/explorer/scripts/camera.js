@@ -2,7 +2,7 @@
 import { outline } from "./documents.js";
 
 const ZOOM_LIMITS = [0.5, 2000];
-const MARGIN = 44;
+const MARGIN = 54;
 
 export const camera = { x: 0, y: 0, zoom: 1, width: 1, height: 1, extent: [1, 1], points: null };
 

@@ -1,4 +1,4 @@
-// Names on the map: of clusters, the largest first, and of documents once few are in view. None covers another,
+// Names on the map: of the largest clusters, and of documents once few are in view. None covers another,
 // and a name covers dots only in a crowd that leaves it no room nearby.
 import { camera, isVisible, placeOf } from "./camera.js";
 import { outline, titles } from "./documents.js";
@@ -13,9 +13,9 @@ const AREA_PER_NAME = 8000; // more names than this allows would hide the dots
 const LINE_HEIGHT = 15;
 const LINE_LENGTH = 22; // characters
 const LABEL_GAP = 4;
-const DIRECTIONS = [6, 2, 0, 4, 7, 5, 1, 3].map((eighth) => [Math.cos, Math.sin].map((f) => f((eighth * Math.PI) / 4)));
+const DIRECTIONS = Array.from({ length: 16 }, (_, turn) => [Math.sin, Math.cos].map((f) => f((turn * Math.PI) / 8)));
 const STEPS = 12;
-const ELBOW_ROOM = 24; // a name keeps this far from the middle of another cluster
+const ELBOW_ROOM = 30; // a name goes this much farther to keep so far from the middle of another cluster
 const ruler = new OffscreenCanvas(1, 1).getContext("2d");
 
 function label(kind, lines, font) {
@@ -70,12 +70,13 @@ function boxAround(position, reach) {
 /** A label's box at a distance from a document, moved sideways if it would leave the map. */
 function boxBeside({ width, height }, position, [right, down], distance) {
   const [x, y] = placeOf(position);
-  const left = x + right * distance + ((Math.round(right) - 1) * width) / 2;
-  const top = y + down * distance + ((Math.round(down) - 1) * height) / 2;
-  return { left: Math.max(Math.min(left, camera.width - width - 2), 2), top, width, height };
+  const longer = Math.max(Math.abs(right), Math.abs(down)) || 1;
+  const left = x + right * distance + ((right / longer - 1) * width) / 2;
+  const top = y + down * distance + ((down / longer - 1) * height) / 2;
+  return { left: Math.max(Math.min(left, camera.width - width - 2), 2), top, width, height, distance };
 }
 
-/** Places for a cluster's name, the nearest first. Farther than these, it would seem to name something else. */
+/** Places for a cluster's name. Farther than these, it would seem to name something else. */
 function boxesNear(name, [middle, halfwayOut]) {
   const [[x, y], [outX, outY]] = [placeOf(middle), placeOf(halfwayOut)];
   const farthest = 2.4 * Math.hypot(x - outX, y - outY) + ELBOW_ROOM;
@@ -99,16 +100,20 @@ export function placeLabels({ view, colouring, selection, opened }) {
   }
 
   const isCrowded = !fewInView(FEWEST_IN_A_CROWD);
-  const spans = view.spans.filter(([one]) => isVisible(one)).slice(0, (camera.width * camera.height) / AREA_PER_NAME);
+  const mostNames = (camera.width * camera.height) / AREA_PER_NAME;
+  const spans = view.spans.filter(([middle]) => isVisible(middle)).slice(0, mostNames);
   const middles = spans.map(([middle]) => boxAround(middle, ELBOW_ROOM));
   for (const [own, span] of spans.entries()) {
     const cluster = view.clusters[span[0]];
     const name = clusterLabels(view)[cluster];
-    const boxes = boxesNear(name, span);
-    const clear = boxes.filter(isClear);
-    const isApart = (box) => middles.every((middle, other) => other === own || !overlap(box, middle));
-    const overDots = isCrowded ? [boxBeside(name, span[0], [0, 0], 0), ...boxes.slice(0, 2)] : [];
-    show(name, clear.find(isApart) ?? clear[0] ?? overDots.find(fits));
+    const [x, y] = placeOf(span[0]);
+    const cost = (box) =>
+      box.distance +
+      Math.hypot(box.left + box.width / 2 - x, box.top + box.height / 2 - y) / 3 +
+      ELBOW_ROOM * middles.some((middle, other) => other !== own && overlap(box, middle));
+    const [nearest] = boxesNear(name, span).filter(isClear).sort((a, b) => cost(a) - cost(b));
+    const overDots = isCrowded ? [0, -1, 1].map((down) => boxBeside(name, span[0], [0, down], LINE_HEIGHT)) : [];
+    show(name, nearest ?? overDots.find(fits));
     const hue = `color-mix(in srgb, ${view.clusterColours[cluster]} 55%, black)`;
     name.node.style.color = colouring.column === null ? hue : "";
   }
