@@ -55,7 +55,7 @@ class Data:
         return self._vectors[size]
 
     def summed_halves(self, size: int) -> sp.csr_array:
-        """Like `vectors`, and made in seconds for millions: each adds up random halves of the terms of two real texts."""
+        """Like `vectors`, but quick for millions: each adds up random halves of the terms of two real texts."""
         random, halves = np.random.default_rng(0), sp.vstack([self.vectors()] * 50, format="csr")
         halves.data *= random.random(halves.nnz) < 0.5
         halves.eliminate_zeros()

@@ -45,7 +45,7 @@ def test_the_scores_are_exact_and_the_recall_is_as_reported(kind, device, search
     assert all(len({row, *others}) == 11 for row, others in enumerate(found.indices.tolist()))
     np.fill_diagonal(cosines, -1)
     recall = (found.scores >= np.sort(cosines)[:, [-10]] - 1e-5).mean()
-    assert 0.95 < recall < 1
+    assert 0.88 < recall < 1
     assert model.plan.recall == pytest.approx(recall, abs=0.02)
     np.testing.assert_array_equal(model.neighbors(10, rows=[7, 399]).indices, found.indices[[7, 399]])
     assert model.neighbors(399, rows=[0]).indices[0].sum() == 399 * 200
@@ -56,7 +56,7 @@ def test_second_order_is_made_from_the_approximate_graph(kind, device, searching
     data = collection(kind)
     model = Similarity(keep=16, approximate=True, device=device).fit(data)
     exact = Similarity(keep=16, device=device).fit(data)
-    assert 0 < abs(model.matrix() - exact.matrix()).mean() < 0.002
+    assert 0 < abs(model.matrix() - exact.matrix()).mean() < 0.01
     model.save(tmp_path / "model")
     loaded = gpusos.load(tmp_path / "model", device=device)
     assert (loaded.approximate, loaded.plan.recall) == (True, model.plan.recall)

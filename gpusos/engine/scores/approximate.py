@@ -1,6 +1,6 @@
 """The best cosines of each row, searched for among a few candidates. The scores that it gives are exact.
 
-The effort is doubled until a sample of rows finds nearly all of its true neighbours. Where that would cost as much as
+The effort is raised until a sample of rows finds nine in ten of its true neighbours. Where that would cost as much as
 the exact product, that is used. Both depend on the vectors alone, not on the device or on which rows are asked for.
 """
 
@@ -23,7 +23,8 @@ from gpusos.engine.scores.matrix import Matrix, ScoreMatrix, WrappedScores, neig
 from gpusos.engine.scores.sparse import SparseScores
 from gpusos.engine.workspace import BYTES_PER_SCORE, Workspace
 
-SAMPLED_ROWS, SAMPLED_PLACES, WANTED_RECALL = 500, 10, 0.97
+SAMPLED_ROWS, SAMPLED_PLACES = 500, 10
+WANTED_RECALL = 0.9  # more costs much on embeddings, and changes little at second order
 LEAST_SAVING = 1.0  # the exact product's cost, as a multiple of a search's, from which that is used
 CANDIDATES = 384  # that a sparse row scores exactly
 LEAST_WORK = 8192  # multiply-adds of a sparse row with the pruned postings
@@ -200,7 +201,9 @@ class Cells:
         space, backend, vectors = self.exact.space, self.exact.backend, self.exact.right
         probes = min(max(self.probes, math.ceil(k / np.diff(self.starts).min())), len(self.centroids))
         probed = backend.get(_nearest(space, left, self.centroids, probes)).ravel()
-        by_cell = backend.put(np.argsort(probed, kind="stable") // probes)
+        by_cell = backend.put(
+            np.argsort(probed.astype(np.min_scalar_type(len(self.centroids))), kind="stable") // probes
+        )
         ends = offsets_of(np.bincount(probed, minlength=len(self.centroids))).tolist()
         selection, starts = backend.selection(len(left), k), self.starts.tolist()
         side = space.block_side(*vectors.shape)
