@@ -34,7 +34,7 @@ def test_its_parameters_and_its_result_are_described(public):
     sections, signature = api.sections_of(public), inspect.signature(public)
     heads = re.findall(r"(?m)^[\w*][\w*, ]*", sections.get("Parameters") or sections.get("Attributes", ""))
     described = set(re.findall(r"\w+", " ".join(heads)))
-    if inspect.isclass(public) and "Parameters" not in sections:  # a result, which users do not make
+    if inspect.isclass(public) and "Parameters" not in sections and not hasattr(public, "fit"):  # a result
         assert described
         assert described <= {*dir(public), *signature.parameters}
     else:

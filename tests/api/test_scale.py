@@ -131,7 +131,7 @@ def test_an_interruption_ends_the_tiles_under_way():
 
 @pytest.mark.parametrize("rows", [None, [5, 3, 250]])
 def test_batches_add_up_to_the_whole(device, rows, monkeypatch):
-    monkeypatch.setattr("gpusos.model.BATCH_PLACES", 100)
+    monkeypatch.setattr("gpusos.questions.BATCH_PLACES", 100)
     model = Similarity(device=device, memory="200KB").fit(words(300)[np.r_[:280, :20]])
     whole, batches = model.neighbors(7, rows=rows), list(model.iter_neighbors(7, rows=rows))
     for name in ("indices", "scores", "rows"):

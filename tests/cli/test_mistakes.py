@@ -91,7 +91,7 @@ def test_no_command_lists_the_commands(cli):
 
 @pytest.mark.parametrize("kind", [TypeError, ValueError, ImportError])
 def test_a_bug_keeps_its_traceback(cli, documents, monkeypatch, kind):
-    def fit(*_):
+    def fit(*_, **__):
         raise kind("a bug")
 
     monkeypatch.setattr("gpusos.similarity.Similarity.fit", fit)
