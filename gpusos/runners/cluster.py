@@ -8,9 +8,10 @@ from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from importlib.util import find_spec
 from itertools import islice
-from threading import Lock, Thread
+from threading import RLock, Thread
 from typing import Any
 from uuid import uuid4
 
@@ -29,19 +30,29 @@ LOOPBACK = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
 NO_LIMIT = {"memory_limit": 0}  # Dask cannot spill operands, so it would pause a worker that holds large ones for good
 
 
+@dataclass
+class _Sent:
+    """Operands that the workers hold."""
+
+    state: State
+    name: str
+    plugins: ExitStack
+    runs: int = 0  # that are under way
+
+
 class Cluster:
-    """The workers hold the operands of one order at a time: a model asks for none again once it has gone up."""
+    """The workers hold the operands of the latest task, and of any other that is still under way."""
 
     def __init__(self, client: Any, setup: Setup) -> None:
-        self._setup, self._lock = setup, Lock()
-        self._names: dict[int, str] = {}  # of the operands that the workers hold, by order
+        self._setup, self._lock = setup, RLock()  # the collector may end an abandoned run at any time
+        self._sent: dict[int, _Sent] = {}  # by the id of their state
         opened = ExitStack()
         self._client = opened.enter_context(connected(client))
-        self._sent = opened.enter_context(ExitStack())
+        opened.callback(_release, self._sent)
         _close_with(self, opened)
 
     def begin(self, state: State) -> None:
-        self._release()
+        _release(self._sent)
         with _explained(self._client):
             try:
                 self._client.wait_for_workers(1, timeout=FIRST_WORKER_SECONDS)
@@ -52,8 +63,7 @@ class Cluster:
     def run(self, task: Task, chunks: list[slice]) -> Iterator[Arrays]:
         client, waiting = self._client, iter(chunks)
         pending: deque[Future] = deque()
-        with _explained(client):
-            name = self._operands(task)
+        with _explained(client), self._operands(task.state) as name:
             try:
                 for _ in chunks:
                     room = CHUNKS_PER_WORKER * max(1, len(client.nthreads())) - len(pending)  # workers come and go
@@ -65,21 +75,29 @@ class Cluster:
             finally:
                 pending.clear()  # Dask drops the work that nobody waits for
 
-    def _operands(self, task: Task) -> str:
+    @contextmanager
+    def _operands(self, state: State) -> Iterator[str]:
         """Sends them, unless the workers have them."""
         with self._lock:
-            if task.order not in self._names:
-                self._release()
+            if (sent := self._sent.get(id(state))) is None:
+                _release(self._sent, idle_only=True)
                 name = prefix_of(self._client.id) + uuid4().hex
-                for part, plugin in plugins_for(name, task.state, self._setup):
-                    self._sent.callback(_unregister, self._client, part)
-                    _register(self._client, part, plugin)
-                self._names[task.order] = name
-            return self._names[task.order]
+                with ExitStack() as plugins:
+                    for part, plugin in plugins_for(name, state, self._setup):
+                        plugins.callback(_unregister, self._client, part)
+                        _register(self._client, part, plugin)
+                    sent = self._sent[id(state)] = _Sent(state, name, plugins.pop_all())
+            sent.runs += 1
+        try:
+            yield sent.name
+        finally:
+            with self._lock:
+                sent.runs -= 1
 
-    def _release(self) -> None:
-        self._names.clear()
-        self._sent.close()
+
+def _release(held: dict[int, _Sent], idle_only: bool = False) -> None:
+    for key in [key for key, sent in held.items() if not (idle_only and sent.runs)]:
+        held.pop(key).plugins.close()
 
 
 def _register(client: Client, name: str, plugin: WorkerPlugin) -> None:

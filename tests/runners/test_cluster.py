@@ -13,9 +13,11 @@ from types import SimpleNamespace
 import numpy as np
 import psutil
 import pytest
+import scipy.sparse as sp
 
 from gpusos import Similarity, runners
 from gpusos.backends.devices import Gpu, NoGpuError
+from gpusos.engine import term_weights
 from tests.runners.data import assert_same_bits, vectors
 
 distributed = pytest.importorskip("distributed")
@@ -104,6 +106,19 @@ def test_operands_are_sent_once_and_go_with_the_model(client):
     del model
     eventually(lambda: not held(client))
     assert client.status == "running"
+
+
+def test_first_order_is_not_answered_under_the_term_weights_of_the_fit(client, monkeypatch):
+    monkeypatch.setattr(term_weights, "FEWEST_DOCUMENTS", 100)
+    monkeypatch.setattr(term_weights, "SAMPLED", 100)
+    assert_same_bits(fitted(client).neighbors(5, order=1), fitted(None, order=1).neighbors(5))
+
+
+def test_two_orders_are_read_side_by_side(client):
+    model, alone = fitted(client, vectors(1000)), fitted(None, vectors(1000))
+    batches = list(zip(model.iter_pairs(0.3, order=1), model.iter_pairs(0.3), strict=True))
+    for order, found in enumerate(zip(*batches, strict=True), 1):
+        assert (sp.vstack([pairs for _, pairs in found]) != alone.pairs(0.3, order=order)).nnz == 0
 
 
 def test_operands_go_with_a_client_that_leaves(client):
