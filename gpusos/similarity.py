@@ -613,7 +613,7 @@ class Similarity(Estimator):
             return "auto" if device == "cuda" else device
         return (array is not None and self.device in ("auto", "cuda") and device_of(array)) or device
 
-    def _open(self, array: Any = None) -> tuple[Workspace, Runner | None]:
+    def _open(self, array: Any = None, is_update: bool = False) -> tuple[Workspace, Runner | None]:
         """Where this process works, and who else does."""
         memory, threads = checks.memory(self.memory), checks.threads(self.threads)
         backend, fallback = open_backend(self._own_device(array), threads)
@@ -621,7 +621,7 @@ class Similarity(Estimator):
         space.fallback, space.threads, space.forced_route = fallback, threads, self._route
         if self.client is None and self.checkpoint is None and self.device != "cuda:all":
             return space, None
-        return space, open_runner(self.client, self.checkpoint, self.device, memory, threads)
+        return space, open_runner(self.client, self.checkpoint, self.device, memory, threads, is_update)
 
     def _here(self, state: State, given: Any) -> State:
         """With its vectorizer on this model's device and threads."""
@@ -651,7 +651,8 @@ def fitted(model: Similarity) -> Model:
 def update(model: Similarity, added: Any = None, rows: Any = None, ids: Any = None) -> None:
     """Removes and then adds, in one step."""
     with _updating:
-        model._adopt(updated(fitted(model), lambda: model._open()[1], added, rows, ids), model._given_vectorizer)
+        changed = updated(fitted(model), lambda: model._open(is_update=True)[1], added, rows, ids)
+        model._adopt(changed, model._given_vectorizer)
 
 
 def _checked_k(k: object) -> int:

@@ -10,9 +10,14 @@ from gpusos.runners.checkpoint import Checkpoint, checked_folder
 
 
 def open_runner(
-    client: Any, checkpoint: str | PathLike[str] | None, device: str, memory: int | None, threads: int | None
+    client: Any,
+    checkpoint: str | PathLike[str] | None,
+    device: str,
+    memory: int | None,
+    threads: int | None,
+    is_update: bool = False,
 ) -> Runner | None:
-    """The last three settings are per worker."""
+    """`device`, `memory` and `threads` are per worker."""
     folder = None if checkpoint is None else checked_folder(checkpoint)  # before a cluster is started in vain
     runner: Runner | None = None
     if client is not None or device == "cuda:all":
@@ -24,4 +29,4 @@ def open_runner(
         from gpusos.runners.worker import Setup
 
         runner = Cluster(client, Setup(device, memory, threads))
-    return runner if folder is None else Checkpoint(folder, runner)
+    return runner if folder is None else Checkpoint(folder, runner, is_update)

@@ -49,10 +49,13 @@ def kept_bytes(path: str | PathLike[str]) -> int:
 
 
 class Checkpoint:
-    """Has `inner`, or else this process, work the chunks that the folder lacks."""
+    """Has `inner`, or else this process, work the chunks that the folder lacks.
 
-    def __init__(self, folder: Path, inner: Runner | None) -> None:
-        self.folder, self.inner = folder, inner
+    The input of an update is marked as the run's own, beside that of the label.
+    """
+
+    def __init__(self, folder: Path, inner: Runner | None, is_update: bool = False) -> None:
+        self.folder, self.inner, self.is_update = folder, inner, is_update
         self._visited: set[Path] = set()
 
     def begin(self, state: State) -> None:
@@ -62,7 +65,12 @@ class Checkpoint:
             "method": asdict(state.settings),
         }
         if (self.folder / LABEL).exists():
+            mark = self.folder / f"update-{label['input']}"
+            if self.is_update or mark.exists():
+                del label["input"]
             self._require(label)
+            if self.is_update:
+                mark.touch()
         else:
             checked_folder(self.folder).mkdir(parents=True, exist_ok=True)
             with replacing(self.folder / LABEL) as temporary:
@@ -99,7 +107,7 @@ class Checkpoint:
         advice = "name another folder, or delete this one to start again"
         try:
             found = json.loads((self.folder / LABEL).read_bytes())
-            different = [how for key, how in DIFFERENCES.items() if found[key] != label[key]]
+            different = [how for key, how in DIFFERENCES.items() if key in label and found[key] != label[key]]
         except (ValueError, TypeError, KeyError, RecursionError) as error:
             raise InputError(f"the checkpoint {self.folder} has a damaged {LABEL}; {advice}") from error
         if different:

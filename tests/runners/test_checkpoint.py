@@ -37,6 +37,19 @@ def test_an_interrupted_run_goes_on_where_it_stopped(tmp_path, worked, device):
     assert_same_bits(found, fitted(None).neighbors(5))
 
 
+def test_an_updated_model_keeps_its_checkpoint(tmp_path, worked):
+    more = vectors(seed=1)[:5]
+    expected = fitted(None).add(more).remove(rows=7).neighbors(5)
+    model = fitted(tmp_path).add(more).remove(rows=7)
+    assert_same_bits(model.neighbors(5), expected)
+    worked.clear()
+    assert_same_bits(model.set_params(threads=1).neighbors(5), expected)
+    assert_same_bits(fitted(tmp_path).add(more).remove(rows=7).neighbors(5), expected)
+    assert not worked
+    with pytest.raises(ValueError, match="from other input"):
+        fitted(tmp_path, vectors(seed=1))
+
+
 def test_another_k_uses_the_same_first_order(tmp_path, worked):
     fitted(tmp_path).neighbors(5)
     worked.clear()
