@@ -112,6 +112,10 @@ def test_words_and_references_are_compared_together(cli, tmp_path, options):
     assert "2 of 3 records cite references" in made.err
     cli("matrix", model, *options.split(), "--queries", records, "-o", tmp_path / "scores.npy")
     np.testing.assert_allclose(np.load(tmp_path / "scores.npy")[0], [1, 0.25, 0.75**0.5], atol=1e-6)
+    cli("index", records, *options.split(), "-o", second := tmp_path / "second")
+    pairs = cli("pairs", second, "--queries", records, "--min-score", "0.01").rows
+    cosines = {(pair["id"], pair["neighbor_id"]): float(pair["cosine"]) for pair in pairs}
+    assert cosines["WOS:0", "WOS:2"] == pytest.approx(0.75**0.5)
     for source in model, records:  # a sentence cites nothing
         assert cli("summarize", source, *options.split(), "-n", "1").rows[0]["text"] == "Owls"
 

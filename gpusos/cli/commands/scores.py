@@ -18,7 +18,6 @@ from gpusos.cli.messages import note
 from gpusos.cli.options import files_read
 from gpusos.cli.output import check_destination, with_ids
 from gpusos.cli.question import question_of
-from gpusos.collection import Collection
 from gpusos.io.writing import TABLE_SUFFIXES, replacing
 from gpusos.results import with_unmatched
 from gpusos.saving.sharing import named_columns, without_texts
@@ -64,7 +63,7 @@ def _pair_tables(model: Similarity, least: float, asked: dict[str, Any], keep_un
         elif queries is None:
             cosines = model.cosines(rows, columns)
         else:
-            cosines = model.cosines(within, columns, queries=_part(queries, positions))
+            cosines = model.cosines(within, columns, queries=queries.take(positions))  # the batch's own
         numbers = {"id": rows, "neighbor_id": columns, "score": scores, "cosine": cosines}
         table = pa.Table.from_arrays(list(map(to_arrow, numbers.values())), list(numbers))
         if keep_unmatched:  # a row whose pairs all stand under others is not unmatched
@@ -86,13 +85,6 @@ def _is_first_mention(
     if model.precomputed and (asked["order"] or model.order) == 1:  # the only scores that need not be symmetric
         is_first |= model.cosines(columns, rows) < least
     return is_first
-
-
-def _part(queries: Collection, positions: np.ndarray) -> Any:
-    """A batch's own queries, so that the others are not turned into vectors again for each batch."""
-    if queries.texts is not None:
-        return queries.texts.take(to_arrow(positions))
-    return queries.take(positions)
 
 
 def run_matrix(args: Namespace) -> None:
