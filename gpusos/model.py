@@ -231,6 +231,7 @@ class Model:
     def _stepped_up_from(self, given: NeighborGraph) -> "Model":
         space, rule, first = self.space, self.settings.rule(len(self)), self._first
         assert first is not None
+        given = given_graph.without_empty(given, self.filled())
         graph = space.retrying(lambda: given_graph.as_graph(space, given, len(self), rule.places))
         recall, fast = space.retrying(lambda: given_graph.recall_of(given, first)), self.settings.is_fast(2)
         step = space.retrying(lambda: fit_step(first.scores, first, graph, rule, 0, fast, ORDERS[0]))

@@ -144,10 +144,11 @@ def _refuse(is_wrong: np.ndarray, rows: slice, values: np.ndarray, name: str, ru
 
 def _nearest_is_least(columns: np.ndarray, values: np.ndarray) -> bool:
     """A row's own value tells, if it is listed. Otherwise its order does, as libraries list the nearest first."""
+    are_queries = columns.max() >= len(columns)  # which have no own value
     rows = np.arange(0, len(columns), -(-len(columns) // _SAMPLED_ROWS))
     columns, values = columns[rows], np.where(columns[rows] < 0, np.nan, values[rows])
     is_own = columns == rows[:, None]
-    if 2 * is_own.sum() > len(rows):
+    if not are_queries and 2 * is_own.sum() > len(rows):
         own, others = values[is_own][:, None], values[is_own.any(axis=1)]
         return bool((others > own).sum() > 2 * (others < own).sum())
     steps = np.diff(values, axis=1)

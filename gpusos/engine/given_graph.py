@@ -39,11 +39,17 @@ def settings_for(settings: Settings, given: NeighborGraph) -> Settings:
     return replace(settings, keep=most)
 
 
+def without_empty(given: NeighborGraph, filled: np.ndarray) -> NeighborGraph:
+    """A vector of zeros is at a distance of 1 from every unit vector, which would pass for a cosine of a half."""
+    if filled.all():
+        return given
+    _require_whole(given, len(filled))
+    return NeighborGraph.unchecked(given.indices, given.scores * (filled[given.indices] & filled[:, None]))
+
+
 def as_graph(space: Workspace, given: NeighborGraph, count: int, places: int) -> Graph:
     """Each row's own score is 1, unless it has no other; negative scores count as 0, as they do in profiles."""
-    if len(given) != count:
-        raise InputError(Parameter("graph"), f" has {len(given):,} rows for {count:,} documents")
-    _require_within(given, count)
+    _require_whole(given, count)
     backend, shape = space.backend, (count, min(places, count))
     graph = Graph(backend.xp.empty(shape, np.int32), backend.xp.empty(shape, np.float32))
 
@@ -93,6 +99,12 @@ def recall_of(given: NeighborGraph, first: Cosines) -> float:
                 Parameter("precomputed", True),
             )
     return sample.recall(-np.sort(-true, axis=1))
+
+
+def _require_whole(given: NeighborGraph, count: int) -> None:
+    if len(given) != count:
+        raise InputError(Parameter("graph"), f" has {len(given):,} rows for {count:,} documents")
+    _require_within(given, count)
 
 
 def _require_within(given: NeighborGraph, count: int) -> None:

@@ -64,6 +64,24 @@ def test_with_vectors_queries_explanations_and_saving_work(device, tmp_path):
     assert loaded.plan.recall == 1
 
 
+def test_an_empty_vector_is_no_neighbour_though_faiss_finds_it_near(device):
+    import faiss
+
+    vectors = VECTORS * (np.arange(COUNT) % 10 > 0)[:, None]
+    index = faiss.IndexFlatL2(12)
+    index.add(vectors)
+    distances, indices = index.search(vectors, COUNT)
+    model = Similarity(keep=KEEP, device=device).fit(vectors, graph=NeighborGraph.from_distances(indices, distances))
+    reference.assert_scores(model.matrix(), reference.similarity(vectors, keep=KEEP), 2e-3)
+    assert not model.matrix()[::10].any()
+
+
+def test_the_list_of_one_query_may_name_the_first_document_anywhere():
+    for indices in [[0, 5, 6, 7]], [[5, 6, 7, 0]]:
+        assert NeighborGraph(indices, [[0.9, 0.8, 0.7, 0.6]]).indices.tolist() == indices
+        assert NeighborGraph.from_distances(indices, [[0.1, 0.2, 0.3, 0.4]]).indices.tolist() == indices
+
+
 def test_a_graph_alone_is_saved_and_takes_a_graph_of_queries(device, tmp_path):
     Similarity(device=device).fit(GRAPH).save(tmp_path / "model")
     queries = reference.unit(VECTORS[:5] + 0.1)
