@@ -115,7 +115,7 @@ def test_words_and_references_are_compared_together(cli, tmp_path, options):
     cli("index", records, *options.split(), "-o", second := tmp_path / "second")
     pairs = cli("pairs", second, "--queries", records, "--min-score", "0.01").rows
     cosines = {(pair["id"], pair["neighbor_id"]): float(pair["cosine"]) for pair in pairs}
-    assert cosines["WOS:0", "WOS:2"] == pytest.approx(0.75**0.5)
+    assert cosines["1", "2"] == pytest.approx(0.25)
     for source in model, records:  # a sentence cites nothing
         assert cli("summarize", source, *options.split(), "-n", "1").rows[0]["text"] == "Owls"
 
