@@ -87,10 +87,11 @@ def judge(records: Records, one: np.ndarray, other: np.ndarray) -> Verdicts:
         either(records.is_supplement),
     )
 
-    # With little else to go by, one other name may be all that tells a meeting abstract from the article.
-    is_sparse = ~(located | retold | (volume == AGREE) | (journal >= AGREE))
-    rosters = _compared(records.authors, _rosters, one, other, settled=~is_sparse | (authors != AGREE))
-    authors[rosters == DIFFER] = ALIKE
+    # In a year, one title may serve for abstracts at several meetings, the article and its reprint.
+    is_pinned = located | (abstract == AGREE) | (volume == AGREE)
+    is_sparse = ~(is_pinned | (journal >= AGREE))
+    lineups = _compared(records.authors, _lineups, one, other, settled=is_pinned | (authors != AGREE))
+    authors[lineups == DIFFER] = ALIKE
 
     by_authors, dated, in_journal = authors == AGREE, year == AGREE, journal == AGREE
     vouched = signed | (located & retold) | (by_authors & dated & retold) | (accession == AGREE)
@@ -138,7 +139,7 @@ def judge(records: Records, one: np.ndarray, other: np.ndarray) -> Verdicts:
         located | (abstract == AGREE) | by_authors | dated,
     )
     count = np.sum(list(objections.values()), axis=0)
-    is_same = supported & (count == 0)
+    is_same = supported & ~is_sparse & (count == 0)
 
     # What a person should see: another version of the work, such as its preprint, or one record with a mistake in it.
     resembles = ~is_generic & ((likeness >= _SIMILAR_TITLES) | (title > AGREE))
@@ -249,17 +250,11 @@ def _authors(mine: str, theirs: str) -> int:
     return AGREE if all(checks) else ALIKE if any(checks) else DIFFER
 
 
-def _rosters(mine: str, theirs: str) -> int:
-    """They AGREE if the longer list has everyone in the shorter, and all its initials: "Wang L" is not "Wang Y"."""
+def _lineups(mine: str, theirs: str) -> int:
+    """They DIFFER if one list has more people between the same first and last: databases cut a list at its end."""
     fewer, more = sorted(map(_people, (mine, theirs)), key=len)
-    surnames, names = ([word for person in more for word in person[part]] for part in (0, 1))
-    few, many = sorted(map(_initials, (mine, theirs)), key=len)
-    return AGREE if few <= many and all(_is_one_of(person, surnames, names) for person in fewer) else DIFFER
-
-
-def _initials(authors: str) -> set[str]:
-    words = (word for word in re.findall(r"[^\W\d_]+", _unaccented(authors)) if word.casefold() not in _FILLERS)
-    return set("".join(word if word.isupper() and len(word) <= 3 else word[0] for word in words).casefold())
+    is_cut = _is_one_of(fewer[-1], *more[len(fewer) - 1])
+    return DIFFER if not is_cut and _is_one_of(fewer[-1], *more[-1]) else AGREE
 
 
 @lru_cache(2**12)

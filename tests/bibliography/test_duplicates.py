@@ -222,7 +222,7 @@ def test_among_real_exports_only_the_three_copies_of_one_export_are_merged(share
     assert sum("ICCSA 2010" in title for title in unique.titles.to_pylist()) == 4
 
 
-@pytest.mark.parametrize("shared", [{"authors": "Doe, J."}, {"pages": "7"}, {"abstract": WORDS}])
+@pytest.mark.parametrize("shared", [{"authors": "Doe, J.", "volume": "3"}, {"pages": "7"}, {"abstract": WORDS}])
 def test_copies_are_found_among_many_records_with_one_title(shared):
     crowd = [TELLING | {"year": "2019", "doi": f"10.1/{number}", "abstract": ""} for number in range(30)]
     one = TELLING | {"year": "2019", "abstract": ""} | shared

@@ -75,7 +75,7 @@ def test_one_field_that_contradicts_leaves_a_doubt(change):
         (ABSTRACT_IN_SUPPLEMENT, ABSTRACT_IN_SUPPLEMENT | {"pages": "S40"}, "doubtful"),
         ({"title": "", "doi": "10.1/a"}, {"title": "Salt", "doi": "10.1/a"}, "doubtful"),
         (FULL, FULL | {"title": ""}, "same"),
-        ({"title": TITLE, "year": "2019"}, {"title": TITLE, "year": "2019"}, "same"),
+        ({"title": TITLE, "year": "2019"}, {"title": TITLE, "year": "2019"}, "doubtful"),
         ({"title": TITLE, "year": "2019"}, {"title": TITLE, "doi": "10.1/a"}, "doubtful"),
         ({"title": "Swifts", "year": "2019"}, {"title": "Swifts", "year": "2019"}, "doubtful"),
         (CITED | {"title": "Swifts"}, CITED | {"title": "Swifts"}, "same"),
@@ -133,6 +133,7 @@ def test_no_single_thing_is_enough(one, other, expected):
         ({"journal": ""}, {"issue": "Suppl. 1", "pages": "S12"}),
         ({"journal": ""}, {"title": f"{TITLE} [abstract]"}),
         ({"journal": "", "type": "JOUR"}, {"type": "CONF"}),
+        ({"authors": "Doe J; Roe B; Day C"}, {"authors": "Doe J; Day C"}),
         ({"journal": "", "authors": "Wang, Li"}, {"authors": "Wang Y"}),
         ({"journal": "", "authors": "Doe J; Roe B; Day C"}, {"authors": "Doe J; Roe B; Dean C"}),
     ],
@@ -142,8 +143,9 @@ def test_a_related_work_of_the_same_year_is_only_doubtful(one, other):
 
 
 @pytest.mark.parametrize("authors", ["Mueller AK; Roe B", "Anna Müller and Bob Roe", "MULLER A", "Müller et al."])
-def test_title_authors_and_year_are_enough(authors):
-    assert verdict(CITED, CITED | {"journal": "", "authors": authors}) == "same"
+def test_title_authors_and_year_need_the_journal(authors):
+    assert verdict(CITED, CITED | {"authors": authors}) == "same"
+    assert verdict(CITED, CITED | {"authors": authors, "journal": ""}) == "doubtful"
 
 
 def test_the_reason_and_the_score_name_and_count_the_fields():
