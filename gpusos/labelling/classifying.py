@@ -17,8 +17,12 @@ SECOND_ORDER_SHARE, PENALTY = 0.5, 0.2
 # Few labels are joined by guesses, from the surer half of each class, until there are this many.
 ENOUGH_LABELS, SURE_SHARE, GUESS_PENALTY = 2000, 0.5, 2.0
 LEAST_SCORE = 1e-4  # of the best class; a label would give 1
+# A document gets no label below this share of the median score, or of a good score if that is less.
+LEAST_RESEMBLANCE, GOOD_SCORE, NEAREST = 0.25, 0.5, 10
 FOLDS, MANY_LABELS, FOLDS_OF_MANY = 5, 20_000, 3
-USUAL_SHARPNESS, SHARPNESS_SPREAD = 5.0, 0.4  # a log-normal prior on the factor of the scores in the softmax
+# A log-normal prior on the factor of the scores in the softmax. Its median is this, plus the log of the classes' number.
+USUAL_SHARPNESS, SHARPNESS_SPREAD = 4.0, 0.4
+TRUST_IN_ONE = 0.85  # the only label of a class may be an odd example, and nothing can test it
 CALIBRATED = 2000  # held-out labels are enough for that one number
 SUSPECT = 1 / 3  # of the chance that a blind guess gives a label
 
@@ -31,7 +35,7 @@ def classify(model: Similarity, labels: str | Iterable[object]) -> pa.Table:
     model : Similarity
         Fitted on all the documents, labelled or not.
     labels : sequence, or the name of a column
-        One for each document. None, NaN and "" are unlabelled.
+        One for each document. None, NaN and "" are unlabelled; -1 is a label like any other.
 
     Returns
     -------
@@ -51,7 +55,7 @@ def classify(model: Similarity, labels: str | Iterable[object]) -> pa.Table:
     classes, numbers = _numbered(entries_of(labels, len(inner), inner.collection, "labels"))
     known = np.flatnonzero(numbers >= 0)
     given, kernel = numbers[known], Kernel(inner, SECOND_ORDER_SHARE)
-    folds, first_order = _folds(given, inner.settings.seed), Kernel(inner, 0)
+    folds, first_order, closeness = _folds(given, inner.settings.seed), Kernel(inner, 0), _closeness(kernel)
 
     # Each label is predicted from the others. Second order blurs a lone document into its topic, so a label is suspect
     # only if first order doubts it too.
@@ -59,7 +63,7 @@ def classify(model: Similarity, labels: str | Iterable[object]) -> pa.Table:
     for fold in range(rounds := folds.max() + 1):
         inner.space.report("cross-validating", fold, rounds)
         rest, asked = folds != fold, folds == fold
-        held_out[asked] = _scores(kernel, known[rest], given[rest], len(classes), known[asked])
+        held_out[asked] = _scores(kernel, closeness, known[rest], given[rest], len(classes), known[asked])
         by_first_order[asked] = _ridge(first_order, known[rest], given[rest], len(classes), known[asked])
     tested, truth = known[folds >= 0], given[folds >= 0]
     held_out, by_first_order = held_out[folds >= 0], by_first_order[folds >= 0]
@@ -68,9 +72,10 @@ def classify(model: Similarity, labels: str | Iterable[object]) -> pa.Table:
     inner.space.report("classifying", 0, 0)
     confidence, suggested = np.ones(len(inner), np.float32), np.full(len(inner), -1)
     if len(unknown := np.flatnonzero(numbers < 0)):
-        scores = _scores(kernel, known, given, len(classes), unknown)
+        scores = _scores(kernel, closeness, known, given, len(classes), unknown)
         numbers[unknown] = _best(scores)
-        confidence[unknown] = _softmax(scores, sharpness).max(axis=1) * (numbers[unknown] >= 0)
+        ceiling = np.where(np.bincount(given) > 1, 1, TRUST_IN_ONE)[numbers[unknown]] * (numbers[unknown] >= 0)
+        confidence[unknown] = np.minimum(_softmax(scores, sharpness).max(axis=1), ceiling)
     confidence[tested] = _softmax(held_out, sharpness)[each, truth]
     second_opinion = _softmax(by_first_order, _sharpness(by_first_order, truth))[each, truth]
     rarity = np.minimum(1, np.bincount(given)[truth] * len(classes) / len(given))  # a rare label is unlikely anyway
@@ -84,11 +89,32 @@ def classify(model: Similarity, labels: str | Iterable[object]) -> pa.Table:
     return pa.table(columns | {"suggestion": _named(classes, suggested)}, metadata=report)
 
 
-def _scores(kernel: Kernel, known: np.ndarray, given: np.ndarray, classes: int, asked: np.ndarray) -> np.ndarray:
-    """Of the documents `asked`, for each class. One round of self-training spreads few labels over their topics."""
+def _scores(
+    kernel: Kernel, closeness: np.ndarray, known: np.ndarray, given: np.ndarray, classes: int, asked: np.ndarray
+) -> np.ndarray:
+    """Of the documents `asked`, for each class; all 0 for one that resembles nothing labelled."""
     if len(known) >= ENOUGH_LABELS:
-        return _ridge(kernel, known, given, classes, asked)
-    first = _ridge(kernel, known, given, classes, None)
+        scores = _ridge(kernel, known, given, classes, asked)
+        best = scores.max(axis=1)
+        usual = max(np.median(best), LEAST_SCORE)
+    else:
+        first = _ridge(kernel, known, given, classes, None)
+        best, usual = first[asked].max(axis=1), max(np.median(first.max(axis=1)), LEAST_SCORE)
+        # To resemble guesses is not enough: a topic without any label would confirm its own.
+        scores = _self_trained(kernel, known, given, first, asked) * np.clip(best / usual, 0, 1)[:, None]
+    # Second order puts even a stray document in the topic of its neighbours, however far away those are.
+    of_class = np.bincount(given, closeness[known], classes) / np.maximum(np.bincount(given, minlength=classes), 1)
+    expected = np.minimum(of_class, np.median(closeness))[scores.argmax(axis=1)]
+    belonging = np.minimum(1, (closeness[asked] + LEAST_SCORE) / (expected + LEAST_SCORE))
+    resembles = best * belonging**2 >= LEAST_RESEMBLANCE * min(usual, GOOD_SCORE)
+    return scores * (belonging * resembles).astype(np.float32)[:, None]
+
+
+def _self_trained(
+    kernel: Kernel, known: np.ndarray, given: np.ndarray, first: np.ndarray, asked: np.ndarray
+) -> np.ndarray:
+    """Fits again with the surest guesses of the `first` fit, which spreads few labels over their topics."""
+    classes = first.shape[1]
     guesses, (second, best) = _best(first), np.partition(first, -2, axis=1)[:, -2:].T
     guesses[known] = -1
     surest = np.argsort(second - best, kind="stable")
@@ -96,9 +122,12 @@ def _scores(kernel: Kernel, known: np.ndarray, given: np.ndarray, classes: int, 
     sure = np.concatenate([own[: int(SURE_SHARE * len(own))] for own in members])
     sure = np.random.default_rng(kernel.model.settings.seed).permutation(sure)[: ENOUGH_LABELS - len(known)]
     penalties = np.repeat([PENALTY, GUESS_PENALTY], [len(known), len(sure)])
-    scores = kernel.predict(np.r_[known, sure], _one_hot(np.r_[given, guesses[sure]], classes), penalties, asked)
-    # To resemble guesses is not enough: a topic without any label would confirm its own.
-    return scores * np.clip(best[asked] / max(np.median(best), LEAST_SCORE), 0, 1)[:, None]
+    return kernel.predict(np.r_[known, sure], _one_hot(np.r_[given, guesses[sure]], classes), penalties, asked)
+
+
+def _closeness(kernel: Kernel) -> np.ndarray:
+    """Each document's mean cosine with its nearest neighbours."""
+    return np.maximum(kernel.model.public_graph().scores[:, :NEAREST], 0).mean(axis=1)
 
 
 def _ridge(kernel: Kernel, known: np.ndarray, given: np.ndarray, classes: int, asked: np.ndarray | None) -> np.ndarray:
@@ -131,12 +160,18 @@ def _sharpness(held_out: np.ndarray, truth: np.ndarray) -> float:
     """Temperature scaling (Guo and others, 2017): the factor under which the held-out labels are likeliest."""
     some = slice(None, None, 1 + len(truth) // CALIBRATED)
     scores, truth, steps = held_out[some], truth[some], np.linspace(-2, 2, 41)
+    usual = USUAL_SHARPNESS + np.log(held_out.shape[1])
 
     def likelihood(step: float) -> float:
-        chances = _softmax(scores, USUAL_SHARPNESS * np.exp(step))[np.arange(len(truth)), truth]
+        chances = _softmax(scores, usual * np.exp(step))[np.arange(len(truth)), truth]
         return float(np.log(chances + 1e-30).sum() - (step / SHARPNESS_SPREAD) ** 2 / 2)
 
-    return float(USUAL_SHARPNESS * np.exp(max(steps, key=likelihood)))
+    return float(usual * np.exp(max(steps, key=likelihood)))
+
+
+def is_label(entry: object) -> bool:
+    """NaN differs from NaN, and pandas' NA does not know."""
+    return entry is not None and str(entry == entry) == 'True' and bool(str(entry).strip())
 
 
 def _numbered(entries: list[Any]) -> tuple[list[Any], np.ndarray]:
@@ -148,13 +183,13 @@ def _numbered(entries: list[Any]) -> tuple[list[Any], np.ndarray]:
             label = next(iter(label), None)
         if isinstance(label, tuple) or not isinstance(label, Hashable):
             raise InputTypeError(f"a document can have only one label here, a string or a number; got {label!r:.60}")
-        if label is not None and label == label and str(label).strip():  # NaN differs from NaN
+        if is_label(label):
             numbers[position] = classes.setdefault(label, len(classes))
     if len(classes) < 2:
         had = f"only {next(iter(classes))!r}" if classes else "none"
         raise InputError(f"classifying needs two different labels, and there is {had}; for one subject, use screen")
-    if len({isinstance(label, str) for label in classes}) > 1:
-        raise InputTypeError("the labels must be all strings or all numbers")
+    if len({(isinstance(label, str), isinstance(label, bool)) for label in classes}) > 1:
+        raise InputTypeError("the labels must be all strings or all numbers, or else True and False")
     return list(classes), numbers
 
 

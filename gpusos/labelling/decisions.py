@@ -14,7 +14,7 @@ _WORDS: dict[Verdict, str] = {
     "exclude": "0, n, no, false, exclude, excluded, excl, exc, out, irrelevant, not relevant, not included, reject, "
     "rejected, ineligible, ✗, ✘, nein, nee, nej, non, nao, falsch, onwaar, faux, falso, нет, ложь, 否",
     "maybe": "?, maybe, unsure, not sure, unclear, uncertain, undecided",
-    "": ", na, n/a, #n/a, nan, null, none, -",
+    "": ", na, n/a, #n/a, nan, <na>, null, none, -",
 }
 _VERDICTS = {word: verdict for verdict, words in _WORDS.items() for word in words.split(", ")}
 _REASON = re.compile(r"(?s)(?<=\D)\s*[:;,(].*|\s+[-–—]\s.*|(?<=\d)\s*[:;(].*")  # as in "no: animals", but not "1,5"

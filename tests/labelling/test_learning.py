@@ -57,6 +57,29 @@ def test_a_document_that_resembles_nothing_labelled_gets_no_label(device):
 
 
 @pytest.mark.parametrize("enough", [10, 2000])
+@pytest.mark.parametrize("is_dense", [False, True])
+def test_a_faint_resemblance_is_none(monkeypatch, enough, is_dense):
+    monkeypatch.setattr(classifying, "ENOUGH_LABELS", enough)
+    (texts, truth), random = topical(3, 40), np.random.default_rng(0)
+    strays = [f"t{own}w1 " + " ".join(f"odd{own}x{word}" for word in range(20)) for own in range(3)]
+    vectors = np.r_[random.normal(size=(3, 200))[truth] + random.normal(size=(120, 200)), random.normal(size=(3, 200))]
+    model = gpusos.Similarity().fit(vectors if is_dense else texts + strays)
+    found = gpusos.classify(model, [*truth[:15].tolist(), *[None] * 108])
+    assert found["label"].to_pylist() == [*truth, None, None, None]
+
+
+def test_one_label_is_never_grounds_to_be_sure():
+    texts, truth = topical(2, 30)
+    confidence = gpusos.classify(gpusos.Similarity().fit(texts), [0, 1, 0] + [None] * 57)["confidence"].to_numpy()[3:]
+    assert confidence[truth[3:] == 1].max() < 0.9 < confidence[truth[3:] == 0].max()
+
+
+def test_the_missing_values_of_pandas_are_no_labels_in_a_list_either():
+    model = gpusos.Similarity().fit(["owls hunt", "ships sail", "ships dock", "owls nest"])
+    assert gpusos.classify(model, ["a", "b", pd.NA, pd.NaT])["label"].to_pylist() == ["a", "b", "b", "a"]
+
+
+@pytest.mark.parametrize("enough", [10, 2000])
 def test_a_wrong_label_is_marked_and_kept(monkeypatch, enough):
     monkeypatch.setattr(classifying, "ENOUGH_LABELS", enough)
     texts, truth = topical(4, 30)
@@ -81,6 +104,7 @@ def test_labels_that_mean_nothing_get_no_accuracy_or_confidence():
         (["a", None, "a"], "two different labels"),
         (["a", "b"], "each of the 3"),
         (["a", 1, None], "all strings or all numbers"),
+        ([True, 2, None], "all strings or all numbers"),
         ([["a", "b"], "a", None], "only one label"),
     ],
 )
@@ -115,7 +139,7 @@ def test_screening_needs_a_start():
         ("include", [1, 1.0, True, " Yes ", "1,00", "INCLUDE.", "WAHR", "Sí", "yes (RCT)", "\u200by", "１"]),
         ("exclude", [0, False, "0.0", "n", "Excluded", "not  relevant", "no: animals", "exclude - too old", "FAUX"]),
         ("maybe", ["?", "Maybe", "yes?", "1 ?", "not sure"]),
-        ("", [None, "", "\xa0", float("nan"), "NA"]),
+        ("", [None, "", "\xa0", float("nan"), pd.NA, "NA"]),
     ],
 )
 def test_spellings(verdict, cells):

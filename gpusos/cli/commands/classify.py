@@ -15,7 +15,9 @@ from gpusos.cli.messages import note
 from gpusos.cli.output import check_destination, with_ids
 from gpusos.evaluation.labels import entries_of
 from gpusos.io.writing import TABLE_SUFFIXES
-from gpusos.labelling.classifying import classify
+from gpusos.labelling.classifying import classify, is_label
+
+_MISSING = ("NA", "N/A", "#N/A", "NaN", "nan", "NULL", "<NA>")  # as R, pandas, Excel and databases write an empty cell
 
 
 def run_classify(args: Namespace) -> None:
@@ -24,10 +26,10 @@ def run_classify(args: Namespace) -> None:
     with started(args) as job:
         documents = job.documents
         entries = entries_of(args.label, len(documents), documents, "labels")  # a mistake must not wait for the fit
-        labels = [label.strip() if isinstance(label, str) else label for label in entries]
+        labels = _without_marks([label.strip() if isinstance(label, str) else label for label in entries])
         _note_spellings(labels)
         found = classify(job.model, labels)
-        is_given = np.array([label not in (None, "", []) and label == label for label in labels])
+        is_given = np.array([is_label(label) and label != [] for label in labels])
         columns = {"id": to_arrow(np.arange(len(found))), "label": found["label"], "confidence": found["confidence"]}
         columns["origin"] = pack(np.select([is_given, flags(found["label"].is_valid())], ["given", "predicted"], ""))
         columns |= {name: found[name] for name in ("suspect", "suggestion")}
@@ -46,10 +48,21 @@ def run_classify(args: Namespace) -> None:
             note(f"{counted(suspects, 'given label')} may be wrong: see the columns 'suspect' and 'suggestion'")
 
 
+def _without_marks(labels: list[object]) -> list[object]:
+    """A program writes all missing values alike. So beside an empty cell, NA is a label, and may be North America."""
+    if not (marks := [mark for mark in _MISSING if mark in labels]):
+        return labels
+    if not all(map(is_label, labels)):
+        note(f"{first_few(list(map(repr, marks)))} counts as a label; empty those cells if it means none")
+        return labels
+    note(f"no cell is empty, so {first_few(list(map(repr, marks)))} counts as no label")
+    return [None if label in marks else label for label in labels]
+
+
 def _note_spellings(labels: list[object]) -> None:
     """Whether "Sport" and "sport" are one class is for the user to say."""
     spellings = defaultdict(list)
     for label in dict.fromkeys(label for label in labels if isinstance(label, str)):
-        spellings[label.casefold()].append(repr(label))
+        spellings[label.casefold().removesuffix(".0")].append(repr(label))
     if alike := [" and ".join(own) for own in spellings.values() if len(own) > 1]:
-        note(f"labels that differ only in case are separate classes: {first_few(alike)}")
+        note(f"labels that differ only in case or a final .0 are separate classes: {first_few(alike)}")
