@@ -17,6 +17,7 @@ from xxhash import xxh3_64_hexdigest
 
 from gpusos.base.buffers import to_arrow
 from gpusos.base.errors import InputError, InputTypeError, Parameter
+from gpusos.base.host import slices
 from gpusos.bibliography.fields import COMPARED, field, titles_of
 from gpusos.bibliography.matching import Pairs, digests, groups_of
 from gpusos.collection import Collection
@@ -27,6 +28,7 @@ from gpusos.io.strings import EMPTY, string_scalar
 DECIDED = "your decision"  # the reason of a pair whose verdict a person changed
 _COLUMNS = frozenset({"verdict", "pair", "id", "other_id"})
 VERDICTS = ("same", "different", "doubtful")
+_RECORDS_AT_ONCE = 1024  # their texts are copied three times
 
 
 class Decision(NamedTuple):
@@ -38,19 +40,20 @@ class Decision(NamedTuple):
 
 def record_keys(collection: Collection, positions: np.ndarray) -> list[str]:
     """The names of these records in `pair`. Identical records are counted through, so give all of them or none."""
-    rows = to_arrow(positions)
     columns = [titles_of(collection), *(field(collection, name) for name in COMPARED)]
     if collection.texts is not None:
         columns.append(collection.texts.cast(EMPTY.type).fill_null(EMPTY))
-    contents = pc.binary_join_element_wise(*(column.take(rows) for column in columns), string_scalar("\t")).to_pylist()
-    if collection.vectors is not None:
-        contents = list(map(str.__add__, contents, digests(collection.vectors[positions])))
     seen: Counter[str] = Counter()
     keys = []
-    for content in contents:
-        digest = xxh3_64_hexdigest(content.encode())
-        seen[digest] += 1
-        keys.append(f"r{digest}.{seen[digest]}")  # with a letter first, it is neither a number nor a date
+    for part in slices(len(positions), _RECORDS_AT_ONCE):
+        rows = to_arrow(positions[part])
+        joined = pc.binary_join_element_wise(*(column.take(rows) for column in columns), string_scalar("\t"))
+        contents = joined.cast(pa.large_binary()).to_pylist()
+        if collection.vectors is not None:
+            contents = list(map(bytes.__add__, contents, map(str.encode, digests(collection.vectors[positions[part]]))))
+        for digest in map(xxh3_64_hexdigest, contents):
+            seen[digest] += 1
+            keys.append(f"r{digest}.{seen[digest]}")  # with a letter first, it is neither a number nor a date
     return keys
 
 

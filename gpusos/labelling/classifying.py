@@ -171,7 +171,7 @@ def _sharpness(held_out: np.ndarray, truth: np.ndarray) -> float:
 
 def is_label(entry: object) -> bool:
     """NaN differs from NaN, and pandas' NA does not know."""
-    return entry is not None and str(entry == entry) == 'True' and bool(str(entry).strip())
+    return entry is not None and str(entry == entry) == "True" and bool(str(entry).strip())
 
 
 def _numbered(entries: list[Any]) -> tuple[list[Any], np.ndarray]:
