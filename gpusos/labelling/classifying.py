@@ -20,7 +20,7 @@ LEAST_SCORE = 1e-4  # of the best class; a label would give 1
 # A document gets no label below this share of the median score, or of a good score if that is less.
 LEAST_RESEMBLANCE, GOOD_SCORE, NEAREST = 0.25, 0.5, 10
 FOLDS, MANY_LABELS, FOLDS_OF_MANY = 5, 20_000, 3
-# A log-normal prior on the factor of the scores in the softmax. Its median is this, plus the log of the classes' number.
+# A log-normal prior on the factor of the scores in the softmax, whose median is this plus log(classes).
 USUAL_SHARPNESS, SHARPNESS_SPREAD = 4.0, 0.4
 TRUST_IN_ONE = 0.85  # the only label of a class may be an odd example, and nothing can test it
 CALIBRATED = 2000  # held-out labels are enough for that one number
