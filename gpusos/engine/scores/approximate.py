@@ -199,7 +199,8 @@ class Cells:
 
     def top(self, left: Array, own: Array, k: int) -> Top:
         space, backend, vectors = self.exact.space, self.exact.backend, self.exact.right
-        probes = min(max(self.probes, math.ceil(k / np.diff(self.starts).min())), len(self.centroids))
+        enough = int(np.searchsorted(np.sort(np.diff(self.starts)).cumsum(), k)) + 1  # of the smallest, to fill a list
+        probes = min(max(self.probes, enough), len(self.centroids))
         probed = backend.get(_nearest(space, left, self.centroids, probes)).ravel()
         by_cell = backend.put(
             np.argsort(probed.astype(np.min_scalar_type(len(self.centroids))), kind="stable") // probes
