@@ -99,6 +99,11 @@ class Model:
                 return cls._of_graph(space, settings, data, graph, runner)._stepped_up()
         array, collection = inputs.array_of(data), data if isinstance(data, Collection) else None
         texts = inputs.as_texts(data) if array is None else None  # an iterator could not be read twice
+        if array is not None and vectorizer and vectorizer.reads_records:
+            raise InputError(
+                "Views and References read documents, but the data holds vectors; fit the texts, as in "
+                "gpusos.read(table, text=...), and give the vectors as a view"
+            )
         if array is not None and not (vectorizer and vectorizer.takes_matrices):
             vectorizer = None
         elif settings.precomputed:

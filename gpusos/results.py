@@ -225,7 +225,7 @@ def _listed(parts: Sequence[tuple[Any, float]]) -> str:
 
 
 class Part(NamedTuple):
-    """One part of the vectors of `Multilevel`."""
+    """One of the `Views`, or one part of the vectors of `Multilevel`."""
 
     cosine: float  # in this part alone
     contribution: float  # to the whole cosine
@@ -244,7 +244,7 @@ class Explanation:
     neighbors : list of (int, float)
         The documents that both resemble. Above first order, their contributions add up to `score`.
     parts : dict
-        For `Multilevel`, whose `terms` are the entities alone: each part's own `cosine`, and its `contribution`.
+        For `Views` and `Multilevel`: each part's own `cosine`, and its `contribution`. Embeddings add no `terms`.
 
     Examples
     --------

@@ -121,3 +121,9 @@ def test_with_a_foreign_view_the_whole_is_passed_again(tmp_path):
 def test_mistakes_name_their_cause(views, cause):
     with pytest.raises(gpusos.UserError, match=cause):
         Similarity(vectorizer=Views(views), device="cpu").fit(TEXTS)
+
+
+def test_views_are_not_passed_over_for_the_vectors_of_the_data():
+    model = Similarity(vectorizer=Views([Tfidf(), EMBEDDINGS]), device="cpu")
+    with pytest.raises(gpusos.UserError, match="give the vectors as a view"):
+        model.fit(pa.table({"text": TEXTS, "embedding": EMBEDDINGS.tolist()}))
