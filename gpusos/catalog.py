@@ -48,6 +48,13 @@ class Catalog:
                 raise InputTypeError(Parameter(name), " has a missing value among its positions")
         return checks.positions(name, found, self.count)
 
+    def subset(self, name: str, value: Any) -> np.ndarray:
+        """`positions`, where naming a document twice means nothing. So a 0 or a 1 for each was meant as a mask."""
+        found = self.positions(name, value)
+        if len(found) == self.count > 2 and found.max() <= 1:
+            raise InputError(Parameter(name), " has a 0 or a 1 for each document; for a mask, give booleans")
+        return found
+
     def chosen(self, rows: Any, ids: Any) -> np.ndarray | None:
         if rows is not None and ids is not None:
             raise InputError("give either ", Parameter("rows"), " or ", Parameter("ids"), ", not both")
@@ -86,7 +93,7 @@ class Catalog:
         mask = None
         if among is not None:
             mask = np.zeros(self.count, bool)
-            mask[self.positions("among", among)] = True
+            mask[self.subset("among", among)] = True
         alike, apart = (
             [self._groups(name, column, rows, queries) for column in self._several(given)]
             for name, given in (("same", same), ("different", different))
@@ -141,7 +148,9 @@ class Catalog:
 def _items(given: Any) -> list[Any]:
     if isinstance(given, str) or not isinstance(given, Iterable):
         return [given]
-    return given.to_pylist() if hasattr(given, "to_pylist") else list(given)
+    if hasattr(given, "to_pylist"):
+        return given.to_pylist()
+    return np.atleast_1d(checks.on_host(given)).tolist() if hasattr(given, "device") else list(given)
 
 
 def _flags(booleans: pa.Array) -> np.ndarray:

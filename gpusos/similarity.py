@@ -197,7 +197,8 @@ class Similarity(Estimator):
         ----------
         data : texts, table, Collection, matrix or NeighborGraph
             Texts in any container, a table of pandas, Polars or Arrow whose columns are found as by `read`, or a
-            NumPy, SciPy, CuPy or torch matrix with one row per document. A table of numbers alone is a matrix.
+            NumPy, SciPy, CuPy or torch matrix with one row per document. A table of numbers, with or without
+            an `id`, is a matrix.
         y : ignored
         graph : NeighborGraph, optional
             The first-order neighbours of `data`, if you have them already.

@@ -33,7 +33,8 @@ def updated(
     """Without the documents at `rows` or of `ids`, and with the `added` ones at the end."""
     if model.settings.precomputed or model.has_given_graph:
         raise InputError("a model of precomputed scores or of a given graph cannot be updated; fit it on the new ones")
-    documents, gone = model.documents, model.catalog.chosen(rows, ids)
+    documents, catalog = model.documents, model.catalog
+    gone = catalog.chosen(None if rows is None else catalog.subset("rows", rows), ids)
     kept = np.delete(np.arange(len(model)), [] if gone is None else gone)
     added = as_documents(added, model.collection, strict=True)
     if documents.collection is None and (ids is not None or isinstance(added, Collection)):

@@ -12,7 +12,7 @@ from gpusos.base.buffers import pack
 from gpusos.base.errors import InputError, InputTypeError
 from gpusos.collection import Collection
 from gpusos.inputs import is_missing
-from gpusos.io.columns import ID_NAMES, sought_names
+from gpusos.io.columns import ID_NAMES, as_cells, sought_names
 from gpusos.io.reading import collection_of, note_repeats
 from gpusos.io.source import Parsed, Source, plain_name
 
@@ -37,9 +37,13 @@ def read_frame(frame: Any, text: str | Sequence[str] | None = None, id: str | No
 def as_documents(data: Any, like: Collection | None = None, strict: bool = False) -> Any:
     """A table of documents as a `Collection`, by the columns that were chosen for `like`: all of those, if `strict`.
 
-    Anything else stays as it is, as does a table of nothing but numbers, which is a matrix.
+    Anything else stays as it is, as does a table of nothing but numbers, which is a matrix, unless it has ids.
     """
-    if not is_frame(data) or all(map(_is_number, _as_arrow(data, index=False, rows=100).schema.types)):
+    if not is_frame(data):
+        return data
+    if (like is None or like.vectors is not None) and (named := _named_vectors(data)) is not None:
+        return named
+    if all(map(_is_number, _as_arrow(data, index=False, rows=100).schema.types)):
         return data
     if not len(data):  # no queries, or nothing to add
         vectors = None if like is None or like.vectors is None else like.vectors[:0]
@@ -53,6 +57,18 @@ def as_documents(data: Any, like: Collection | None = None, strict: bool = False
         return read_frame(data, text, id)
     except InputError as error:
         raise InputError(error, ". To choose its columns, pass gpusos.read(table, text=..., id=...)") from error
+
+
+def _named_vectors(frame: Any) -> Collection | None:
+    """Of a table of ids and several columns of numbers. As one of those, the ids would outweigh the others."""
+    schema = _as_arrow(frame, rows=100).schema
+    at = next((at for at, name in enumerate(schema.names) if plain_name(name) in ID_NAMES), None)
+    if at is None or len(schema) < 3 or not all(map(_is_number, schema.remove(at).types)):
+        return None
+    table = _as_arrow(frame)
+    vectors = np.column_stack([column.to_numpy() for column in table.remove_column(at).columns])
+    ids = as_cells(table[at], schema.names[at]).to_pylist()
+    return Collection(ids, vectors=vectors, columns=table.select([at]), notes=note_repeats(ids))
 
 
 def _is_number(kind: pa.DataType) -> bool:

@@ -47,6 +47,23 @@ def test_numbers_stay_a_matrix_and_a_column_of_vectors_is_used():
         np.testing.assert_array_equal(Similarity(device="cpu").fit(frame).matrix(), expected)
 
 
+def test_ids_beside_numbers_name_the_rows_and_are_not_compared():
+    numbers = pd.DataFrame(np.eye(3) + 1, columns=list("xyz"))
+    frame, expected = numbers.assign(id=[700, 800, 900]), Similarity(device="cpu").fit(numbers).matrix()
+    for table in frame, frame.set_index("id"), frame.astype({"id": str}), pl.from_pandas(frame):
+        model = Similarity(device="cpu").fit(table)
+        np.testing.assert_array_equal(model.matrix(ids=[700, 800, 900]), expected)
+        assert model.add(frame[:1].assign(id=5)).neighbors(1, ids=5, order=1).indices.tolist() == [[0]]
+
+
+def test_a_column_of_zeros_and_ones_is_not_taken_for_positions():
+    model, flags = Similarity(1, device="cpu").fit(FRAMES["pandas"]), pd.Series([0, 0, 0, 1])
+    for ask in lambda: model.neighbors(among=flags), lambda: model.remove(rows=flags):
+        with pytest.raises(gpusos.UserError, match="give booleans"):
+            ask()
+    assert model.remove(rows=flags > 0).collection_.ids == ["7", "8", "9"]
+
+
 def test_cells_of_mixed_types_are_texts_and_later_changes_are_not_seen():
     frame = pd.DataFrame({"sku": ["a1", 22, None], "body": ["red apple", 1984, np.nan], "year": [1, 2, 3]})
     documents = gpusos.read(frame, id="sku")
