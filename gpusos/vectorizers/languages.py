@@ -75,6 +75,14 @@ def _listed(language: str) -> Collection[str]:
     return words
 
 
+def with_own_cases(texts: pa.ChunkedArray, language: str) -> pa.ChunkedArray:
+    """Ready for Unicode's case folding, which takes I to i. In Turkish, those are two letters."""
+    if language == "turkish":
+        texts = pc.replace_substring_regex(texts, "İ|I\u0307", "i")
+        texts = pc.replace_substring(texts, "I", "\N{LATIN SMALL LETTER DOTLESS I}")
+    return texts
+
+
 def stems_of(words: pa.LargeStringArray, language: str) -> pa.LargeStringArray:
     import Stemmer
 

@@ -20,7 +20,7 @@ from gpusos.base.buffers import pack, to_arrow, to_numpy
 from gpusos.base.errors import InputError, InputTypeError, InputWarning, Message, Parameter
 from gpusos.base.host import Item, Result
 from gpusos.inputs import Data, Texts, as_texts
-from gpusos.vectorizers.languages import language_named, language_note, stems_of, stop_terms_of
+from gpusos.vectorizers.languages import language_named, language_note, stems_of, stop_terms_of, with_own_cases
 from gpusos.vectorizers.protocol import Vectorizer, adapted
 from gpusos.vectorizers.tokens import Counts, batches, count_lines, count_terms, count_trigrams
 
@@ -194,7 +194,7 @@ class Tfidf(Vectorizer):
     def _count(self, texts: pa.ChunkedArray) -> Counts:
         if self.analyzer == "char":
             return count_trigrams(texts, stop_terms_of(None if self._follows_language else self.stop_words))
-        return count_terms(texts)
+        return count_terms(with_own_cases(texts, language_named(self.language)))
 
     def _counted(self, texts: pa.ChunkedArray) -> tuple[list[Counts], pa.LargeStringArray, list[np.ndarray]]:
         """The counts of each batch, the distinct terms of all, and the places of each batch's terms among them."""

@@ -114,3 +114,9 @@ def test_the_command_line_names_its_option_and_follows_it(cli, tmp_path):  # noq
     assert "leaves" not in cli("index", texts, "--language", "german", "--stem", "--order", "1", "-o", model).err
     assert cli("neighbors", model, "--language", "de").links == [("0", "1"), ("1", "0"), ("2", "3"), ("3", "2")]
     assert "fitted with --language german" in cli("neighbors", model, "--language", "french").err
+
+
+@pytest.mark.parametrize("stem", [False, True])
+def test_turkish_capitals_are_folded_to_their_own_letters(stem):
+    small = "istanbul için ışık"
+    assert terms_of("İstanbul I\u0307ÇİN IŞIK", language="tr", stem=stem) == terms_of(small, language="tr", stem=stem)
