@@ -83,7 +83,8 @@ class Job:
         """Compares parts of the documents in their place. A saved model lends its settings."""
         self.documents, self._unit = parts, unit
         if self.saved_model:
-            self.saved_model.set_params(vectorizer=_for_texts(self.saved_model.vectorizer)).fit(parts)
+            vectorizer = _for_texts(self.saved_model.vectorizer)
+            self.saved_model.set_params(vectorizer=vectorizer, precomputed=False).fit(parts)
 
     def deliver(self, tables: Iterable[pa.Table], if_empty: str | None = None) -> None:
         """Write each table as it is computed. There must be at least one. `if_empty` is said if none has a row."""

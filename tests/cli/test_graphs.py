@@ -66,3 +66,8 @@ def test_a_long_run_is_announced_with_the_option_and_the_plan_gives_the_recall(c
     assert "; --approximate finds" in cli("neighbors", "vectors.npy").err
     said = cli("neighbors", "vectors.npy", "--approximate", "--plan").err
     assert "100.0% of the ten nearest" in said and "roughly" not in said
+
+
+def test_a_model_of_a_graph_is_summarized_by_its_words(cli):
+    cli("index", "names.csv", "--graph", "scores.npz", "--precomputed", "-o", "model")
+    assert cli("summarize", "model", "--query", "77", "-n", "1").rows[0]["text"] == "Title 77"
