@@ -17,8 +17,9 @@ SECOND_ORDER_SHARE, PENALTY = 0.5, 0.2
 # Few labels are joined by guesses, from the surer half of each class, until there are this many.
 ENOUGH_LABELS, SURE_SHARE, GUESS_PENALTY = 2000, 0.5, 2.0
 LEAST_SCORE = 1e-4  # of the best class; a label would give 1
-# A document gets no label below this share of the median score, or of a good score if that is less.
-LEAST_RESEMBLANCE, GOOD_SCORE, NEAREST = 0.25, 0.5, 10
+# A document gets no label below half of a weak score: this quantile of the collection's, but at most this.
+WEAK_QUANTILE, WEAK_SCORE = 0.1, 0.25
+NEAREST = 10  # neighbours, which show whether a document is a stray
 FOLDS, MANY_LABELS, FOLDS_OF_MANY = 5, 20_000, 3
 # A log-normal prior on the factor of the scores in the softmax, whose median is this plus log(classes).
 USUAL_SHARPNESS, SHARPNESS_SPREAD = 4.0, 0.4
@@ -93,21 +94,22 @@ def _scores(
     kernel: Kernel, closeness: np.ndarray, known: np.ndarray, given: np.ndarray, classes: int, asked: np.ndarray
 ) -> np.ndarray:
     """Of the documents `asked`, for each class; all 0 for one that resembles nothing labelled."""
-    if len(known) >= ENOUGH_LABELS:
-        scores = _ridge(kernel, known, given, classes, asked)
-        best = scores.max(axis=1)
-        usual = max(np.median(best), LEAST_SCORE)
-    else:
-        first = _ridge(kernel, known, given, classes, None)
-        best, usual = first[asked].max(axis=1), max(np.median(first.max(axis=1)), LEAST_SCORE)
-        # To resemble guesses is not enough: a topic without any label would confirm its own.
-        scores = _self_trained(kernel, known, given, first, asked) * np.clip(best / usual, 0, 1)[:, None]
+    first = _ridge(kernel, known, given, classes, None)
+    scores, best = first[asked], first.max(axis=1)
+    if len(known) < ENOUGH_LABELS:
+        scores = _self_trained(kernel, known, given, first, asked)
+    # To resemble guesses is not enough: a topic without any label would confirm its own.
+    scores *= np.clip(best[asked] / max(np.median(best), LEAST_SCORE), 0, 1)[:, None]
+
     # Second order puts even a stray document in the topic of its neighbours, however far away those are.
     of_class = np.bincount(given, closeness[known], classes) / np.maximum(np.bincount(given, minlength=classes), 1)
-    expected = np.minimum(of_class, np.median(closeness))[scores.argmax(axis=1)]
-    belonging = np.minimum(1, (closeness[asked] + LEAST_SCORE) / (expected + LEAST_SCORE))
-    resembles = best * belonging**2 >= LEAST_RESEMBLANCE * min(usual, GOOD_SCORE)
-    return scores * (belonging * resembles).astype(np.float32)[:, None]
+
+    def belonging(quantile: float) -> np.ndarray:
+        expected = np.minimum(of_class, np.quantile(closeness, quantile))[scores.argmax(axis=1)]
+        return np.minimum(1, (closeness[asked] + LEAST_SCORE) / (expected + LEAST_SCORE)).astype(np.float32)
+
+    resembles = best[asked] * belonging(WEAK_QUANTILE) ** 2 >= min(np.quantile(best, WEAK_QUANTILE), WEAK_SCORE) / 2
+    return scores * (belonging(0.5) * resembles)[:, None]
 
 
 def _self_trained(

@@ -218,7 +218,12 @@ class Ledger:
     def kept_rows(self, offered: np.ndarray) -> list[SheetRow]:
         """All in which the reviewer has typed anything: the open ones first, and then the latest decisions."""
         again = set(offered.tolist())
-        rows = [row for row in self.rows if row.verdict or (row.remarks and row.position not in again)]
+
+        def is_kept(row: SheetRow) -> bool:
+            is_added = row.position is None and not row.cells.get("record") and any(row.cells.values())
+            return bool(row.verdict or is_added or (row.remarks and row.position not in again))
+
+        rows = filter(is_kept, self.rows)
         return sorted(rows, key=lambda row: (row.verdict in DECIDED, -row.number("rank")))
 
     def read_rows(self) -> list[SheetRow]:

@@ -13,6 +13,7 @@ from gpusos.base.host import slices
 from gpusos.model import Model
 
 TOLERANCE, MOST_STEPS = 0.01, 24  # of the residual; rankings settle long before it vanishes
+MANY_KNOWN = 25_000  # from here on half the steps do, for under half a point of accuracy
 TARGETS_AT_ONCE = 16
 
 
@@ -33,13 +34,14 @@ class Kernel:
         """
         ours, theirs = self._taken(known), self._rows if asked is None else self._taken(asked)
         penalties = penalties.astype(np.float32)[:, None]
+        steps = MOST_STEPS if len(known) < MANY_KNOWN else MOST_STEPS // 2
 
         def product(left: dict[int, Any], weights: np.ndarray) -> Any:
             return sum(np.float32(self.shares[order]) * (left[order] @ (ours[order].T @ weights)) for order in ours)
 
         def work(columns: slice) -> None:
             wanted = np.ascontiguousarray(targets[:, columns], np.float32)
-            weights = _solve(lambda step: product(ours, step) + penalties * step, wanted, 1 + penalties)
+            weights = _solve(lambda step: product(ours, step) + penalties * step, wanted, 1 + penalties, steps)
             scores[:, columns] = product(theirs, weights)
 
         scores = np.empty((len(self.model) if asked is None else len(asked), targets.shape[1]), np.float32)
@@ -67,7 +69,9 @@ def _with_smooth_profiles(model: Model) -> Model | None:
     return model.with_settings(order=2, profile="smooth", keep="auto", diagonal="nearest", precision="high")
 
 
-def _solve(times: Callable[[np.ndarray], np.ndarray], wanted: np.ndarray, diagonal: np.ndarray) -> np.ndarray:
+def _solve(
+    times: Callable[[np.ndarray], np.ndarray], wanted: np.ndarray, diagonal: np.ndarray, steps: int
+) -> np.ndarray:
     """Conjugate residuals for each column of `wanted`, preconditioned by the matrix's diagonal.
 
     Unlike those of conjugate gradients, its residuals shrink at every step, so it may be stopped early.
@@ -79,7 +83,7 @@ def _solve(times: Callable[[np.ndarray], np.ndarray], wanted: np.ndarray, diagon
     found, residual = np.zeros_like(wanted), wanted / diagonal
     step, change, size = np.zeros_like(wanted), np.zeros_like(wanted), np.ones_like(wanted[0])
     enough = TOLERANCE**2 * dot(residual, residual) + 1e-30
-    for _ in range(MOST_STEPS):
+    for _ in range(steps):
         image = times(residual)
         size, before = dot(residual, image), size
         step, change = residual + size / before * step, image + size / before * change

@@ -60,22 +60,29 @@ def screen(
 
 
 class Screener:
-    """Ranks a model's documents, round after round. `query` and `known` are what a review starts from."""
+    """Ranks a model's documents, round after round. `query` and `known` are what a review starts from.
 
-    def __init__(self, model: Model, query: str | None = None, known: Any = None) -> None:
+    `earlier` has the included and the excluded texts of exports that the collection no longer holds.
+    """
+
+    def __init__(
+        self, model: Model, query: str | None = None, known: Any = None, earlier: tuple[Any, Any] = ((), ())
+    ) -> None:
         self.kernel = Kernel(model, SECOND_ORDER_SHARE)
         self._outside = 0  # relevant examples that are not in the collection
         self._for, self._against = np.zeros(len(model)), np.zeros(len(model))
+        if reads_texts := model.vectorizer is not None and model.vectorizer.reads_texts:
+            self._learn_from(*earlier)
         if typed := typed_query(query):
-            if model.vectorizer is None or not model.vectorizer.reads_texts:
+            if not reads_texts:
                 raise InputError(Parameter("query"), " needs texts, and this model was fitted on vectors")
-            self.learn_from([query], [])
-            if not self._for.any():
+            self._learn_from([query], [])
+            if not self._for.any():  # a later export need not have the words that the review began with
                 raise InputError(typed.why_unmatched())
         if known is not None:
-            self.learn_from([known] if isinstance(known, str) else known, [])
+            self._learn_from([known] if isinstance(known, str) else known, [])
 
-    def learn_from(self, included: Any, excluded: Any) -> None:
+    def _learn_from(self, included: Any, excluded: Any) -> None:
         """Takes in decisions on papers that the collection lacks."""
         if count := _count(included):
             self._for += count * self.kernel.mean_with(included)

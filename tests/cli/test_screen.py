@@ -225,3 +225,16 @@ def test_a_model_of_a_plain_list_shows_its_texts(cli, tmp_path):
     gpusos.Similarity().fit(["ships sail", "owls hunt"]).save(tmp_path / "model")
     rows = cli("screen", tmp_path / "model", "--decision", "keep", "--query", "owls").rows
     assert [(row["id"], row["abstract"]) for row in rows] == [("1", "owls hunt"), ("0", "ships sail")]
+
+
+def test_a_row_that_was_added_by_hand_stays(again, sheet, begun):
+    rows = rows_of(sheet)
+    save(sheet, [*rows, dict.fromkeys(rows[0], "") | {"title": "A thesis to track down"}])
+    assert again().status == again().status == 0
+    assert [row["title"] for row in rows_of(sheet)].count("A thesis to track down") == 1
+
+
+def test_a_later_export_may_lack_the_query_and_the_inclusions(again, sheet, begun, tmp_path):
+    later = write_documents(tmp_path / "later.csv", [row for row in RECORDS if row[0] not in decisions(sheet)], HEADER)
+    included = list(decisions(sheet).values()).count("yes")
+    assert f"lacks {included} included records" in again("--export", tmp_path / "in.ris", inputs=[later]).err

@@ -62,9 +62,7 @@ def _round(job: Job, args: Namespace) -> None:
             if column_verdicts(job.documents, args.decision) is None and not ledger.rows:
                 where = f"as the input has no column {args.decision!r} ({list_columns(columns)})"
             raise InputError(f"no record is included yet, {where}; start with --query TEXT or --known FILE")
-        screener = _screener(job, args)
-        if (vectorizer := fitted(job.model).vectorizer) and vectorizer.reads_texts:
-            screener.learn_from(ledger.stray_texts("include"), ledger.stray_texts("exclude"))
+        screener = _screener(job, args, ledger.stray_texts("include"), ledger.stray_texts("exclude"))
         positions, scores = (best[: args.k or _BATCH] for best in screener.ranked(included, excluded, unread))
 
     def table(rows: list[SheetRow]) -> pa.Table:
@@ -95,10 +93,10 @@ def _ledger(job: Job, args: Namespace, file: SheetFile | None) -> Ledger:
     return Ledger(job.documents, args.decision, *sheets, earlier)
 
 
-def _screener(job: Job, args: Namespace) -> Screener:
+def _screener(job: Job, args: Namespace, included: list[str], excluded: list[str]) -> Screener:
     known = read(args.known, encoding=args.encoding) if args.known else None
     tell(args, known.notes if known else [])
-    return Screener(fitted(job.model), args.query, known)
+    return Screener(fitted(job.model), args.query, known, (included, excluded))
 
 
 def _refuse_decided(path: Path, args: Namespace) -> None:
@@ -128,6 +126,8 @@ def _export(job: Job, ledger: Ledger, path: Path) -> None:
         note(f"{path} has the {counted(len(included), 'included record')} of the input")
     else:
         note(f"no record of the input is included, so {path} was not written")
+    if earlier := len(ledger.stray_texts("include")):
+        note(f"{path} lacks {counted(earlier, 'included record')} of earlier inputs; give those inputs too")
 
 
 def _note_progress(ledger: Ledger, offered: int, file: SheetFile | None, args: Namespace) -> None:
@@ -165,7 +165,8 @@ def _simulate(job: Job, args: Namespace) -> None:
         raise InputError(f"{needs}, and some excluded; the column {args.decision!r} has {had}")
     if undecided := len(job.documents) - len(pool):
         note(f"left out {counted(undecided, 'record')} without a decision")
-    screener, relevant, first = _screener(job, args), ledger.verdicts == "include", given(args, ["seed"]).get("seed", 0)
+    screener, relevant = _screener(job, args, [], []), ledger.verdicts == "include"
+    first = given(args, ["seed"]).get("seed", 0)
     job.announce("replaying")
     draws = range(first, first + simulation.DRAWS)
     starts = [simulation.drawn_seeds(relevant, draw) for draw in draws] if is_seeded else [included[:0]]
