@@ -100,7 +100,7 @@ def test_memory_that_another_job_takes_mid_run_changes_only_the_tiles(ask):
             pool.free_all_blocks()
             pool.set_limit(size=held + spare.pop())
 
-    model = Similarity(keep=20, device="cuda", memory="2MB", progress=take_memory).fit(words(300))
+    model = Similarity(keep=20, device="cuda", memory="2MB", progress=take_memory).fit(words(600))
     expected, usual = ask(model), model.plan.tile_rows
     gc.collect()
     held = pool.used_bytes()

@@ -49,7 +49,7 @@ def test_tiles_shrink_when_another_job_takes_the_memory(profile):
     expected = Similarity(profile=profile, device="cuda").fit(data).matrix()
     model = Similarity(profile=profile, device="cuda")
     model._route = "factored"
-    model.fit(data)
+    model.fit(data).matrix(rows=[0])  # which makes the postings
     pool.free_all_blocks()
     pool.set_limit(size=pool.used_bytes() + 400_000)  # less than the matrix
     try:

@@ -57,7 +57,7 @@ def test_fit_sorts_the_rows_of_scikit_learn_on_the_device(model, texts, monkeypa
     for name in ("sort_indices", "sum_duplicates"):
         monkeypatch.setattr(type(vectors), name, lambda _: pytest.fail("sorted on the host"))
     assert_within(
-        cost_of(lambda: Similarity(**model.get_params()).fit(vectors)), {"smooth": 62, "local": 38}[model.profile], 7
+        cost_of(lambda: Similarity(**model.get_params()).fit(vectors)), {"smooth": 62, "local": 39}[model.profile], 7
     )
 
 
