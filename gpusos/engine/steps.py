@@ -66,8 +66,8 @@ def fit_step(
 ) -> Step:
     """`first` is given where `below` is the cosines of the input's vectors, and `graph` where it has one already."""
     whole = rule.profile in ("full", "pearson")
-    if first and below is first.scores and rule.profile not in NEAREST:
-        below = first.for_tiles()
+    if first and below is first.scores and (graph is None or rule.profile not in NEAREST):
+        below = first.for_top(rule.places) if rule.profile in NEAREST else first.for_tiles()
     if whole and (above := _factored(below, first, rule, fast, stage)):
         return Step(rule, LazyProfiles(below, rule), 1.0, above)
     as_dense = _check_room(below, rule)

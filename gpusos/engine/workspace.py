@@ -135,7 +135,7 @@ def tile_rows(rates: Rates, memory: int, workers: int, rows: int, row_bytes: int
     """What suits the device, or `at_least`; few enough to share among workers; never above budget."""
     suited = rates.tile_bytes * BYTES_PER_SCORE // 4 // row_bytes
     if workers > 1:
-        suited = min(suited, max(FEWEST_SHARED_ROWS, rows // (16 * workers)))
+        suited = min(suited, max(FEWEST_SHARED_ROWS, rows // (8 * workers)))
     return max(1, min(rows, max(suited, at_least), share(memory, workers) // row_bytes))
 
 

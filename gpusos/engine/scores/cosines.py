@@ -31,6 +31,7 @@ from gpusos.engine.scores.sparse import SparseScores, needs_wide_sums
 from gpusos.engine.workspace import BYTES_PER_SCORE, Workspace
 
 FEW_COPIES = 0.9  # the share of rows that are distinct
+SPREADING = 10  # scores that can be scanned while one place of a list is spread to copies
 
 # How products of sparse vectors add up: by the fastest route; or always in fixed point, for the same bits everywhere;
 # or that, and in 32 bits even if long rows are then off by up to 3e-5, as does not matter where scores are averaged.
@@ -238,9 +239,18 @@ class Cosines:
 
     def for_tiles(self) -> ScoreMatrix:
         """`scores`, for reading whole tiles. A few copies cost less to work than to spread scores to."""
-        if self.groups and isinstance(self.product, SparseScores) and len(self.product) > FEW_COPIES * len(self.scores):
-            right = self.product.right
-            product = SparseScores(right.space, self.vectors.with_copies(), right.counts, right.wide)
-            product.time_per_score = self.product.time_per_score
-            return product
-        return self.scores
+        return self._with_copies() if len(self.product) > FEW_COPIES * len(self.scores) else self.scores
+
+    def for_top(self, k: int) -> ScoreMatrix:
+        """The same for one pass over the best k."""
+        scan, copies = self.product.backend.rates.scan, len(self.scores) - len(self.product)
+        are_few = copies * (self.product.time_per_score + scan) < SPREADING * scan * k
+        return self._with_copies() if are_few and self.approximate is None else self.scores
+
+    def _with_copies(self) -> ScoreMatrix:
+        if self.groups is None or not isinstance(self.product, SparseScores):
+            return self.scores
+        right = self.product.right
+        product = SparseScores(right.space, self.vectors.with_copies(), right.counts, right.wide)
+        product.time_per_score = self.product.time_per_score
+        return product
