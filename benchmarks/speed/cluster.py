@@ -1,4 +1,4 @@
-"""Times one Dask worker against two, and records it in docs/performance.md: `python -m benchmarks.speed.cluster`."""
+"""Times two Dask workers against one process, and records it in docs/performance.md."""
 
 import argparse
 from importlib.metadata import version
@@ -16,12 +16,12 @@ from gpusos.base.host import usable_cores
 from gpusos.runners.cluster import LOOPBACK, NO_LIMIT
 
 PAGE = DOCS / "performance.md"
-WARM_UP_DOCUMENTS = 5000  # enough chunks that every worker loads its kernels
+WARM_UP_DOCUMENTS = 21_000  # enough for blocks, so that every worker loads its kernels
 
 
 def timed(vectors: Any, client: Client | None) -> timing.Timing:
     def work(documents: Any) -> tuple[np.ndarray, np.ndarray]:
-        found = Similarity(device="cpu", threads=1, client=client).fit(documents).neighbors(10)
+        found = Similarity(device="cpu", threads=None if client else 1, client=client).fit(documents).neighbors(10)
         return found.indices, found.scores
 
     work(vectors[:WARM_UP_DOCUMENTS])
@@ -35,20 +35,20 @@ def timed_on(workers: int, vectors: Any) -> timing.Timing:
 
 
 def report(vectors: Any) -> str:
-    alone, one, two = timed(vectors, None), timed_on(1, vectors), timed_on(2, vectors)
-    if not all(all(map(np.array_equal, alone.answer, other.answer)) for other in (one, two)):
+    alone, two = timed(vectors, None), timed_on(2, vectors)
+    if not all(map(np.array_equal, alone.answer, two.answer)):
         raise SystemExit("the cluster's neighbours differ from those of one process")
     return (
-        f"With Dask, the default's neighbours of {vectors.shape[0]:,} texts take {pages.duration(one.seconds)} on one "
-        f"worker and {pages.duration(two.seconds)} on two, beside\n{pages.duration(alone.seconds)} in one process "
-        f"without it, at one thread a process (Dask {version('distributed')}, {machine.brief(usable_cores())})."
+        f"The default's neighbours of {vectors.shape[0]:,} texts take {pages.duration(alone.seconds)} on one thread, "
+        f"and {pages.duration(two.seconds)} on two Dask workers of one thread\neach (Dask {version('distributed')}, "
+        f"{machine.brief(usable_cores())})."
     )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, metavar="DIR", help="holds 20newsgroups.jsonl (default: fetch)")
-    parser.add_argument("--size", type=int, default=80_000, help="documents (default: %(default)s)")
+    parser.add_argument("--size", type=int, default=150_000, help="documents (default: %(default)s)")
     parser.add_argument("--page", type=Path, default=PAGE, help="the page to fill")
     args = parser.parse_args()
     content = report(Data(args.data).vectors(args.size))

@@ -91,7 +91,8 @@ def approximate_table(rows: list[list[str]]) -> str:
 
 def texts(data: Data) -> str:
     vectors = data.vectors(1_000_000)
-    return approximate_table([approximate_row("texts", vectors[:100_000]), approximate_row("texts", vectors)])
+    smaller = approximate_row("texts", vectors[:100_000])[:-1]  # its peak is that of making the million
+    return approximate_table([[*smaller, ""], approximate_row("texts", vectors)])
 
 
 def embeddings(data: Data) -> str:

@@ -110,15 +110,15 @@ class Selection(Protocol):
     def offer_to(self, rows: Array, block: Array, first_column: int) -> None:
         """`offer` of a C-contiguous block to these distinct int64 rows."""
 
-    def offer_product(self, left: Csr, right: Postings, first_row: int, mirror: bool) -> None:
+    def offer_product(self, left: Csr, right: Postings, first_row: int, mirror: bool, names: Array = None) -> None:
         """Offers the positive scores of `left @ right.T`, which is never stored.
 
         With `mirror`, `left` is the rows of `right` from `first_row` on, and all other rows are offered the same way
         before `finish`. A backend that `mirrors` may then compute one triangle, and offer each score to both of its
         rows. If the postings have an order, the rows of `left` and of the selection are in that order.
 
-        For such a backend, `left` may also be further rows, numbered on from those of `right`. Each score is then
-        offered to both, and the rows of `right` need no other offers.
+        Such a backend also takes other rows as `left`, with int32 `names`. The selection then has the rows of `right`
+        and these after them, and each score is also offered to its row of `right`, as the column with that name.
         """
 
     def finish(self) -> Top: ...

@@ -77,6 +77,9 @@ class Runner(Protocol):
     def begin(self, state: State) -> None:
         """Called once, before any work, with the model's input and method, and no steps."""
 
+    def workers(self) -> int:
+        """For how many the work should be cut."""
+
     def run(self, task: Task, chunks: list[slice]) -> Iterator[Arrays]:
         """The result for each chunk, in order and lazily."""
 
@@ -90,7 +93,7 @@ class ChunkedScores(WrappedScores):
 
     def top(self, k: int, then: Callable[[slice, Top], Result], stage: str) -> Iterator[Result]:
         product = _distinct(self.inner)
-        if blocks := Blocks.of(product, k):
+        if blocks := Blocks.of(product, k, self.runner.workers()):
             results = self._results(Request("top", k, blocks), slices(len(blocks.pairs), 1))
             merged = MergedScores(product, blocks, (Top(*arrays) for arrays in results))
             return repeated(merged, self.inner.groups if isinstance(self.inner, RepeatedScores) else None).top(

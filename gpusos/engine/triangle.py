@@ -21,23 +21,27 @@ from gpusos.engine.scores.parts import part_of
 from gpusos.engine.scores.sparse import SparseScores
 
 FEWEST_ROWS = 20_000  # with fewer, the blocks cost more than the other triangle
-GROUP_ROWS, FEWEST_GROUPS, MOST_GROUPS = 50_000, 4, 16
+GROUP_ROWS, MOST_GROUPS = 100_000, 16
+BLOCKS_PER_WORKER = 4  # to even out their loads
 DEVIATIONS = 4  # above a group's share of the best k
 FEW_PLACES = 32  # which a block can afford to keep in full
 
 
 @dataclass(frozen=True)
 class Blocks:
-    """They depend on the vectors alone, so that a run can go on with other workers."""
-
     group_of: np.ndarray  # of each row
     places: int  # that a block keeps for each of its rows
 
     @classmethod
-    def of(cls, product: ScoreMatrix, k: int) -> "Blocks | None":
-        """None where chunks of whole rows do as well, or the graphs could not all be held."""
+    def of(cls, product: ScoreMatrix, k: int, workers: int) -> "Blocks | None":
+        """None where chunks of whole rows do as well, or the graphs could not all be held. Fewer blocks cost less."""
         rows, is_sparse = len(product), isinstance(product, SparseScores) and not product.signed
-        groups = min(max(rows // GROUP_ROWS, FEWEST_GROUPS), MOST_GROUPS)
+        groups = (
+            2 if workers <= 2 else math.ceil(math.sqrt(2 * BLOCKS_PER_WORKER * workers))
+        )  # 2 is a whole, two halves
+        groups = min(max(groups, rows // GROUP_ROWS), MOST_GROUPS)
+        if groups**2 < 4 * (workers - 1):
+            return None
         if not (is_sparse or isinstance(product, DenseScores)) or rows < FEWEST_ROWS or k > rows // groups // 8:
             return None
         if isinstance(product, SparseScores) and not product.right.counts.ascending and k <= FEW_PLACES:

@@ -78,6 +78,10 @@ class Checkpoint:
         if self.inner:
             self.inner.begin(state)
 
+    def workers(self) -> int:
+        """Always the same, so that a run can go on with others."""
+        return 4
+
     def run(self, task: Task, chunks: list[slice]) -> Iterator[Arrays]:
         # Another device may round a cut's threshold differently. Chunks of such profiles must not be mixed with these.
         request = task.request

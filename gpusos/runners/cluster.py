@@ -60,6 +60,10 @@ class Cluster:
                 raise ConnectionError(f"no worker joined the Dask cluster in {FIRST_WORKER_SECONDS} s") from error
             self._client.register_plugin(Sweeper())
 
+    def workers(self) -> int:
+        with _explained(self._client):
+            return len(self._client.nthreads())
+
     def run(self, task: Task, chunks: list[slice]) -> Iterator[Arrays]:
         client, waiting = self._client, iter(chunks)
         pending: deque[Future] = deque()

@@ -9,7 +9,7 @@ from gpusos.engine import triangle
 from gpusos.engine.chunks import Request
 from tests import reference
 
-VECTORS = sp.random_array((560, 200), density=0.02, rng=0).tocsr()[np.arange(600) % 560]
+VECTORS = sp.random_array((860, 200), density=0.02, rng=0).tocsr()[np.arange(900) % 860]
 
 
 @pytest.fixture
@@ -30,11 +30,11 @@ def test_blocks_give_the_bits_of_one_process_and_are_kept(device, tmp_path, bloc
     for _ in range(2):
         found = Similarity(keep=14, device=device, checkpoint=tmp_path).fit(VECTORS).neighbors()
         reference.assert_same_bits(found, expected)
-        assert len(blocks) == 20 and all(blocks)
+        assert len(blocks) == 42 and all(blocks)
 
 
 def test_blocks_of_embeddings_give_their_neighbours(device, tmp_path, blocks):
-    vectors = np.random.default_rng(0).normal(size=(560, 6))[np.arange(600) % 560]
+    vectors = np.random.default_rng(0).normal(size=(860, 6))[np.arange(900) % 860]
     found = Similarity(1, device=device, checkpoint=tmp_path).fit(vectors).neighbors(15)
-    reference.assert_neighbors(found, reference.cosines(vectors), 15, np.arange(600))
-    assert len(blocks) == 10 and all(blocks)
+    reference.assert_neighbors(found, reference.cosines(vectors), 15, np.arange(900))
+    assert len(blocks) == 21 and all(blocks)

@@ -274,14 +274,17 @@ class CpuSelection:
     def offer_to(self, rows: np.ndarray, block: np.ndarray, first_column: int) -> None:
         _offer_block(self._kept, frozen(block), frozen(rows), first_column, new_scratch(self._kept.k))
 
-    def offer_product(self, left: Csr, right: Postings, first_row: int, mirror: bool) -> None:
+    def offer_product(
+        self, left: Csr, right: Postings, first_row: int, mirror: bool, names: np.ndarray | None = None
+    ) -> None:
         k = self._kept.k
         with self._deciding:
             if self._triangle is None:
                 pays = mirror and right.work >= MIRROR_WORK * k and (right.linear or not _scores_rise(left, right, k))
-                self._triangle = pays or (mirror and first_row >= right.width)
+                self._triangle = pays or names is not None
         rows, sweep, few = raw_csr(left), new_sweep(left, right), np.empty(len(left), bool)
-        _offer_product(self._kept, rows, right, first_row, self._triangle, sweep, few, new_scratch(k))
+        names = frozen(right.order[first_row:] if names is None else names)
+        _offer_product(self._kept, rows, right, first_row, names, self._triangle, sweep, few, new_scratch(k))
 
     def finish(self) -> Top:
         rows, k = len(self._kept.keys), self._kept.k
@@ -327,6 +330,7 @@ def _offer_product(
     left: RawCsr,
     right: Postings,
     first_row: int,
+    names: np.ndarray,
     triangle: bool,
     sweep: Sweep,
     few: np.ndarray,
@@ -336,27 +340,23 @@ def _offer_product(
     for first in range(0, right.width, right.band):
         for row in range(len(few)):
             own = first_row + row
-            stop = min(own + 1, right.width) if triangle else right.width
+            stop, name = (min(own + 1, right.width), np.int64(names[row])) if triangle else (right.width, -1)
             if first == 0:
                 few[row] = touches_few(left, row, right)
                 if few[row]:
-                    _offer_lines(kept, touch_lines(left, row, right, stop, sweep), right, own, triangle, sweep)
+                    _offer_lines(kept, touch_lines(left, row, right, stop, sweep), right, own, name, sweep)
             if first < stop and not few[row]:
                 scores = sweep.scores[: stop - first]
                 score_band(left, row, right, first, sweep, scores)
                 offer_row(kept, own, scores, first, _LEAST_POSITIVE, scratch)
                 if triangle:
-                    offer_column(kept, own, scores[: own - first], first)
+                    offer_column(kept, name, scores[: own - first], first)
 
 
 @helper
-def _offer_lines(kept: Candidates, lines: int, right: Postings, own: int, triangle: bool, sweep: Sweep) -> None:
-    """The last come first, as a triangle's best lie next to the diagonal."""
-    sums, scale, name = (
-        sweep.sums,
-        np.float32(1) / right.one,
-        right.order[own] if triangle and own < right.width else own,
-    )
+def _offer_lines(kept: Candidates, lines: int, right: Postings, own: int, name: int, sweep: Sweep) -> None:
+    """To the columns' rows too, unless `name` is -1. The last come first: a triangle's best lie by the diagonal."""
+    sums, scale, triangle = sweep.sums, np.float32(1) / right.one, name >= 0
     for line in range(lines - 1, -1, -1):
         start = sweep.lines[line]
         mask = line_reaching(sums, start, scale, kept.floor_scores[own])

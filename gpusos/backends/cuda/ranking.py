@@ -38,7 +38,7 @@ class KeySelection:
         some.offer(block, 0, first_column)
         self._keys[rows] = some._keys
 
-    def offer_product(self, left: Csr, right: Postings, first_row: int, mirror: bool) -> None:
+    def offer_product(self, left: Csr, right: Postings, first_row: int, mirror: bool, names: Array = None) -> None:
         """Computes whole rows even with `mirror`, because each row's keys belong to one block."""
         best = self._keys[first_row:], np.int32(self._k)
         if self._threads and right.linear:

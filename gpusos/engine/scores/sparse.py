@@ -179,13 +179,18 @@ class SparseScores(ScoreMatrix):
     def top_both_ways(self, k: int) -> tuple[Top, Top]:
         """The best k of each row and of each column, from one product on a backend that `mirrors`."""
         backend, (height, width), order = self.backend, self.shape, self.right.order()
-        selection, tiles = backend.selection(width + height, k), self._tiles_up_to(self.top_tiles(k)[0].stop)
-        self.space.run(
-            lambda at: selection.offer_product(self.left.part(at), self.postings(), width + at.start, True), tiles
-        )
+        left, names = self.left.part(slice(None)), np.arange(height, dtype=np.int32)
+        if not self.right.counts.ascending:
+            names = neighbors_together(backend, left)
+        selection, ordered = backend.selection(width + height, k), StoredScores(self.space, left, names)
+
+        def offer(rows: slice) -> None:
+            selection.offer_product(ordered.part(rows), self.postings(), width + rows.start, True, names[rows])
+
+        self.space.run(offer, self._tiles_up_to(self.top_tiles(k)[0].stop))
         columns, scores = selection.finish()
-        places = slice(width) if order is None else np.argsort(order)
-        tops = Top(columns[width:], scores[width:]), Top(np.maximum(columns[places] - width, -1), scores[places])
+        places = width + np.argsort(names), slice(width) if order is None else np.argsort(order)
+        tops = Top(columns[places[0]], scores[places[0]]), Top(columns[places[1]], scores[places[1]])
         for top in tops:
             backend.fill_with_zeros(top)
         return tops
