@@ -24,7 +24,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from benchmarks.harness import machine
 from benchmarks.harness.data import Data
 from benchmarks.harness.pages import DOCS, duration, fill, table
-from benchmarks.harness.timing import once, warmed
+from benchmarks.harness.timing import once, repeated, warmed
 from gpusos import Encoder, Similarity, Tfidf, Views
 from gpusos.base.host import usable_cores
 
@@ -75,7 +75,7 @@ def names(data: Data) -> str:
         asked, cells = misspelt(known[: len(known) // MISSPELT_SHARE]), []
         for match in ours, theirs:
             match(known[:500], asked[:100])
-            seconds, found = once(partial(match, known, asked))
+            seconds, found = repeated(partial(match, known, asked), patience=8)
             cells.append(f"{duration(seconds)}, {np.mean(found == np.arange(len(asked))):.1%} right")
         rows.append([f"{len(asked):,} against {len(known):,}", *cells])
     return table(["Names with one typo", "gpusos", f"string_grouper {version('string-grouper')}"], rows)
