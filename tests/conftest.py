@@ -68,3 +68,13 @@ def shared_data():
     if not SHARED_DATA.is_dir():
         pytest.skip(f"no corpora in {SHARED_DATA}")
     return SHARED_DATA
+
+
+@pytest.fixture
+def pool(monkeypatch):
+    """A new memory pool for CuPy. Gaps that other tests left in the usual one would let allocations pass a limit."""
+    import cupy
+
+    fresh = cupy.cuda.MemoryPool()
+    monkeypatch.setattr(cupy, "get_default_memory_pool", lambda: fresh)
+    return fresh

@@ -90,10 +90,8 @@ def test_with_cupy_but_no_driver_the_cpu_works_and_info_says_why(monkeypatch, ca
     [lambda model: model.neighbors(299).scores, Similarity.matrix, lambda model: model.pairs(0.01).toarray()],
     ids=["neighbors", "matrix", "pairs"],
 )
-def test_memory_that_another_job_takes_mid_run_changes_only_the_tiles(ask):
-    import cupy
-
-    pool, spare = cupy.get_default_memory_pool(), []
+def test_memory_that_another_job_takes_mid_run_changes_only_the_tiles(ask, pool):
+    spare = []
 
     def take_memory(stage, done, total):
         if spare and done < total:

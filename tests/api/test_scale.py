@@ -42,11 +42,9 @@ def test_the_peak_stays_within_the_budget(profile, layout):
 
 @pytest.mark.cuda
 @pytest.mark.parametrize("profile", ["local", "pearson"])
-def test_tiles_shrink_when_another_job_takes_the_memory(profile):
-    import cupy
-
-    data, pool = words(400), cupy.get_default_memory_pool()
-    expected = Similarity(profile=profile, device="cuda").fit(data).matrix()
+def test_tiles_shrink_when_another_job_takes_the_memory(profile, pool):
+    data = words(400)
+    expected = Similarity(profile=profile, device="cpu").fit(data).matrix()
     model = Similarity(profile=profile, device="cuda")
     model._route = "factored"
     model.fit(data).matrix(rows=[0])  # which makes the postings
