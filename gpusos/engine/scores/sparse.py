@@ -159,7 +159,9 @@ class SparseScores(ScoreMatrix):
         if self.whole and pays and workspace.selection_fits(self.space.tile_memory, len(self), k):
             selection, left, postings = backend.selection(len(self), k), self._in_order(), self.postings
             self.space.run(
-                lambda rows: selection.offer_product(left.part(rows), postings(), rows.start, True), tiles, stage
+                lambda rows: selection.offer_product(left.part(rows), postings(), rows.start, True),
+                _tapered(tiles, backend.workers),
+                stage,
             )
             found = selection.finish()
             if left.index is None:
@@ -225,6 +227,14 @@ class SparseScores(ScoreMatrix):
             return found
         found = found[np.argsort(rows.held_at(np.arange(len(rows))))]
         return found.maximum(found.T)
+
+
+def _tapered(tiles: list[slice], workers: int) -> list[slice]:
+    """A triangle's last tiles take longest, and would leave threads idle at the end. They are cut in four."""
+    if workers == 1 or len(tiles) < 4 * workers:
+        return tiles
+    kept, step = tiles[: -workers - 1], math.ceil(tiles[0].stop / 4)
+    return kept + [slice(at, min(at + step, tiles[-1].stop)) for at in range(kept[-1].stop, tiles[-1].stop, step)]
 
 
 def needs_wide_sums(space: Workspace, vectors: Csr, frequencies: Array, has_copies: bool, coarse: bool) -> bool:
