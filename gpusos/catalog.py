@@ -10,11 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from gpusos.base import checks
-from gpusos.base.buffers import to_numpy
+from gpusos.base.buffers import flags, to_numpy
 from gpusos.base.errors import InputError, InputTypeError, Parameter
 from gpusos.collection import Collection
 from gpusos.engine.filters import Filter
-from gpusos.engine.scores.parts import Groups
+from gpusos.engine.parts import Groups
 from gpusos.inputs import is_missing
 from gpusos.io.columns import as_cells, find_column, list_columns
 from gpusos.io.frames import as_column
@@ -153,17 +153,13 @@ def _items(given: Any) -> list[Any]:
     return np.atleast_1d(checks.on_host(given)).tolist() if hasattr(given, "device") else list(given)
 
 
-def _flags(booleans: pa.Array) -> np.ndarray:
-    return to_numpy(booleans.cast(pa.int8()), np.int8) > 0
-
-
 def _encoded(column: pa.ChunkedArray, name: str) -> tuple[np.ndarray, pa.Array]:
     if pa.types.is_integer(column.type) and len(column) and not column.null_count:  # spares spelling them all
         numbers = column.combine_chunks().dictionary_encode()
         return to_numpy(numbers.indices, np.int32), numbers.dictionary.cast(pa.large_string())
     cells = as_cells(column, name)
     is_filled = pc.not_equal(cells, EMPTY)
-    filled, distinct = _flags(is_filled), cells.filter(is_filled).dictionary_encode()
+    filled, distinct = flags(is_filled), cells.filter(is_filled).dictionary_encode()
     groups = (len(distinct.dictionary) + np.cumsum(~filled) - 1).astype(np.int32)
     if len(distinct):
         groups[filled] = to_numpy(distinct.indices, np.int32)

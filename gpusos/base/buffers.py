@@ -16,6 +16,12 @@ def to_numpy(numbers: pa.Array, dtype: type) -> np.ndarray:
     return np.frombuffer(numbers.buffers()[1], dtype)[numbers.offset :][: len(numbers)]
 
 
+def flags(booleans: pa.Array | pa.ChunkedArray) -> np.ndarray:
+    """Arrow booleans without nulls, for NumPy."""
+    whole = booleans.combine_chunks() if isinstance(booleans, pa.ChunkedArray) else booleans
+    return to_numpy(whole.cast(pa.uint8()), np.bool_)
+
+
 def offsets_of(lengths: np.ndarray) -> np.ndarray:
     """Where pieces of these lengths begin when laid end to end, and where the last one ends."""
     offsets = np.zeros(len(lengths) + 1, np.int64)

@@ -6,10 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpusos.base.buffers import pack
+from gpusos.base.buffers import flags, pack
 from gpusos.base.errors import InputError, InputTypeError, Parameter, first_few
 from gpusos.bibliography.fields import dois_of, find_dois, items, merged_ids_of, titles_of
-from gpusos.bibliography.strings import flags, plain
+from gpusos.bibliography.strings import plain
 from gpusos.collection import Collection
 from gpusos.io.strings import EMPTY
 

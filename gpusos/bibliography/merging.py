@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpusos.base.buffers import offsets_of, pack, to_arrow
+from gpusos.base.buffers import flags, offsets_of, pack, to_arrow
 from gpusos.bibliography.fields import MERGED_IDS, Items, dois_of, items, merged_ids_of
-from gpusos.bibliography.strings import flags, is_filled, ranks, row_ranks
+from gpusos.bibliography.strings import is_filled, ranks, row_ranks
 from gpusos.collection import Collection
 from gpusos.io.strings import EMPTY
 

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpusos.base.buffers import to_arrow, to_numpy
+from gpusos.base.buffers import flags, to_arrow, to_numpy
 from gpusos.bibliography.fields import dois_of, field, has_field, items, titles_of
 from gpusos.bibliography.strings import (
     Words,
@@ -14,7 +14,6 @@ from gpusos.bibliography.strings import (
     caseless,
     codes,
     extract,
-    flags,
     is_filled,
     plain,
     ranks,

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpusos.base.buffers import offsets_of, to_arrow, to_numpy
+from gpusos.base.buffers import flags, offsets_of, to_arrow, to_numpy
 from gpusos.io.strings import EMPTY, string_scalar
 
 
@@ -57,12 +57,6 @@ def extract(strings: pa.Array, pattern: str) -> dict[str, pa.Array]:
 
 def null_unless(chosen: pa.Array, strings: pa.Array) -> pa.Array:
     return pc.if_else(chosen, strings, pa.nulls(len(strings), strings.type))
-
-
-def flags(booleans: pa.Array | pa.ChunkedArray) -> np.ndarray:
-    """Arrow booleans without nulls, for NumPy."""
-    whole = booleans.combine_chunks() if isinstance(booleans, pa.ChunkedArray) else booleans
-    return to_numpy(whole.cast(pa.uint8()), np.bool_)
 
 
 def is_filled(strings: pa.Array) -> np.ndarray:

@@ -15,12 +15,13 @@ Read in this order; each file imports only those above it.
     transfer        users' arrays, copied to the device as unit vectors
     graph           each row's best scores
     profiles        the definitions: diagonal rules, cuts and centring
+    factored        full and Pearson similarity without storing the profiles
+    parts           some rows and columns of a product, as a smaller product
     filters         only the pairs that are allowed
     term_weights    what the smooth profiles of short texts weigh their terms by
     smooth          the default profile, made from the graph
     state           the settings, and a fitted model as plain values
     given_graph     a user's graph, in the form of the engine's own
-    factored        full and Pearson similarity without storing the profiles
     steps           one step up, fitted
     triangle        a product in blocks, each of which gives a small graph
     chunks          hands rows to other machines, or to a checkpoint

@@ -14,8 +14,7 @@ import scipy.sparse as sp
 
 from gpusos.backends.protocol import Array, Top
 from gpusos.base.host import Result, slices
-from gpusos.engine import dense
-from gpusos.engine.scores.cosines import RepeatedScores, repeated
+from gpusos.engine.scores.cosines import RepeatedScores, repeated, without_repeats
 from gpusos.engine.scores.matrix import NO_LIMIT, PairLimit, ScoreMatrix, WrappedScores, collect_pairs
 from gpusos.engine.state import State
 from gpusos.engine.triangle import Blocks, MergedScores
@@ -34,10 +33,10 @@ class Request:
 
     def __call__(self, scores: ScoreMatrix, chunk: slice) -> Arrays:
         if self.blocks:
-            return tuple(self.blocks.graph(_distinct(scores), chunk.start))
+            return tuple(self.blocks.graph(without_repeats(scores), chunk.start))
         backend, rows = scores.backend, scores.take(scores.own_of(chunk))
         if self.kind == "top":
-            return tuple(map(backend.get, dense.join(backend.xp, rows.top(int(self.value), lambda _, top: top, ""))))
+            return tuple(map(backend.get, rows.best(int(self.value))))
         if self.kind == "pairs":
             found = rows.pairs(self.value, "")
             return found.data, found.indices, found.indptr
@@ -92,7 +91,7 @@ class ChunkedScores(WrappedScores):
         self.runner, self.order, self.state = runner, order, cache(state)
 
     def top(self, k: int, then: Callable[[slice, Top], Result], stage: str) -> Iterator[Result]:
-        product = _distinct(self.inner)
+        product = without_repeats(self.inner)
         if blocks := Blocks.of(product, k, self.runner.workers()):
             results = self._results(Request("top", k, blocks), slices(len(blocks.pairs), 1))
             merged = MergedScores(product, blocks, (Top(*arrays) for arrays in results))
@@ -123,7 +122,3 @@ class ChunkedScores(WrappedScores):
             return self.space.retrying(lambda: request(self.inner, chunk))
 
         return self.runner.run(Task(self.order, self.state(), request, local), chunks)
-
-
-def _distinct(scores: ScoreMatrix) -> ScoreMatrix:
-    return scores.inner if isinstance(scores, RepeatedScores) else scores

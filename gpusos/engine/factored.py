@@ -158,7 +158,7 @@ class DenseFactored:
         if own is not None:
             old = nearest = xp.asarray(StoredScores(self.space, self.vectors).filled(), np.float32)
         if self.rule.diagonal == "nearest":
-            top = dense.join(xp, below.top(2, lambda _, top: top, stage))
+            top = below.best(2, stage)
             if own is None:
                 old = top.scores[:, 0]
             column = top.columns[:, 0] if own is None else own

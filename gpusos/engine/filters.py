@@ -21,6 +21,7 @@ from gpusos.backends.protocol import Array, Csr, Top, best_of
 from gpusos.base import host
 from gpusos.base.host import Result, slices
 from gpusos.engine import dense, sparse
+from gpusos.engine.parts import Groups, can_part_groups, copy_cost, narrowest, part_of
 from gpusos.engine.scores.cosines import RepeatedScores
 from gpusos.engine.scores.matrix import (
     NO_LIMIT,
@@ -30,7 +31,6 @@ from gpusos.engine.scores.matrix import (
     WrappedScores,
     require_room_for_pairs,
 )
-from gpusos.engine.scores.parts import Groups, can_part_groups, copy_cost, narrowest, part_of
 
 MASKING = 1.5  # its work, as a multiple of the whole product's
 FEW_ROWS, FEW_SCORES = 16, 2**16
@@ -127,7 +127,7 @@ class FilteredScores(ScoreMatrix):
         xp, chunks = self.backend.xp, slices(len(self), height)
 
         def of(rows: slice) -> Result:
-            return then(rows, dense.join(xp, self.take(xp.arange(rows.start, rows.stop)).top(k, _as_it_is, "")))
+            return then(rows, self.take(xp.arange(rows.start, rows.stop)).best(k))
 
         return self.space.reported(map(of, chunks), chunks, stage)
 
@@ -146,8 +146,7 @@ class FilteredScores(ScoreMatrix):
             passing = self.allowed.allows((slice(None), None), slice(None, None, width // 256 + 1))
             return longest if passing.mean() * longest > 2 * k else None
         backend, rows = self.backend, np.arange(PROBED_ROWS) * height // PROBED_ROWS
-        top = dense.join(backend.xp, self.inner.take(backend.put(rows)).top(longest, _as_it_is, ""))
-        columns, scores = map(backend.get, top)
+        columns, scores = map(backend.get, self.inner.take(backend.put(rows)).best(longest))
         lacking = (np.cumsum(self.allowed.allows(rows[:, None], columns), axis=1) < k) & (scores > 0)
         needed = int(np.sort(lacking.sum(axis=1))[-1 - PROBED_ROWS // 8]) + 1
         return None if needed > longest else max(k, needed) * 5 // 4 + 2
@@ -170,7 +169,7 @@ class FilteredScores(ScoreMatrix):
 
     def _restricted(self, k: int, stage: str) -> Top:
         if self._blocks is None:
-            return dense.join(self.backend.xp, super().top(k, _as_it_is, stage))
+            return dense.join(self.backend.xp, super().top(k, lambda _, top: top, stage))
         put, best = self.backend.put, self._unfilled(k)
         for block, part in self._with_stages(stage):
             rows, columns, places = put(block.rows), put(block.columns.astype(np.int32)), min(k, len(block.columns))
@@ -234,10 +233,6 @@ class FilteredScores(ScoreMatrix):
             sides = (among, ~among)
             blocks = [block._replace(rows=block.rows[side[block.rows]]) for block in blocks for side in sides]
         return [block for block in blocks if len(block.rows) and len(block.columns)]
-
-
-def _as_it_is(_: slice, top: Top) -> Top:
-    return top
 
 
 def _of_groups(same: Groups, columns: np.ndarray, width: int) -> list[Block]:

@@ -15,9 +15,9 @@ from gpusos.base import host
 from gpusos.base.host import Result
 from gpusos.engine import dense
 from gpusos.engine.locality import neighbors_together
+from gpusos.engine.parts import part_of
 from gpusos.engine.scores.dense import DenseScores
 from gpusos.engine.scores.matrix import ScoreMatrix, WrappedScores
-from gpusos.engine.scores.parts import part_of
 from gpusos.engine.scores.sparse import SparseScores
 
 FEWEST_ROWS = 20_000  # with fewer, the blocks cost more than the other triangle
@@ -70,11 +70,11 @@ class Blocks:
         members, get = self.members(number), product.backend.get
         part = part_of(product, members[0], members[-1])
         if len(members) == 1:
-            tops = [_top(part, self.places)]
+            tops = [part.best(self.places)]
         elif isinstance(part, DenseScores) or (isinstance(part, SparseScores) and part.backend.mirrors):
             tops = list(part.top_both_ways(self.places))
         else:
-            tops = [_top(part, self.places), _top(part_of(product, members[1], members[0]), self.places)]
+            tops = [part.best(self.places), part_of(product, members[1], members[0]).best(self.places)]
         named = (others.astype(np.int32)[get(top.columns)] for top, others in zip(tops, members[::-1], strict=True))
         return Top(np.concatenate(list(named)), np.concatenate([get(top.scores) for top in tops]))
 
@@ -103,11 +103,7 @@ class MergedScores(WrappedScores):
             kth, ends = Top(*(part[:, -1:] for part in top)), Top(columns[:, :, -1], scores[:, :, -1])
             may_have_more = (ends.scores > kth.scores) | ((ends.scores == kth.scores) & (ends.columns < kth.columns))
             if len(again := np.flatnonzero(self.backend.get(may_have_more).any(axis=1))):
-                top.columns[put(again)], top.scores[put(again)] = _top(self.inner.take(put(rows.start + again)), k)
+                top.columns[put(again)], top.scores[put(again)] = self.inner.take(put(rows.start + again)).best(k)
             return then(rows, top)
 
         return self.space.map(merged, self.top_tiles(shape[1] * shape[2]))
-
-
-def _top(scores: ScoreMatrix, k: int) -> Top:
-    return dense.join(scores.backend.xp, scores.top(k, lambda _, top: top, ""))

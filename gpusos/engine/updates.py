@@ -5,9 +5,9 @@ import numpy as np
 from gpusos.backends.protocol import Array, Csr, best_of
 from gpusos.engine import sparse
 from gpusos.engine.graph import Graph
+from gpusos.engine.parts import part_of
 from gpusos.engine.scores.cosines import Cosines
 from gpusos.engine.scores.matrix import Matrix, ScoreMatrix, StoredScores, as_dense, as_sparse, take_rows
-from gpusos.engine.scores.parts import part_of
 from gpusos.engine.scores.sparse import SparseScores
 from gpusos.engine.term_weights import WeightedCosines
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpusos.base.buffers import cut, offsets_of, pack_utf8, to_numpy, unpack
+from gpusos.base.buffers import cut, flags, offsets_of, pack_utf8, to_numpy, unpack
 from gpusos.base.errors import InputError
 
 _BATCH_RECORDS = 2**10
@@ -28,7 +28,7 @@ def lines_of(texts: pa.Array) -> pa.Array:
     split = pc.split_pattern(texts, "\n")
     lines = pc.utf8_trim_whitespace(split.flatten())
     is_filled = pc.not_equal(lines, EMPTY)
-    filled_before = offsets_of(to_numpy(is_filled.cast(pa.int8()), np.int8))
+    filled_before = offsets_of(flags(is_filled))
     return _lists(lines.filter(is_filled), filled_before[to_numpy(split.offsets, np.int32)])
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpusos.base.buffers import pack, to_arrow, to_numpy
+from gpusos.base.buffers import flags, pack, to_arrow
 from gpusos.base.errors import InputError, InputTypeError, Message, Parameter, first_few
 from gpusos.vectorizers.stop_words import ENGLISH
 from gpusos.vectorizers.tokens import list_tokens, tokenize
@@ -103,7 +103,7 @@ def language_note(texts: pa.ChunkedArray, language: str) -> Message | None:
     commonest = tokens.terms.take(to_arrow(best))
 
     def among(name: str) -> np.ndarray:
-        return to_numpy(pc.is_in(commonest, _function_words(name)).cast(pa.uint8()), np.bool_)
+        return flags(pc.is_in(commonest, _function_words(name)))
 
     if len(best) < 3 or (own := among(language)).mean() > 2 / 3:  # spares most collections the other lists
         return None

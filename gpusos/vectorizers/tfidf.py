@@ -16,7 +16,7 @@ from scipy.sparse import csr_array, vstack
 
 from gpusos.base import checks, host
 from gpusos.base.archive import FLOAT64, UINT64, Archive, Range, require, strings_in
-from gpusos.base.buffers import pack, to_arrow, to_numpy
+from gpusos.base.buffers import flags, pack, to_arrow, to_numpy
 from gpusos.base.errors import InputError, InputTypeError, InputWarning, Message, Parameter
 from gpusos.base.host import Item, Result
 from gpusos.inputs import Data, Texts, as_texts
@@ -312,7 +312,7 @@ class Tfidf(Vectorizer):
         texts = as_texts(texts)
         counts, terms, places = self._counted(texts)
         order = to_numpy(pc.sort_indices(terms), np.int64)
-        order = order[to_numpy(pc.is_in(terms, self._stop_terms()).cast(pa.uint8()), np.uint8)[order] == 0]
+        order = order[~flags(pc.is_in(terms, self._stop_terms()))[order]]
         columns = _columns_of(order, len(terms))
         matrices = self._recount(counts, [columns[place] for place in places], len(order))
 

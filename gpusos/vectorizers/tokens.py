@@ -20,7 +20,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_array, eye_array
 
-from gpusos.base.buffers import cut, offsets_of, pack, to_arrow, to_numpy, unpack
+from gpusos.base.buffers import cut, flags, offsets_of, pack, to_arrow, to_numpy, unpack
 
 _UNSPACED_BLOCKS = (
     (0x0E00, 0x0EFF),  # Thai, Lao
@@ -207,7 +207,7 @@ def _in_word(utf8: np.ndarray) -> np.ndarray:
 
 def _spell_out(words: pa.LargeStringArray) -> tuple[pa.LargeStringArray, csr_array]:
     """Terms, and a words × terms matrix with an entry for each token of a word."""
-    is_plain = to_numpy(pc.ascii_is_alnum(words).cast(pa.uint8()), np.bool_)
+    is_plain = flags(pc.ascii_is_alnum(words))
     is_token = is_plain & (to_numpy(pc.binary_length(words), np.int64) >= 2)
     plain, other = np.flatnonzero(is_token), np.flatnonzero(~is_plain)
     tokens, offsets = tokenize(words.take(to_arrow(other)).to_pylist())

@@ -7,9 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from gpusos.base.buffers import pack, to_arrow
+from gpusos.base.buffers import flags, pack, to_arrow
 from gpusos.base.errors import counted, first_few
-from gpusos.bibliography.strings import flags
 from gpusos.cli.job import started
 from gpusos.cli.messages import note
 from gpusos.cli.output import check_destination, with_ids

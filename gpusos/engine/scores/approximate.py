@@ -19,7 +19,7 @@ from gpusos.base.buffers import offsets_of
 from gpusos.base.host import Result, slices
 from gpusos.engine import dense, sparse
 from gpusos.engine.scores.dense import DenseScores
-from gpusos.engine.scores.matrix import Matrix, ScoreMatrix, WrappedScores, neighbor_tiles
+from gpusos.engine.scores.matrix import Matrix, ScoreMatrix, WrappedScores, neighbor_tiles, sparse_tiles
 from gpusos.engine.scores.sparse import SparseScores
 from gpusos.engine.workspace import BYTES_PER_SCORE, Workspace
 
@@ -152,7 +152,7 @@ class PrunedPostings:
 
 
 def _tiles(exact: SparseScores) -> list[slice]:
-    return exact.space.tiles(len(exact), 2 * len(exact.right.vectors.data) // len(exact))
+    return sparse_tiles(exact.space, exact.right.vectors, len(exact))
 
 
 def _keys(xp: Array, vectors: Csr, rows: slice) -> Array:

@@ -177,6 +177,11 @@ def repeated(inner: ScoreMatrix, groups: IdenticalRows | None) -> ScoreMatrix:
     return inner if groups is None else RepeatedScores(inner, groups)
 
 
+def without_repeats(scores: ScoreMatrix) -> ScoreMatrix:
+    """The product that `repeated` was given."""
+    return scores.inner if isinstance(scores, RepeatedScores) else scores
+
+
 class Cosines:
     """The scores of a collection of unit vectors, and of other vectors against it."""
 

@@ -15,7 +15,7 @@ from gpusos.backends.protocol import Array, Backend, Csr, Top, best_of
 from gpusos.base import host
 from gpusos.base.errors import Message, Parameter
 from gpusos.base.host import Result, require_room, slices
-from gpusos.engine import sparse, workspace
+from gpusos.engine import dense, sparse, workspace
 from gpusos.engine.workspace import Workspace
 
 BYTES_PER_PLACE = 64  # a place in a selection, with the temporaries of a local cut
@@ -90,6 +90,10 @@ class ScoreMatrix(ABC):
     def top(self, k: int, then: Callable[[slice, Top], Result], stage: str) -> Iterator[Result]:
         """`then` of the best k ≤ N of each tile of rows, in order."""
         return self.each_tile(lambda rows, tile: then(rows, best_of(self.backend, tile, k)), stage)
+
+    def best(self, k: int, stage: str = "") -> Top:
+        """The `top` of all rows at once."""
+        return dense.join(self.backend.xp, self.top(k, lambda _, top: top, stage))
 
     def fill(self, out: Array, stage: str) -> None:
         """Writes all scores to an array on the host or the device."""

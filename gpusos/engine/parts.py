@@ -12,7 +12,7 @@ import numpy as np
 
 from gpusos.backends.protocol import Array, Backend, Csr
 from gpusos.engine.factored import FactoredScores
-from gpusos.engine.scores.cosines import IdenticalRows, RepeatedScores
+from gpusos.engine.scores.cosines import IdenticalRows, RepeatedScores, without_repeats
 from gpusos.engine.scores.dense import BlockScores, DenseScores, PanelScores
 from gpusos.engine.scores.matrix import ScoreMatrix, take_rows
 from gpusos.engine.scores.sparse import SparseScores
@@ -34,7 +34,7 @@ class Groups(NamedTuple):
 
 def copy_cost(scores: ScoreMatrix) -> float:
     """Setting up a column of a part takes as long as its scores in this many rows. Stored scores have no parts."""
-    inner, rates = scores.inner if isinstance(scores, RepeatedScores) else scores, scores.backend.rates
+    inner, rates = without_repeats(scores), scores.backend.rates
     if isinstance(inner, SparseScores):
         vectors = inner.right.vectors
         return POSTING_COST * rates.sparse * len(vectors.data) / len(vectors) / (inner.time_per_score + 2 * rates.scan)
@@ -43,7 +43,7 @@ def copy_cost(scores: ScoreMatrix) -> float:
 
 def can_part_groups(scores: ScoreMatrix) -> bool:
     """Whether `part_of` takes `apart`. A negative score and the penalty together would overflow."""
-    inner = scores.inner if isinstance(scores, RepeatedScores) else scores
+    inner = without_repeats(scores)
     return not (isinstance(inner, SparseScores) and inner.signed)
 
 
